@@ -1,0 +1,48 @@
+"""How a program of ours speaks: messages on standard error, and an exit status."""
+
+import errno
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from unpaired.core.errors import InputError, RunError
+
+log = logging.getLogger("unpaired")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return level + record.getMessage()
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show progress and warnings. A foreseen failure exits with 2 for bad input, else 1."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: log.warning("%s", message)  # type: ignore[assignment,misc]
+            yield
+    except BrokenPipeError:  # As under `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, RunError, OSError, KeyboardInterrupt) as error:
+        log.error("%s", _describe(error))
+        sys.exit(2 if isinstance(error, InputError | FileNotFoundError | NotADirectoryError) else 1)
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted. Run the same command to go on."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"the disk is full ({error.strerror}). Free some space and run the same command."
+    return str(error)

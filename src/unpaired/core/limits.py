@@ -1,0 +1,7 @@
+"""Limits on inputs, set above what users bring so that a wrong file is refused quickly."""
+
+FEWEST_ROWS = 8
+MOST_DIMENSIONS = 100_000
+MOST_ALIGNED_DIMENSIONS = 16_384  # An alignment holds matrices of this size squared.
+LONGEST_LINE = 4_000_000  # Bytes.
+MOST_PIXELS = 150_000_000

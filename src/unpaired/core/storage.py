@@ -1,0 +1,72 @@
+"""The model file: safetensors, with one JSON record that describes the tensors."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from unpaired.core.errors import InputError
+from unpaired.core.files import whole
+
+FORMAT_VERSION = 1
+KEY = "unpaired"  # A single key, because safetensors writes several in varying order.
+
+
+def write(path: Path, tensors: Mapping[str, Tensor], record: Mapping[str, Any]) -> None:
+    """Store `tensors` and `record`. Equal arguments give equal bytes."""
+    plain = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
+    full = {**record, "format_version": FORMAT_VERSION, "checksum": _checksum(plain, record)}
+    content = safetensors.torch.save(plain, {KEY: json.dumps(full, sort_keys=True)})
+    with whole(path) as draft:
+        draft.write_bytes(content)
+
+
+def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors, on the CPU, and the record that `write` stored."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file. Make one with `unpaired fit`.")
+    try:
+        with safe_open(path, "pt") as file:
+            text = (file.metadata() or {}).get(KEY)
+            if text is None:
+                raise InputError(f"{path}: a safetensors file, but not a model made by unpaired.")
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        record = json.loads(text)
+        version = int(record.pop("format_version"))
+    except InputError:
+        raise
+    except (SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path}: damaged, or not a model made by unpaired ({error}). Copy or fit it again."
+        ) from None
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: written in format {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade unpaired."
+        )
+    if record.pop("checksum", None) != _checksum(tensors, record):
+        raise InputError(f"{path}: damaged (its checksum is wrong). Copy or fit it again.")
+    return tensors, record
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """`tensors` with each name put under `prefix`."""
+    return {f"{prefix}.{name}": value for name, value in tensors.items()}
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The inverse of `prefixed`: the tensors under `prefix`, by their own names."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): t for name, t in tensors.items() if name.startswith(start)}
+
+
+def _checksum(tensors: Mapping[str, Tensor], record: Mapping[str, Any]) -> int:
+    total = zlib.crc32(json.dumps(record, sort_keys=True).encode())
+    for name in sorted(tensors):
+        total = zlib.crc32(name.encode() + tensors[name].numpy().tobytes(), total)
+    return total

@@ -1,0 +1,1 @@
+"""The one loop that all fitting goes through, and its checkpoints."""

@@ -1,0 +1,90 @@
+"""Checkpoints: the state of a loop as one safetensors file, in a folder that one run owns."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from unpaired.core import storage
+from unpaired.core.errors import RunError
+
+State = Mapping[str, nn.Module | Optimizer | Tensor]
+
+
+def fingerprint(*parts: Any) -> str:
+    """A short hash of tensors and of anything that JSON can hold."""
+    total = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, Tensor):
+            total.update(str(part.shape).encode())
+            total.update(part.detach().cpu().contiguous().numpy().data)
+        else:
+            total.update(json.dumps(part, sort_keys=True).encode())
+    return total.hexdigest()[:16]
+
+
+@contextmanager
+def owned(folder: Path) -> Iterator[Path]:
+    """Hold `folder` against other processes, and remove it once the work inside succeeds.
+
+    The lock is the file system's, so it ends with its process and holds between nodes.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / "lock").acquire(timeout=10)
+    except filelock.Timeout:
+        raise RunError(f"another run is using {folder}. Wait for it, or stop it.") from None
+    with lock:
+        try:
+            yield folder
+        except BaseException:
+            if not any(folder.rglob("*.safetensors")):
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def save(path: Path, state: State, record: Mapping[str, Any]) -> None:
+    """Write every module, optimiser and tensor of `state`."""
+    tensors: dict[str, Tensor] = {}
+    for name, part in state.items():
+        if isinstance(part, Optimizer):
+            for index, moments in part.state_dict()["state"].items():
+                tensors |= storage.prefixed(f"{name}.{index}", moments)
+        elif isinstance(part, nn.Module):
+            tensors |= storage.prefixed(name, part.state_dict())
+        else:
+            tensors[name] = part
+    storage.write(path, tensors, record)
+
+
+def restore(path: Path, state: State) -> dict[str, Any]:
+    """Put what `save` wrote back into `state`, in place, and return the record."""
+    tensors, record = storage.read(path)
+    for name, part in state.items():
+        own = storage.under(name, tensors)
+        if isinstance(part, Optimizer):
+            moments = {int(i): storage.under(i, own) for i in {key.split(".")[0] for key in own}}
+            part.load_state_dict(part.state_dict() | {"state": moments})
+            _match_layout(part)
+        elif isinstance(part, nn.Module):
+            part.load_state_dict(own)
+        else:
+            part.copy_(tensors[name])
+    return record
+
+
+def _match_layout(optimiser: Optimizer) -> None:
+    # Fused optimisers walk raw memory, so a channels-last weight needs channels-last moments.
+    for weight, moments in optimiser.state.items():
+        for key, value in moments.items():
+            if value.ndim:
+                moments[key] = torch.empty_like(weight).copy_(value)

@@ -1,0 +1,49 @@
+"""Feeding images to convolutional networks: bytes on the device, channels last, mixed precision."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.training.loop import Run
+
+BATCH_PIXELS = 128 * 64 * 64
+
+
+def to_float(images: Tensor) -> Tensor:
+    """Bytes (n, height, width, channels) as floats in [0, 1], (n, channels, height, width).
+
+    The permutation copies nothing, so the result is channels-last in memory.
+    """
+    return images.permute(0, 3, 1, 2) / 255
+
+
+def to_bytes(images: Tensor) -> Tensor:
+    """The inverse of `to_float`."""
+    return (images.clamp(0, 1) * 255).round().to(torch.uint8).permute(0, 2, 3, 1)
+
+
+def mirrored(images: Tensor, run: Run) -> Tensor:
+    """Flip a random half of the float images left to right."""
+    return torch.where(run.uniform(len(images), 1, 1, 1) < 0.5, images.flip(3), images)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 on GPUs that have it. Unlike float16 it needs no loss scaling, and so no sync."""
+    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+@torch.no_grad()
+def over_images(
+    network: Callable[[Tensor], Tensor], images: np.ndarray | Tensor, device: torch.device
+) -> Tensor:
+    """Apply `network` to byte images in batches. The result stays on the device."""
+    size = max(1, BATCH_PIXELS // (images.shape[1] * images.shape[2]))
+    results = []
+    for start in range(0, len(images), size):
+        batch = torch.asarray(images[start : start + size], copy=True).to(device)
+        with mixed_precision(device):
+            results.append(network(to_float(batch)).float())
+    return torch.cat(results)

@@ -1,0 +1,179 @@
+"""The loop that owns the device, the randomness, progress, checkpoints and the loss history."""
+
+import logging
+import math
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from unpaired.core.errors import InputError, RunError
+from unpaired.training import checkpoint
+
+CHECKPOINT_SECONDS = 30.0
+RECORDS = 100  # Points of history that a loop keeps.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+Step = Callable[[int], Mapping[str, Tensor]]
+log = logging.getLogger(__name__)
+
+
+def choose_device(name: str) -> torch.device:
+    """The device called `name`; `auto` is CUDA where there is one."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = name.partition(":")
+    if name != "cpu" and not (kind == "cuda" and (index or "0").isdigit()):
+        raise InputError(f"device: unknown device {name!r}. Allowed: auto, cpu, cuda, cuda:N")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device: this machine has no {name!r}. Use cpu or auto.")
+    return torch.device(name)
+
+
+class Run:
+    """One fit. It may hold several loops, which share its random stream and its folder.
+
+    Code outside the loops is run again on resuming, so it must be quick and draw its random
+    numbers from here.
+    """
+
+    def __init__(self, seed: int = 0, device: str = "auto", folder: Path | None = None) -> None:
+        self.device = choose_device(device)
+        self.generator = torch.Generator(self.device).manual_seed(seed)
+        self.folder = folder
+        self.history: list[dict[str, Any]] = []
+        self._loops = 0
+
+    def indices(self, size: int, count: int) -> Tensor:
+        """`count` row numbers below `size`, with replacement."""
+        return torch.randint(size, (count,), generator=self.generator, device=self.device)
+
+    def permutation(self, size: int) -> Tensor:
+        """The row numbers below `size` in random order."""
+        return torch.randperm(size, generator=self.generator, device=self.device)
+
+    def batch(self, rows: Tensor, count: int) -> Tensor:
+        """`count` of the rows, with replacement."""
+        return rows[self.indices(len(rows), count)]
+
+    def subset(self, rows: Tensor, count: int) -> Tensor:
+        """Up to `count` of the rows, without replacement."""
+        return rows[self.permutation(len(rows))[:count]]
+
+    def uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self.generator, device=self.device)
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.randn(shape, generator=self.generator, device=self.device)
+
+    @contextmanager
+    def seeded(self) -> Iterator[None]:
+        """Seed the initialisers of networks made inside, leaving torch's own stream alone."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(self.indices(2**62, 1)))
+            yield
+
+    def loop(self, name: str, steps: int, step: Step, state: checkpoint.State) -> None:
+        """Call `step(i)` for each i below `steps`, going on from a checkpoint if there is one.
+
+        `state` must hold everything that `step` changes. `step` returns named scalars, which
+        are read from the device only when a point of history is recorded.
+        """
+        self._loops += 1
+        path = self.folder / f"{self._loops}-{name}.safetensors" if self.folder else None
+        done, history = self._resume(path, name, steps, state)
+        interval = math.ceil(steps / RECORDS)
+        saved = time.monotonic()
+        with _deferred_stop(enabled=path is not None) as stops, _flushed_denormals():
+            for i in _progress(range(done, steps), name):
+                losses, done = step(i), i + 1
+                if done % interval == 0 or done == steps:
+                    history.append({"phase": name, "step": done, **_finite(losses, name, done)})
+                due = done == steps or time.monotonic() - saved > CHECKPOINT_SECONDS
+                if path and (due or stops):
+                    _finite(losses, name, done)
+                    random = {"random": self.generator.get_state()}
+                    checkpoint.save(path, {**state, **random}, {"done": done, "history": history})
+                    saved = time.monotonic()
+                if stops:
+                    raise RunError(
+                        f"stopped by {stops[0].name} at step {done} of {steps} of {name}, after "
+                        "writing a checkpoint. Run the same command to go on."
+                    )
+        self.history += history
+
+    def _resume(
+        self, path: Path | None, name: str, steps: int, state: checkpoint.State
+    ) -> tuple[int, list[dict[str, Any]]]:
+        if path is None or not path.exists():
+            return 0, []
+        random = self.generator.get_state()
+        try:
+            record = checkpoint.restore(path, {**state, "random": random})
+        except InputError:
+            log.warning("%s is damaged, so %s starts again", path, name)
+            return 0, []
+        self.generator.set_state(random)
+        log.info("Resuming %s at step %d of %d", name, record["done"], steps)
+        return record["done"], record["history"]
+
+
+def _finite(losses: Mapping[str, Tensor], name: str, done: int) -> dict[str, float]:
+    values = {key: loss.item() for key, loss in losses.items()}
+    for key, value in values.items():
+        if not math.isfinite(value):
+            raise RunError(
+                f"{name}: {key} became {value} by step {done}, so no model was saved. "
+                "Lower learning_rate, or check the cost."
+            )
+    return values
+
+
+def _progress(steps: range, name: str) -> Iterator[int]:
+    """A bar on a terminal, and an occasional line in a log, whenever the logger is listening."""
+    terminal = sys.stderr.isatty()
+    yield from tqdm(
+        steps,
+        desc=name,
+        initial=steps.start,
+        total=steps.stop,
+        disable=not log.isEnabledFor(logging.INFO),
+        leave=False,
+        delay=1 if terminal else 30,
+        mininterval=0.2 if terminal else 30,
+        maxinterval=30,
+        bar_format=None if terminal else "{desc}: step {n} of {total}, {remaining} to go\n",
+    )
+
+
+@contextmanager
+def _deferred_stop(*, enabled: bool) -> Iterator[list[signal.Signals]]:
+    """Note Ctrl-C and SIGTERM instead of dying in the middle of a step."""
+    stops: list[signal.Signals] = []
+    wanted = (
+        STOP_SIGNALS if enabled and threading.current_thread() is threading.main_thread() else ()
+    )
+    before = {s: signal.signal(s, lambda n, _: stops.append(signal.Signals(n))) for s in wanted}
+    try:
+        yield stops
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _flushed_denormals() -> Iterator[None]:
+    # Softmax tails and Adam's moments underflow, and a CPU is many times slower on denormals.
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
