@@ -1,0 +1,1 @@
+"""The autoencoder that turns images into codes, and its training."""

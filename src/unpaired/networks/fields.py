@@ -1,0 +1,51 @@
+"""Velocity fields v(x, k), for the k-th of K Euler steps."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def initialise(network: nn.Module, gain: float) -> None:
+    """Draw the weights of every linear layer with standard deviation gain / √inputs."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear):
+            nn.init.normal_(layer.weight, std=gain / layer.in_features**0.5)
+            nn.init.zeros_(layer.bias)
+
+
+class SmoothField(nn.Module):
+    """One perceptron for all steps, told the time. It is smooth, so its steps can be inverted."""
+
+    def __init__(self, dimensions: int, width: int, layers: int) -> None:
+        super().__init__()
+        self.layers = layers
+        self.first = nn.Linear(dimensions + 1, width)
+        self.second = nn.Linear(width, width)
+        self.last = nn.Linear(width, dimensions)
+        self.skip = nn.Linear(dimensions + 1, dimensions)
+
+    def forward(self, x: Tensor, k: int | Tensor) -> Tensor:
+        """`k` is one step for all rows, or a column with a step for each."""
+        time = torch.zeros_like(x[:, :1]) + (4 * k / self.layers - 2)
+        inputs = torch.cat([x, time], dim=1)
+        hidden = functional.silu(self.second(functional.silu(self.first(inputs))))
+        return self.last(hidden) + self.skip(inputs)
+
+
+class BlockField(nn.Module):
+    """Appendix A.4: for each step a linear layer, batch norm, ReLU and a linear layer."""
+
+    def __init__(self, dimensions: int, width: int, layers: int, *, norm: bool = True) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Linear(dimensions, width),
+                nn.BatchNorm1d(width) if norm else nn.Identity(),
+                nn.ReLU(),
+                nn.Linear(width, dimensions),
+            )
+            for _ in range(layers)
+        )
+
+    def forward(self, x: Tensor, k: int) -> Tensor:
+        return self.blocks[k](x)

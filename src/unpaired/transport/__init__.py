@@ -1,0 +1,1 @@
+"""Costs, couplings and discrepancies: tensors in, tensors out."""

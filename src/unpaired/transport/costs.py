@@ -1,0 +1,123 @@
+"""Transport costs c(x, y), between batches of rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.core.errors import InputError
+
+CostFunction = Callable[[Tensor, Tensor], Tensor]
+Embedding = Callable[[Tensor], Tensor]
+
+
+def squared_distances(x: Tensor, y: Tensor) -> Tensor:
+    """|xᵢ − yⱼ|² for every i and j: (n, m)."""
+    norms = x.square().sum(1, keepdim=True) + y.square().sum(1)
+    return torch.addmm(norms, x, y.T, alpha=-2).clamp(min=0)
+
+
+@dataclass(frozen=True)
+class Norm:
+    """c(x, y) = Σᵢ wᵢ |xᵢ − yᵢ|ᵖ. These costs have the dynamical form of equation 2."""
+
+    p: float = 2.0
+    weights: Tensor | None = None
+
+    def of(self, displacement: Tensor) -> Tensor:
+        terms = displacement.square() if self.p == 2 else displacement.abs() ** self.p
+        return terms.sum(-1) if self.weights is None else terms @ self.weights
+
+    def matrix(self, x: Tensor, y: Tensor) -> Tensor:
+        if self.weights is not None:
+            x, y = x * self.weights ** (1 / self.p), y * self.weights ** (1 / self.p)
+        return squared_distances(x, y) if self.p == 2 else torch.cdist(x, y, self.p) ** self.p
+
+
+@dataclass(frozen=True)
+class FeatureDistance:
+    """c(x, y) = |H(x) − H(y)|², for a feature map H."""
+
+    features: Embedding
+
+    def matrix(self, x: Tensor, y: Tensor) -> Tensor:
+        return squared_distances(self.features(x), self.features(y))
+
+    def paired(self, x: Tensor, y: Tensor) -> Tensor:
+        return (self.features(x) - self.features(y)).square().sum(1)
+
+
+@dataclass(frozen=True)
+class UserCost:
+    """A user's function of n sources and m targets, which `view` puts in the user's own terms."""
+
+    function: CostFunction
+    view: Embedding
+
+    def matrix(self, x: Tensor, y: Tensor) -> Tensor:
+        costs = torch.as_tensor(self.function(self.view(x), self.view(y))).to(x)
+        if costs.shape != (len(x), len(y)):
+            raise InputError(
+                f"cost: for {len(x)} sources and {len(y)} targets the function must return one "
+                f"number a pair, shape {(len(x), len(y))}, but it returned {tuple(costs.shape)}."
+            )
+        if not costs.isfinite().all():
+            raise InputError("cost: the function returned NaN or infinity. Make it finite.")
+        return costs
+
+    def paired(self, x: Tensor, y: Tensor) -> Tensor:
+        costs = self.matrix(x, y).diagonal()
+        if y.requires_grad and not costs.requires_grad:
+            raise InputError("cost: the function has no gradient. Use the method matching.")
+        return costs
+
+
+Cost = Norm | FeatureDistance | UserCost
+
+
+def probe_weights(codes: Tensor, labels: Tensor, *, rounds: int = 20, keep: float = 0.25) -> Tensor:
+    """Footnote 12: zero weight for the coordinates from which a sparse probe reads `labels`.
+
+    A label is spread over more coordinates than one sparse probe needs, so the probe is fitted
+    again on what is left, until it finds nothing or only the share `keep` remains. The weights
+    average one.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    x = ((codes - codes.mean(0)) / codes.std(0).clamp(min=1e-8)).cpu().numpy()
+    free, floor = np.arange(x.shape[1]), max(1, round(keep * x.shape[1]))
+    probe = LogisticRegression(l1_ratio=1, C=100 / len(x), solver="liblinear", random_state=0)
+    for _ in range(rounds):
+        strength = np.abs(probe.fit(x[:, free], labels.cpu().numpy()).coef_[0])
+        used = min(np.count_nonzero(strength), len(free) - floor)
+        if used == 0:
+            break
+        free = np.delete(free, np.argsort(-strength)[:used])
+    weights = torch.zeros(x.shape[1])
+    weights[free] = x.shape[1] / len(free)
+    return weights
+
+
+def row_spectra(images: Tensor) -> Tensor:
+    """The Fourier magnitudes of each row of pixels, which a horizontal shift leaves alone."""
+    return torch.fft.rfft(images, dim=-1, norm="ortho").abs().flatten(1)
+
+
+def colour_histogram(images: Tensor, bins: int = 12) -> Tensor:
+    """H(x) of section 4.3: soft cumulative histograms of each channel, in a 4×4 grid of regions.
+
+    Accumulating makes black nearer to brown than to blond, so there is always a gradient.
+    """
+    small = functional.adaptive_avg_pool2d(images, 16)
+    edges = (torch.arange(bins, device=images.device) + 0.5) / bins
+    below = torch.sigmoid((edges.view(-1, 1, 1) ** 2 - small.unsqueeze(2)) * 4 * bins)
+    return functional.avg_pool2d(below.flatten(1, 2), 4).flatten(1)
+
+
+IMAGE_FEATURES: dict[str, Embedding] = {
+    "shift_invariant": row_spectra,
+    "histogram": colour_histogram,
+}

@@ -1,0 +1,81 @@
+"""Optimal couplings between two uniform clouds, given their cost matrix."""
+
+import warnings
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from unpaired.core.errors import RunError
+
+SIMPLEX_ITERATIONS = 100_000_000
+SMALLEST_EXPONENT = -60.0  # Smaller kernel entries carry no mass, and denormals are slow.
+ABSORB_ABOVE = 1e4
+
+
+def exact(cost: Tensor, *, iterations: int = SIMPLEX_ITERATIONS) -> Tensor:
+    """The plan of total mass one that minimises ⟨plan, cost⟩."""
+    n, m = cost.shape
+    matrix = cost.detach().double().cpu().numpy()
+    if n == m:
+        from scipy.optimize import linear_sum_assignment
+
+        # Reducing rows and columns keeps the optimum, and spares the solver most of its search.
+        matrix = matrix - matrix.mean(0)
+        plan = torch.zeros(n, m)
+        plan[linear_sum_assignment(matrix - matrix.mean(1, keepdims=True))] = 1 / n
+        return plan.to(cost)
+
+    import ot
+
+    with warnings.catch_warnings(action="ignore"):
+        solution, log = ot.emd([], [], matrix - matrix.min(), numItermax=iterations, log=True)
+    if log["warning"]:
+        raise RunError(f"the exact solver failed on {n} × {m} rows: {log['warning']}")
+    return torch.from_numpy(solution).to(cost)
+
+
+@dataclass(frozen=True)
+class Entropic:
+    """A plan of total mass one, exp((f ⊕ g − cost) / ε) / nm, and its potentials."""
+
+    plan: Tensor
+    f: Tensor
+    g: Tensor
+    converged: bool
+
+
+@torch.no_grad()
+def sinkhorn(
+    cost: Tensor, epsilon: float, *, iterations: int = 2000, tolerance: float = 1e-3
+) -> Entropic:
+    """Minimise ⟨plan, cost⟩ − ε H(plan), until the mean relative marginal error is `tolerance`.
+
+    Iterations are two matrix-vector products. The kernel starts with a 1 in every row and
+    column, and large scalings are absorbed into the potentials, so it is finite at any ε.
+    """
+    n, m = cost.shape
+    f = cost.amin(1)
+    kernel = cost - f[:, None]
+    g = kernel.amin(0)
+    kernel = _exponentiate(kernel.sub_(g), epsilon)
+    u, v, converged = cost.new_ones(n), cost.new_ones(m), False
+    for _ in range(iterations):
+        u = m / (kernel @ v)
+        columns = (u @ kernel) / n
+        converged = bool((columns * v - 1).abs().mean() < tolerance)
+        v = 1 / columns
+        if converged:
+            break
+        if v.max() > ABSORB_ABOVE * v.min():
+            f, g = f + epsilon * u.log(), g + epsilon * v.log()
+            kernel = _exponentiate(torch.sub(cost, f[:, None], out=kernel).sub_(g), epsilon)
+            u, v = torch.ones_like(u), torch.ones_like(v)
+    f, g = f + epsilon * u.log(), g + epsilon * v.log()
+    if not (f.isfinite().all() and g.isfinite().all()):
+        raise RunError(f"Sinkhorn's iterations overflowed at regularisation {epsilon:g}. Raise it.")
+    return Entropic(kernel.mul_(u[:, None] / n).mul_(v / m), f, g, converged)
+
+
+def _exponentiate(reduced_cost: Tensor, epsilon: float) -> Tensor:
+    return reduced_cost.mul_(-1 / epsilon).clamp_(SMALLEST_EXPONENT, -SMALLEST_EXPONENT).exp_()

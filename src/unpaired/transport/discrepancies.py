@@ -1,0 +1,33 @@
+"""Discrepancies D between two samples that need no training. Both are differentiable."""
+
+import torch
+from torch import Tensor
+
+from unpaired.transport.costs import squared_distances
+from unpaired.transport.couplings import sinkhorn
+
+
+def sinkhorn_divergence(x: Tensor, y: Tensor, epsilon: float, *, iterations: int = 200) -> Tensor:
+    """OTε(x, y) − ½ OTε(x, x) − ½ OTε(y, y) under the squared Euclidean cost."""
+
+    def entropic_cost(a: Tensor, b: Tensor) -> Tensor:
+        cost = squared_distances(a, b)
+        solution = sinkhorn(cost, epsilon, iterations=iterations)
+        # The value is the dual's, and the gradient with respect to the cost is the plan.
+        linear = (solution.plan * cost).sum()
+        return solution.f.mean() + solution.g.mean() + linear - linear.detach()
+
+    return entropic_cost(x, y) - (entropic_cost(x, x) + entropic_cost(y, y)) / 2
+
+
+def energy_distance(x: Tensor, y: Tensor) -> Tensor:
+    """The unbiased squared MMD of the kernel −|x − y|, which needs no bandwidth.
+
+    It is zero on average for two samples of one distribution, in any dimension, and positive
+    otherwise, so a collapsed map cannot win.
+    """
+
+    def within(a: Tensor) -> Tensor:
+        return torch.cdist(a, a).triu(1).sum() / (len(a) * (len(a) - 1))
+
+    return 2 * (torch.cdist(x, y).mean() - within(x) - within(y))

@@ -1,0 +1,135 @@
+"""The coordinates in which maps are fitted, and the way back to the user's own."""
+
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unpaired.transport.gaussian import covariance
+
+MOST_COLUMNS = 512  # More than this are fitted in principal components.
+
+
+class Standardisation(nn.Module):
+    """One centre and scale for both domains, so that the Euclidean cost keeps its meaning.
+
+    Only the displacement is carried back, in double precision. So constant columns, and whatever
+    lies outside the principal components, stay exactly as they were.
+    """
+
+    centre: Tensor
+    scale: Tensor
+    varying: Tensor
+    basis: Tensor
+
+    def __init__(self, columns: int, components: int | None) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(columns, dtype=torch.float64))
+        self.register_buffer("scale", torch.ones(columns, dtype=torch.float64))
+        self.register_buffer("varying", torch.ones(columns, dtype=torch.bool))
+        self.register_buffer("basis", torch.zeros(columns, components or 0))
+        self.dimensions = components or columns
+
+    @classmethod
+    def fit(cls, x: Tensor, y: Tensor, *, components: int | None, each_column: bool) -> Self:
+        frame = cls(x.shape[1], components).to(x.device)
+        (var_x, mean_x), (var_y, mean_y) = (torch.var_mean(side, 0) for side in (x, y))
+        variance = (var_x + var_y).double() / 2 + (mean_x - mean_y).double() ** 2 / 4
+        frame.centre = (mean_x.double() + mean_y) / 2
+        frame.varying = torch.maximum(x.amax(0), y.amax(0)) > torch.minimum(x.amin(0), y.amin(0))
+        spread = (variance if each_column else variance.mean().expand_as(variance)).sqrt()
+        frame.scale = torch.where(spread > 0, spread, 1)
+        if components:
+            rows = frame._scaled(torch.cat([side[:: len(side) // 2000 + 1] for side in (x, y)]))
+            frame.basis = torch.linalg.svd(rows, full_matrices=False).Vh[:components].T.contiguous()
+            frame.scale *= frame(torch.cat([x[:2000], y[:2000]])).square().mean().sqrt() + 1e-12
+        return frame
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scaled = self._scaled(rows)
+        return scaled @ self.basis if self.basis.numel() else scaled
+
+    def displace(self, rows: Tensor, displacement: Tensor) -> Tensor:
+        """The user's `rows`, moved by a displacement given in this frame."""
+        if self.basis.numel():
+            displacement = displacement @ self.basis.T
+        return (rows + displacement * (self.scale * self.varying)).to(rows.dtype)
+
+    def restore(self, points: Tensor) -> Tensor:
+        """Points of this frame in the user's units."""
+        return self.displace(self.centre, points).float()
+
+    def _scaled(self, rows: Tensor) -> Tensor:
+        return torch.cat([((part - self.centre) / self.scale).float() for part in rows.split(4096)])
+
+
+def enough_components(rows: int, columns: int) -> int | None:
+    """How many principal components this many rows can support; None for all the columns."""
+    if columns <= 16 or columns <= min(MOST_COLUMNS, rows // 2):
+        return None
+    return max(2, min(MOST_COLUMNS // 2, rows // 4, columns))
+
+
+class Balance(nn.Module):
+    """Coordinates in which both domains are centred and have the same diagonal covariance.
+
+    The two bases are dual, so ⟨x, y⟩ and with it the optimal map are unchanged, while the optimal
+    map between the fitted Gaussians becomes the identity.
+    """
+
+    centres: Tensor
+    bases: Tensor
+
+    def __init__(self, dimensions: int) -> None:
+        super().__init__()
+        self.register_buffer("centres", torch.zeros(2, dimensions).double())
+        self.register_buffer("bases", torch.zeros(2, dimensions, dimensions).double())
+        self.register_buffer("unit", torch.ones(()).double())
+
+    def fit(self, x: Tensor, y: Tensor) -> Tensor:
+        """Returns the standard deviation along each new axis. Their mean square is one."""
+        a, b = covariance(x), covariance(y)
+        ridge = (1e-6 * (a + b).diagonal() + 1e-18).diag()
+        root_a, root_b = torch.linalg.cholesky(a + ridge), torch.linalg.cholesky(b + ridge)
+        u, variances, vh = torch.linalg.svd(root_a.T @ root_b)
+        self.centres = torch.stack([x.mean(0), y.mean(0)]).double()
+        self.bases = torch.stack([root_b @ vh.T, root_a @ u]) / variances.sqrt()
+        self.unit = variances.mean().sqrt()
+        return variances.sqrt() / self.unit
+
+    def forward(self, points: Tensor, side: int) -> Tensor:
+        return ((points - self.centres[int(side)]) @ self.bases[int(side)] / self.unit).float()
+
+    def restore(self, points: Tensor, side: int) -> Tensor:
+        return (
+            points.double() * self.unit @ self.bases[1 - side].T + self.centres[int(side)]
+        ).float()
+
+
+class Sphere(nn.Module):
+    """Normalise, centre, normalise: the frame of one embedding space. Zero rows stay zero."""
+
+    centre: Tensor
+
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(columns))
+
+    @classmethod
+    def fit(cls, rows: Tensor) -> Self:
+        frame = cls(rows.shape[1])
+        frame.centre = functional.normalize(rows.float()).mean(0)
+        return frame
+
+    def forward(self, rows: Tensor) -> Tensor:
+        unit = functional.normalize(rows.float())
+        unit.addcmul_(unit.any(1, keepdim=True).float(), self.centre, value=-1)
+        return functional.normalize(unit, out=unit)
+
+    def restore(self, points: Tensor) -> Tensor:
+        """The unit vectors that this frame sends to the directions of `points`."""
+        direction = functional.normalize(points)
+        along = (direction @ self.centre)[:, None]
+        radius = (along**2 + 1 - self.centre.square().sum()).clamp(min=0).sqrt() - along
+        return (self.centre + radius * direction) * direction.any(1, keepdim=True)
