@@ -1,0 +1,1 @@
+"""The steps from which orthogonal alignments are built."""

@@ -1,0 +1,72 @@
+"""Whether an alignment can be trusted, judged without a dictionary."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.alignment import starts
+from unpaired.alignment.orthogonal import procrustes, project
+from unpaired.alignment.reduction import Reduction
+from unpaired.alignment.stochastic import Stochastic
+from unpaired.training.loop import Run
+from unpaired.transport.neighbours import mutual_neighbours, search
+
+LEAST_CLOSENESS = 0.33
+LEAST_AGREEMENT = 0.10
+TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
+PROBES = 1000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    closeness: float
+    agreement: float
+
+    @property
+    def reliable(self) -> bool:
+        confirmed = self.agreement >= LEAST_AGREEMENT or self.closeness >= TWIN_CLOSENESS
+        return self.closeness >= LEAST_CLOSENESS and confirmed
+
+
+def judge(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Verdict:
+    """Judge `q` between two clouds of unit rows.
+
+    Its pairs are refitted in few enough dimensions that wrong pairs cannot be learnt by heart.
+    """
+    sources, targets = mutual_neighbours(functional.normalize(x[:10_000] @ q), y[:10_000])
+    components = min(128, x.shape[1], y.shape[1], max(2, min(len(x), len(y)) // 16))
+    a, b = (Reduction.fit(rows, components, 0.5)(rows) for rows in (x, y))
+    reduced = procrustes(a[sources], b[targets])
+    return Verdict(closeness(a, b, reduced, run), agreement(a, b, reduced, run))
+
+
+def closeness(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
+    """How near rows come to the other cloud: 0 as under a random Q, 1 as near as to their own."""
+    a, b, chance = run.subset(x, PROBES), run.subset(y, PROBES), starts.random(x, y, run)
+
+    def across(matrix: Tensor) -> Tensor:
+        return (_cosine(a @ matrix, y, 1) + _cosine(b @ matrix.T, x, 1)) / 2
+
+    floor, within = across(chance), (_cosine(a, x, 2) + _cosine(b, y, 2)) / 2
+    # In a cloud with no structure, its own rows are no nearer than chance.
+    span = torch.maximum(within - floor, 0.4 * (1 - floor)).clamp(min=1e-6)
+    return float((across(q) - floor) / span)
+
+
+def agreement(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
+    """The share of nearest neighbours that a restart from the mere outline of `q` finds again.
+
+    The detail of a true alignment lies in the data and comes back. That of a false one does not.
+    """
+    outline = starts.centres(x, max(1, min(50, x.shape[1] // 3)), run, iterations=4)
+    restart = project(outline.T @ outline @ q + 0.01 * starts.random(x, y, run))
+    restart = Stochastic(700).descend(x, y, restart, 100, run)
+    probes = run.subset(x, PROBES)
+    first, second = (search(probes @ matrix, y, 1)[1] for matrix in (q, restart))
+    return float((first == second).float().mean())
+
+
+def _cosine(queries: Tensor, rows: Tensor, rank: int) -> Tensor:
+    return search(functional.normalize(queries), rows, rank)[0][:, -1].mean()

@@ -1,0 +1,59 @@
+"""Measures of a map that need no judge."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.transport import couplings
+from unpaired.transport.costs import squared_distances
+from unpaired.transport.discrepancies import energy_distance
+
+
+def transport_cost(x: Tensor, mapped: Tensor) -> float:
+    """Equation 1 under the squared Euclidean cost."""
+    return float((mapped - x).square().sum(1).mean())
+
+
+def monge_gap(x: Tensor, mapped: Tensor) -> float:
+    """The map's cost less the optimal cost between the same inputs and outputs."""
+    cost = squared_distances((x - x.mean(0)).double(), (mapped - mapped.mean(0)).double())
+    return max(0.0, float(cost.diagonal().mean() - (couplings.exact(cost) * cost).sum()))
+
+
+def discrepancy(x: Tensor, y: Tensor) -> float:
+    """The energy distance."""
+    centre = y.double().mean(0)
+    return float(energy_distance(x - centre, y - centre))
+
+
+def discrepancy_noise(y: Tensor, splits: int = 8) -> float:
+    """The typical size of the discrepancy between two halves of the target itself."""
+    random = torch.Generator().manual_seed(0)
+    halves = (y[torch.randperm(len(y), generator=random)].chunk(2) for _ in range(splits))
+    return float(np.sqrt(np.mean([discrepancy(*pair) ** 2 for pair in halves])))
+
+
+def variance_ratio(mapped: Tensor, y: Tensor) -> float:
+    """One when the spreads agree, and zero for a collapsed map."""
+    return float(mapped.var(0).sum() / y.var(0).sum().clamp(min=1e-30))
+
+
+def round_trip_error(x: Tensor, returned: Tensor) -> float:
+    """|returned − x| as a percentage of the spread of x about its mean."""
+    return 100 * float((returned - x).norm() / (x - x.mean(0)).norm().clamp(min=1e-30))
+
+
+def l2_uvp(mapped: Tensor, truth: Tensor) -> float:
+    """The mean squared error as a percentage of the truth's total variance."""
+    return 100 * transport_cost(truth, mapped) / float(truth.var(0).sum())
+
+
+def rate(outcomes: np.ndarray) -> float:
+    return 100 * float(np.mean(outcomes))
+
+
+def wilson_interval(outcomes: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of `rate`."""
+    z, n, p = 1.96, len(outcomes), float(np.mean(outcomes))
+    centre, radius = p + z**2 / (2 * n), z * (p * (1 - p) / n + z**2 / (4 * n**2)) ** 0.5
+    return 100 * (centre - radius) / (1 + z**2 / n), 100 * (centre + radius) / (1 + z**2 / n)

@@ -1,0 +1,33 @@
+"""The baselines that have a closed form."""
+
+from abc import abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
+from unpaired.training.loop import Run
+
+
+class AffineMap(SharedSpaceMap[SpaceSettings]):
+    """x ↦ Ax + b, along straight paths."""
+
+    settings_class = SpaceSettings
+
+    @abstractmethod
+    def _solve(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """A and b."""
+
+    def _network(self, dimensions: int) -> nn.Module:
+        return nn.Linear(dimensions, dimensions)
+
+    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
+        matrix, shift = self._solve(x, y)
+        self.network.load_state_dict({"weight": matrix, "bias": shift})
+
+    def _carry(self, points: Tensor, reverse: bool, time: float) -> Tensor:
+        if reverse:
+            end = (points - self.network.bias) @ torch.linalg.pinv(self.network.weight).T
+        else:
+            end = self.network(points)
+        return torch.lerp(points, end, time)

@@ -1,0 +1,43 @@
+"""What the two ways of training a flow share: K Euler steps, forward and back."""
+
+import copy
+from typing import Literal, Self, TypeVar
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+
+from unpaired.maps._shared_space import CostMap, CostSettings
+from unpaired.networks import euler
+
+
+class EulerSettings(CostSettings):
+    layers: PositiveInt = 9
+    width: PositiveInt = 128
+    gain: PositiveFloat = 0.5
+    inverse: Literal["exact", "explicit"] = "exact"
+
+
+S = TypeVar("S", bound=EulerSettings)
+
+
+class EulerMap(CostMap[S]):
+    """Step k of the path is at `time` = k / layers. Between steps the path is straight."""
+
+    def with_explicit_reverse(self) -> Self:
+        """The same map, with the paper's approximate reverse as its inverse."""
+        twin = copy.copy(self)
+        twin.settings = self.settings.replace(inverse="explicit")
+        return twin
+
+    def _carry(self, points: Tensor, reverse: bool, time: float) -> Tensor:
+        layers = self.settings.layers
+        if not reverse:
+            path, _ = euler.integrate(self.network, points, layers)
+        elif self.settings.inverse == "explicit":
+            path = euler.explicit_reverse(self.network, points, layers)
+        else:
+            path, converged = euler.exact_inverse(self.network, points, layers)
+            self._report_inverse(converged)
+        k = min(int(time * layers), layers - 1)
+        return torch.lerp(path[k], path[k + 1], time * layers - k)

@@ -1,0 +1,85 @@
+"""CycleGAN on codes (section 1), the baseline of the first paper."""
+
+from typing import ClassVar
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
+from unpaired.networks.discriminator import BETAS, Discriminator
+from unpaired.networks.fields import BlockField, initialise
+from unpaired.training.loop import Run
+from unpaired.training.optimise import Average, Descent
+
+
+class CycleGANSettings(SpaceSettings):
+    layers: PositiveInt = 5
+    width: PositiveInt = 128
+    gain: PositiveFloat = 0.01
+    batch_norm: bool = False
+    cycle: NonNegativeFloat = 3.0
+    slope: PositiveFloat = 4.0
+    steps: PositiveInt = 2000
+    batch_size: int = Field(128, ge=2)
+    learning_rate: PositiveFloat = 1e-3
+
+
+class Generator(BlockField):
+    """The residual network φₖ = φₖ₋₁ + vₖ(φₖ₋₁)."""
+
+    def path(self, x: Tensor) -> list[Tensor]:
+        positions = [x]
+        for block in self.blocks:
+            positions.append(positions[-1] + block(positions[-1]))
+        return positions
+
+
+class CycleGAN(SharedSpaceMap[CycleGANSettings]):
+    """Two generators T and S and two discriminators, under coherence and L1 cycle losses."""
+
+    name = "cyclegan"
+    settings_class = CycleGANSettings
+    has_path: ClassVar[bool] = False
+
+    @torch.no_grad()
+    def hidden_layers(self, rows: Tensor) -> Tensor:
+        """The rows after each block of T, as in figure 7: (layers + 1, n, d)."""
+        path = self.network[0].path(self.frame(rows.to(self.device)))
+        return torch.stack([self.frame.restore(points) for points in path])
+
+    def _network(self, dimensions: int) -> nn.Module:
+        s = self.settings
+        generators = nn.ModuleList(
+            Generator(dimensions, s.width, s.layers, norm=s.batch_norm) for _ in range(2)
+        )
+        initialise(generators, s.gain)
+        return generators
+
+    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
+        s, generators = self.settings, self.network
+        with run.seeded():
+            critics = nn.ModuleList(Discriminator(real, s.width, s.slope) for real in (x, y))
+        on_source, on_target = critics.to(run.device)
+        descent = Descent(generators.parameters(), s.learning_rate, s.steps, betas=BETAS)
+        ascent = Descent(critics.parameters(), 4 * s.learning_rate, s.steps, betas=BETAS)
+        average = Average(generators)
+
+        def step(i: int) -> dict[str, Tensor]:
+            a, b = run.batch(x, s.batch_size), run.batch(y, s.batch_size)
+            fake_b, fake_a = self._carry(a, False), self._carry(b, True)
+            ascent.descend(on_target.loss(fake_b, b) + on_source.loss(fake_a, a), i)
+            coherence = on_target.discrepancy(fake_b) + on_source.discrepancy(fake_a)
+            errors = torch.cat([self._carry(fake_b, True) - a, self._carry(fake_a, False) - b])
+            cycle = 2 * errors.abs().mean()
+            loss = coherence + s.cycle * cycle
+            descent.descend(loss, i)
+            average.update(i)
+            return {"loss": loss, "discrepancy": coherence, "cycle": cycle}
+
+        state = {"generators": generators, "average": average.network, "critics": critics}
+        run.loop("cyclegan", s.steps, step, {**state, "descent": descent, "ascent": ascent})
+        average.adopt()
+
+    def _carry(self, points: Tensor, reverse: bool, time: float = 1.0) -> Tensor:
+        return self.network[int(reverse)].path(points)[-1]

@@ -1,0 +1,93 @@
+"""The dynamic-transport flow of section 3.2 and appendix A."""
+
+from typing import Literal
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from unpaired.maps._euler_map import EulerMap, EulerSettings
+from unpaired.networks import euler
+from unpaired.networks.discriminator import BETAS, Discriminator
+from unpaired.networks.fields import BlockField, SmoothField, initialise
+from unpaired.training.loop import Run
+from unpaired.training.optimise import Average, Descent
+from unpaired.transport.costs import Cost, Norm
+from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
+
+
+class FlowSettings(EulerSettings):
+    field: Literal["smooth", "blocks"] = "smooth"
+    discrepancy: Literal["adversarial", "sinkhorn", "mmd"] = "adversarial"
+    lambda_start: NonNegativeFloat = 10.0
+    lambda_end: NonNegativeFloat = 0.1
+    lambda_share: float = Field(0.7, gt=0, le=1)
+    slope: PositiveFloat = 10.0
+    regularisation: PositiveFloat = 0.1
+    steps: PositiveInt = 1500
+    batch_size: int = Field(256, ge=2)
+    learning_rate: PositiveFloat = 5e-3
+
+
+class Flow(EulerMap[FlowSettings]):
+    """Minimises λ · cost + discrepancy (equation 5, times λ), while λ falls linearly."""
+
+    name = "flow"
+    settings_class = FlowSettings
+
+    def _network(self, dimensions: int) -> nn.Module:
+        kind = SmoothField if self.settings.field == "smooth" else BlockField
+        field = kind(dimensions, self.settings.width, self.settings.layers)
+        initialise(field, self.settings.gain)
+        return field
+
+    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
+        cost = self._cost(x, y)
+        s, field, dimensions = self.settings, self.network, x.shape[1]
+        unit = _cost_unit(cost, x, y, run)
+        with run.seeded():
+            critic = Discriminator(y, s.width, s.slope).to(run.device)
+        descent = Descent(field.parameters(), s.learning_rate, s.steps, betas=BETAS)
+        ascent = Descent(critic.parameters(), 2 * s.learning_rate, s.steps, betas=BETAS)
+        average = Average(field)
+
+        def discrepancy(mapped: Tensor, real: Tensor, i: int) -> Tensor:
+            if s.discrepancy == "mmd":
+                return s.slope * energy_distance(mapped, real)
+            if s.discrepancy == "sinkhorn":
+                value = sinkhorn_divergence(mapped, real, s.regularisation * dimensions)
+                return s.slope * value / dimensions
+            ascent.descend(critic.loss(mapped, real), i)
+            return critic.discrepancy(mapped)
+
+        def step(i: int) -> dict[str, Tensor]:
+            positions, velocities = euler.integrate(field, run.batch(x, s.batch_size), s.layers)
+            transport = dynamic_cost(cost, positions, velocities) / unit
+            gap = discrepancy(positions[-1], run.batch(y, s.batch_size), i)
+            loss = multiplier(i, s) * transport + gap
+            descent.descend(loss, i)
+            average.update(i)
+            return {"loss": loss, "cost": transport, "discrepancy": gap}
+
+        state = {"field": field, "average": average.network, "critic": critic}
+        run.loop("flow", s.steps, step, {**state, "descent": descent, "ascent": ascent})
+        average.adopt()
+
+
+def multiplier(i: int, settings: FlowSettings) -> float:
+    """λᵢ of algorithm 1. It reaches its end early, while the learning rate can still follow it."""
+    progress = min(1, i / max(1, settings.lambda_share * (settings.steps - 1)))
+    return settings.lambda_start + progress * (settings.lambda_end - settings.lambda_start)
+
+
+def dynamic_cost(cost: Cost, positions: list[Tensor], velocities: list[Tensor]) -> Tensor:
+    """Equation 4, Δt Σₖ |vₖ(φₖ)|ᵖ. A cost that is no norm is charged between the path's ends."""
+    if isinstance(cost, Norm):
+        return cost.of(torch.stack(velocities)).mean()
+    return cost.paired(positions[0], positions[-1]).mean()
+
+
+@torch.no_grad()
+def _cost_unit(cost: Cost, x: Tensor, y: Tensor, run: Run) -> Tensor:
+    """The cost of pairing at random, so that λ means the same for any cost and any data."""
+    return cost.matrix(run.batch(x, 256), run.batch(y, 256)).abs().mean().clamp(min=1e-12)

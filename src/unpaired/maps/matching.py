@@ -1,0 +1,89 @@
+"""The flow, trained by regression on an optimal coupling."""
+
+from typing import Literal
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from unpaired.core.errors import RunError
+from unpaired.maps._euler_map import EulerMap, EulerSettings
+from unpaired.networks.fields import SmoothField, initialise
+from unpaired.training.loop import Run
+from unpaired.training.optimise import Descent
+from unpaired.transport import couplings
+from unpaired.transport.costs import Cost, FeatureDistance, Norm
+
+
+class MatchingSettings(EulerSettings):
+    coupling: Literal["exact", "entropic"] = "exact"
+    coupling_size: PositiveInt = 1000
+    couplings: PositiveInt = 20
+    regularisation: PositiveFloat = 0.01
+    noise: NonNegativeFloat = 0.3
+    steps: PositiveInt = 3000
+    batch_size: PositiveInt = 256
+    learning_rate: PositiveFloat = 3e-3
+
+
+class Matching(EulerMap[MatchingSettings]):
+    """Minimises |vₖ(x + kΔt (y − x)) − (y − x)|² over pairs (x, y) drawn from optimal couplings.
+
+    There is no adversary, and the cost needs no gradient.
+    """
+
+    name = "matching"
+    settings_class = MatchingSettings
+
+    def _network(self, dimensions: int) -> nn.Module:
+        field = SmoothField(dimensions, self.settings.width, self.settings.layers)
+        initialise(field, self.settings.gain)
+        return field
+
+    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
+        pairs = self._couple(self._cost(x, y), x, y, run)
+        s, field = self.settings, self.network
+        descent = Descent(field.parameters(), s.learning_rate, s.steps)
+
+        def step(i: int) -> dict[str, Tensor]:
+            sources, targets = run.batch(pairs, s.batch_size).T
+            start, velocity = x[sources], y[targets] - x[sources]
+            k = run.indices(s.layers, s.batch_size)[:, None]
+            on_path = start + velocity * k / s.layers + s.noise * run.normal(*start.shape)
+            loss = (field(on_path, k) - velocity).square().mean()
+            descent.descend(loss, i)
+            return {"loss": loss}
+
+        run.loop("matching", s.steps, step, {"field": field, "descent": descent})
+
+    @torch.no_grad()
+    def _couple(self, cost: Cost, x: Tensor, y: Tensor, run: Run) -> Tensor:
+        """Row numbers (source, target), drawn from the couplings of random blocks of rows."""
+        if isinstance(cost, FeatureDistance):
+            x, y = (torch.cat([cost.features(part) for part in rows.split(128)]) for rows in (x, y))
+            cost = Norm()
+        s = self.settings
+        size = min(s.coupling_size, len(x), len(y))
+        pairs = torch.zeros(s.couplings, size, 2, dtype=torch.long, device=run.device)
+
+        def step(i: int) -> dict[str, Tensor]:
+            sources, targets = run.permutation(len(x))[:size], run.permutation(len(y))[:size]
+            matrix = cost.matrix(x[sources], y[targets])
+            plan = self._plan(matrix)
+            partners = torch.multinomial(plan, 1, generator=run.generator)[:, 0]
+            pairs[i] = torch.stack([sources, targets[partners]], dim=1)
+            return {"cost": (plan * matrix).sum()}
+
+        run.loop("coupling", s.couplings, step, {"pairs": pairs})
+        return pairs.flatten(0, 1)
+
+    def _plan(self, matrix: Tensor) -> Tensor:
+        if self.settings.coupling == "exact":
+            return couplings.exact(matrix)
+        epsilon = self.settings.regularisation * max(float(matrix.std()), 1e-12)
+        solution = couplings.sinkhorn(matrix, epsilon, iterations=10_000, tolerance=1e-2)
+        if not solution.converged:
+            raise RunError(
+                "Sinkhorn did not converge. Raise regularisation, or use coupling=exact."
+            )
+        return solution.plan

@@ -1,0 +1,115 @@
+"""Brenier's map: the gradient of a convex potential, learnt from the semi-dual problem."""
+
+import copy
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
+from unpaired.networks.convex import ConvexPotential, conjugate
+from unpaired.training.loop import Run
+from unpaired.training.optimise import Average, Descent
+from unpaired.transport.frames import Balance
+
+TRAINING_TOLERANCE = 3e-3
+INVERSE_TOLERANCE = 1e-10
+ACCEPTED = 1e-6
+HELD_OUT = 600
+CHECKS = 15
+TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+class PotentialSettings(SpaceSettings):
+    width: PositiveInt = 128
+    smoothing: NonNegativeFloat = 0.02
+    steps: PositiveInt | None = None
+    batch_size: PositiveInt = 512
+    learning_rate: PositiveFloat = 0.02
+
+
+class Potential(SharedSpaceMap[PotentialSettings]):
+    """Minimises E f(x) + E f*(y) over convex f; the map is ∇f and its inverse ∇f*.
+
+    The gradient of a convex function is the optimal map onto its own image for the squared
+    Euclidean cost, so all of the error lies in how well that image matches the target.
+    """
+
+    name = "potential"
+    settings_class = PotentialSettings
+
+    def _network(self, dimensions: int) -> nn.Module:
+        potential = ConvexPotential(dimensions, self.settings.width)
+        return nn.ModuleDict({"balance": Balance(dimensions), "potential": potential})
+
+    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
+        balance, f = self.network["balance"], self.network["potential"]
+        spread = balance.fit(x, y)
+        f.reach.copy_((spread / 0.3).clamp(max=1))
+        (held_x, x), (held_y, y) = _split(balance(x, 0), run), _split(balance(y, 1), run)
+        steps = self.settings.steps or _enough_steps(min(len(x), len(y)), x.shape[1])
+        s = self.settings = self.settings.replace(steps=steps)
+        size = min(s.batch_size, max(len(x), len(y)))
+        descent = Descent(f.parameters(), s.learning_rate, steps)
+        average, best = Average(f), copy.deepcopy(f)
+        lowest = x.new_tensor(torch.inf)
+        preimages = y.clone()  # Each target's last solution starts its next search.
+
+        def step(i: int) -> dict[str, Tensor]:
+            sources, rows = run.batch(x, size), run.permutation(len(y))[:size]
+            solved = conjugate(f, y[rows], preimages[rows], TRAINING_TOLERANCE, 30)
+            preimages[rows] = solved.x
+            # By the envelope theorem, the gradient of f*(y) is that of −f at the maximiser.
+            on_sources, on_preimages = f(torch.cat([sources, solved.x])).split(size)
+            penalty = s.smoothing * _roughness(f, sources[:128], on_sources[:128], run)
+            descent.descend(on_sources.mean() - on_preimages.mean() + penalty, i)
+            average.update(i)
+            if (i + 1) * CHECKS // steps > i * CHECKS // steps:
+                score = semi_dual(average.network, held_x, held_y)
+                if score < lowest:
+                    lowest.copy_(score)
+                    best.load_state_dict(average.network.state_dict())
+            return {"loss": on_sources.mean() + solved.value.mean()}
+
+        networks = {"f": f, "average": average.network, "best": best, "descent": descent}
+        run.loop("potential", steps, step, {**networks, "lowest": lowest, "preimages": preimages})
+        f.load_state_dict(best.state_dict())
+
+        def held_out(trust: float) -> float:
+            f.trust.fill_(trust)
+            return float(semi_dual(f, held_x, held_y))
+
+        f.trust.fill_(min(TRUSTS, key=held_out))
+
+    def _carry(self, points: Tensor, reverse: bool, time: float) -> Tensor:
+        balance, f = self.network["balance"], self.network["potential"]
+        start = balance(points, reverse)
+        if reverse:
+            solved = conjugate(f, start, start, INVERSE_TOLERANCE, 1000)
+            self._report_inverse(solved.error < ACCEPTED * (1 + start.square().mean(1)))
+            end = solved.x
+        else:
+            end = f.value_and_gradient(start)[1]
+        return torch.lerp(points, balance.restore(end, not reverse), time)
+
+
+@torch.no_grad()
+def semi_dual(f: ConvexPotential, x: Tensor, y: Tensor) -> Tensor:
+    """E f(x) + E f*(y). On held-out rows it ranks potentials by their error."""
+    return f(x).mean() + conjugate(f, y, y, 1e-5, 200).value.mean()
+
+
+def _roughness(f: ConvexPotential, x: Tensor, values: Tensor, run: Run) -> Tensor:
+    """The variance of the curvature along random directions, which is least for linear maps."""
+    nudge = 0.5 * run.normal(*x.shape)
+    ahead, behind = f(torch.cat([x + nudge, x - nudge])).chunk(2)
+    return (4 * (ahead + behind - 2 * values)).var() / x.shape[1]
+
+
+def _split(rows: Tensor, run: Run) -> tuple[Tensor, Tensor]:
+    shuffled, held = run.subset(rows, len(rows)), min(HELD_OUT, max(2, len(rows) // 6))
+    return shuffled[:held], shuffled[held:]
+
+
+def _enough_steps(rows: int, dimensions: int) -> int:
+    return min(2000 if dimensions <= 128 else 1200, 300 + rows // 6)

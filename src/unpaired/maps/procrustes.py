@@ -1,0 +1,206 @@
+"""Wasserstein Procrustes (Grave, Joulin and Berthet), with more starts for when it fails."""
+
+import logging
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.alignment import starts, verdict
+from unpaired.alignment.orthogonal import procrustes, project, refine
+from unpaired.alignment.reduction import Reduction
+from unpaired.alignment.stochastic import Stochastic
+from unpaired.maps._aligner import Aligner, AlignerSettings
+from unpaired.training.loop import Run
+from unpaired.transport.neighbours import mutual_neighbours
+
+Start = Literal["convex", "profiles", "clusters", "random"]
+
+SLIDES = {
+    "starts": ["convex"],
+    "attempts": 1,
+    "components": None,
+    "whitening": 0.0,
+    "convex_rows": 2500,
+    "convex_steps": 100,
+    "batch_size": 500,
+    "steps": 5000,
+    "epochs": 5,
+}
+# For each turn that a start gets: the share of the components, and its own size (rows or clusters).
+TURNS: dict[Start, tuple[tuple[float, int], ...]] = {
+    "convex": ((0.6, 0), (1.0, 0), (0.3, 0)),
+    "profiles": ((1.0, 3000), (0.6, 4000), (1.5, 2000)),
+    "clusters": ((0.6, 50), (1.0, 100), (0.3, 30)),
+    "random": ((0.6, 0),),
+}
+PROMISING = 0.8 * verdict.LEAST_CLOSENESS
+SETTLED = 0.9  # The mean cosine between where Q sends rows before and after an epoch.
+FREQUENT_ROWS = 5000
+
+log = logging.getLogger(__name__)
+
+
+class ProcrustesSettings(AlignerSettings):
+    schedule: Literal["fast", "slides"] = "fast"
+    starts: list[Start] = Field(["convex", "profiles", "clusters"], min_length=1)
+    attempts: PositiveInt = 9
+    components: int | None = Field(256, ge=2)
+    whitening: float = Field(0.5, ge=0, le=1)
+    convex_rows: int = Field(2000, ge=2)
+    convex_steps: PositiveInt = 15
+    matching: Literal["sinkhorn", "exact"] = "sinkhorn"
+    regularisation: PositiveFloat = 0.05
+    batch_size: PositiveInt = 800
+    learning_rate: PositiveFloat = 500.0
+    steps: PositiveInt = 50
+    epochs: PositiveInt = 12
+    snapshots: NonNegativeInt = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return SLIDES | values if values.get("schedule") == "slides" else values
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """What one start led to, in the reduced spaces."""
+
+    start: Start
+    source: Reduction
+    target: Reduction
+    q: Tensor
+    closeness: float
+
+
+class Procrustes(Aligner[ProcrustesSettings]):
+    """Minimises |XQ − PY|² over orthogonal Q and permutations P.
+
+    After `fit`, `reliable` says whether the result can be trusted.
+    """
+
+    name = "procrustes"
+    settings_class = ProcrustesSettings
+    takes_pairs = True
+
+    @property
+    def reliable(self) -> bool:
+        self._fitted_columns()
+        return self.notes["verdict"]["reliable"]
+
+    def _build(self, columns: tuple[int, int]) -> None:
+        super()._build(columns)
+        snapshots = torch.zeros(self.settings.snapshots, *columns)
+        self.parts["linear"].register_buffer("snapshots", snapshots)
+
+    def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
+        if known is None:
+            q, outcome, how = self._search(x, y, run)
+        else:
+            q, how = self._self_learn(x, y, known, run), {"start": "pairs", "attempts": 1}
+            outcome = verdict.judge(x, y, q, run)
+        self.notes["verdict"] = {"reliable": outcome.reliable, **asdict(outcome), **how}
+        return q
+
+    def _search(
+        self, x: Tensor, y: Tensor, run: Run
+    ) -> tuple[Tensor, verdict.Verdict, dict[str, Any]]:
+        """Try the starts in turn until one is reliable. Failing that, keep the closest."""
+        s, best = self.settings, None
+        for number in range(1, s.attempts + 1):
+            turn, place = divmod(number - 1, len(s.starts))
+            attempt = self._attempt(x, y, s.starts[place], turn, run)
+            log.info(
+                "Start %d of at most %d (%s): closeness %.2f",
+                number,
+                s.attempts,
+                attempt.start,
+                attempt.closeness,
+            )
+            how = {"start": attempt.start, "attempts": number}
+            if attempt.closeness >= PROMISING or s.attempts == 1:
+                q = self._lift(x, y, attempt, run)
+                outcome = verdict.judge(x, y, q, run)
+                if outcome.reliable or s.attempts == 1:
+                    return q, outcome, how
+            if best is None or attempt.closeness > best.closeness:
+                best = attempt
+        assert best is not None
+        q = self._lift(x, y, best, run)
+        return q, verdict.judge(x, y, q, run), how | {"start": best.start}
+
+    def _reductions(self, x: Tensor, y: Tensor, share: float) -> tuple[Reduction, Reduction]:
+        s, count = self.settings, min(x.shape[1], y.shape[1])
+        if s.components:
+            count = max(2, min(count, len(x) // 2, len(y) // 2, round(share * s.components)))
+        return Reduction.fit(x, count, s.whitening), Reduction.fit(y, count, s.whitening)
+
+    def _attempt(self, x: Tensor, y: Tensor, start: Start, turn: int, run: Run) -> _Attempt:
+        s, (share, size) = self.settings, TURNS[start][turn % len(TURNS[start])]
+        source, target = self._reductions(x, y, share)
+        a, b = source(x), target(y)
+        if start == "convex":
+            q = starts.convex(
+                a, b, run, rows=s.convex_rows, steps=s.convex_steps, regularisation=s.regularisation
+            )
+        elif start == "profiles":
+            q = starts.profiles(a, b, run, rows=size)
+        elif start == "clusters":
+            q = starts.clusters(a, b, run, count=size)
+        else:
+            q = starts.random(a, b, run)
+        if s.schedule == "slides":
+            snapshots = q.new_zeros(s.snapshots, *q.shape)
+            q = self._full_schedule(a, b, q, snapshots, run)
+            self.parts["linear"].snapshots = source.axes @ snapshots @ target.axes.T
+        else:
+            rows = slice(None if start == "clusters" else FREQUENT_ROWS)
+            q = self._until_settled(a[rows], b[rows], q, run)
+        return _Attempt(start, source, target, q, verdict.closeness(a, b, q, run))
+
+    def _stochastic(self, batch_size: int) -> Stochastic:
+        s = self.settings
+        regularisation = s.regularisation if s.matching == "sinkhorn" else None
+        return Stochastic(batch_size, s.learning_rate, regularisation)
+
+    def _full_schedule(
+        self, x: Tensor, y: Tensor, q: Tensor, snapshots: Tensor, run: Run
+    ) -> Tensor:
+        """Each epoch has batches twice as large as the last, and a quarter as many."""
+        s = self.settings
+        for epoch in range(s.epochs):
+            solver, steps = self._stochastic(s.batch_size * 2**epoch), s.steps // 4**epoch
+            q = solver.descend(
+                x, y, q, steps, run, snapshots if s.snapshots and not epoch else None
+            )
+        return q
+
+    def _until_settled(self, x: Tensor, y: Tensor, q: Tensor, run: Run) -> Tensor:
+        """Short epochs, until one leaves Q nearly where it was."""
+        solver, probes = self._stochastic(self.settings.batch_size), x[:1000]
+        for _ in range(self.settings.epochs):
+            before, q = q, solver.descend(x, y, q, self.settings.steps, run)
+            if functional.cosine_similarity(probes @ before, probes @ q).mean() > SETTLED:
+                break
+        return q
+
+    def _lift(self, x: Tensor, y: Tensor, attempt: _Attempt, run: Run) -> Tensor:
+        """Carry an attempt's Q to the full spaces, and refine it there."""
+        s, source, target = self.settings, attempt.source, attempt.target
+        if s.schedule == "slides":
+            return self._refine(x, y, source.axes @ attempt.q @ target.axes.T, run)
+        half = s.refine_rows // 2
+        sources, targets = mutual_neighbours(source(x[:half]) @ attempt.q, target(y[:half]))
+        sizes = [s.refine_rows if s.refinements - i <= 2 else half for i in range(s.refinements)]
+        return refine(x, y, procrustes(x[sources], y[targets]), sizes, run)
+
+    def _self_learn(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor], run: Run) -> Tensor:
+        """Grow the known pairs with mutual neighbours, over ever more rows."""
+        s, anchor = self.settings, known[0].T @ known[1]
+        q = project(anchor)
+        sizes = [s.refine_rows * k // 10 for k in (2, 4, 6, 10) for _ in range(s.refinements)]
+        return refine(x, y, q, sizes, run, anchor=anchor)
