@@ -1,0 +1,135 @@
+"""The `unpaired` command. Each verb imports its work when called, so that --help is quick."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from unpaired.core.console import reporting
+
+INPUT = click.Path(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(path_type=Path)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="unpaired")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Learn a map between two domains from unpaired samples, by optimal transport.
+
+    Inputs are image folders, word vectors, .npy arrays or tables (CSV, TSV, Parquet).
+    """
+    context.with_resource(reporting())
+
+
+def _settings(
+    _context: click.Context, _option: click.Parameter, items: tuple[str, ...]
+) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for item in items:
+        key, equals, text = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise click.BadParameter(f"{item!r} is not KEY=VALUE.")
+        if key in ("ignore", "starts") and not text.startswith('["'):
+            names = [name.strip() for name in text.strip("[]").split(",")]
+            settings[key] = settings.get(key, []) + names
+            continue
+        try:
+            value = json.loads(text)
+        except ValueError:
+            value = text
+        if key.startswith("autoencoder."):
+            settings.setdefault("autoencoder", {})[key.removeprefix("autoencoder.")] = value
+        else:
+            settings[key] = value
+    return settings
+
+
+@main.command()
+@click.argument("source", type=INPUT)
+@click.argument("target", type=INPUT)
+@click.option(
+    "-o", "--output", required=True, type=OUTPUT, metavar="MODEL", help="The file to write."
+)
+@click.option(
+    "--method",
+    metavar="M",
+    help="potential, matching, flow, cyclegan or procrustes. Default: by the data.",
+)
+@click.option(
+    "--cost", metavar="C", help="euclidean, probe, shift_invariant, histogram or module:function."
+)
+@click.option(
+    "--pairs", type=FILE, help="Known pairs to start from: two words or row numbers a line."
+)
+@click.option(
+    "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE",
+    help="Change a setting, such as steps=500, ignore=id,dose or autoencoder.width=32.",
+)  # fmt: skip
+@click.option("--seed", default=0, type=click.IntRange(0, 2**32), metavar="N", help="Default: 0.")
+@click.option(
+    "--device", default="auto", metavar="D", help="auto (the default), cpu, cuda or cuda:N."
+)
+def fit(cost: str | None, settings: dict[str, Any], **request: Any) -> None:
+    """Learn a map from SOURCE to TARGET. If it is interrupted, the same command goes on."""
+    from unpaired.commands import fit
+
+    fit.fit(fit.Request(settings=settings | ({"cost": cost} if cost else {}), **request))
+
+
+@main.command()
+@click.argument("model", type=FILE)
+@click.argument("path", metavar="INPUT", type=INPUT)
+@click.option("-o", "--output", required=True, type=OUTPUT, help="Of the same kind as INPUT.")
+@click.option("--reverse", is_flag=True, help="Map from the target domain to the source.")
+@click.option("--time", default=1.0, metavar="T", help="How far to go, from 0 to 1 (the default).")
+@click.option(
+    "--detail", is_flag=True, help="Add the change to each original image, keeping its detail."
+)
+def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
+    """Map INPUT with MODEL."""
+    from unpaired.commands.apply import apply
+
+    apply(model, path, output, **options)
+
+
+@main.command()
+@click.argument("model", type=FILE)
+@click.argument("source", type=INPUT)
+@click.argument("target", type=INPUT)
+@click.option("--pairs", type=FILE, help="True pairs, for retrieval accuracy.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def evaluate(model: Path, source: Path, target: Path, pairs: Path | None, as_json: bool) -> None:
+    """Score MODEL beside the identity map, and say whether it can be trusted."""
+    from unpaired.commands.evaluate import evaluate
+
+    evaluate(model, source, target, pairs, as_json=as_json)
+
+
+@main.command()
+@click.argument("model", type=FILE)
+@click.argument("source", type=FILE)
+@click.argument("target", type=FILE)
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option(
+    "--top", default=5, type=click.IntRange(1), metavar="K", help="Translations a word. Default: 5."
+)
+@click.option("--reverse", is_flag=True, help="Translate words of TARGET.")
+def lexicon(
+    model: Path, source: Path, target: Path, words: tuple[str, ...], **options: Any
+) -> None:
+    """Print the best translations of each WORD, or of all words, with their scores."""
+    from unpaired.commands.lexicon import lexicon
+
+    lexicon(model, source, target, words, **options)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=OUTPUT)
+def init(folder: Path) -> None:
+    """Make a folder that holds the pipeline."""
+    from unpaired.commands.init import init
+
+    init(folder)

@@ -1,0 +1,20 @@
+"""Where a command may write."""
+
+from pathlib import Path
+
+from unpaired.core.errors import InputError
+
+
+def check_output(output: Path, *inputs: Path | None, folder: bool = False) -> None:
+    """Refuse an output that would destroy or pollute an input, or a folder's content."""
+    for given in filter(None, inputs):
+        if output.exists() and given.exists() and output.samefile(given):
+            raise InputError(f"{output} is also an input. Choose another output.")
+        if output.resolve().is_relative_to(given.resolve()):
+            raise InputError(f"{output} lies inside the input {given}. Choose a place outside it.")
+    if folder and output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise InputError(
+            f"{output} exists and is not an empty folder. Remove it, or choose another."
+        )
+    if not folder and output.exists() and not output.is_file():
+        raise InputError(f"{output} is not a plain file. Give a file's name.")
