@@ -1,0 +1,18 @@
+"""Mixtures pushed by gradients of random convex functions, one part for each dimension."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unpaired.data import synthetic
+from unpaired.pipeline.job import write_part
+
+
+def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
+    for dimensions in options["dimensions"]:
+        problem = synthetic.convex_gradient(
+            dimensions, np.random.default_rng([options["seed"], dimensions])
+        )
+        data = f"gradient of a random convex function: {options['rows']} rows a side"
+        write_part(folder / str(dimensions), data, problem.draw(options["rows"]))

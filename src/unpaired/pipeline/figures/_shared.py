@@ -1,0 +1,42 @@
+"""The pictures that several families have."""
+
+from unpaired.pipeline.results import Example
+from unpaired.report import plots, sheets
+from unpaired.report.gallery import Gallery
+
+
+def draw_images(examples: list[Example], gallery: Gallery, caption: str) -> None:
+    """All methods side by side, then each flow's interpolations and its slider."""
+    rows = {"input": examples[0].arrays["source"]}
+    for example in examples:
+        rows[example.title] = example.arrays["source_path"][-1]
+        if "detailed" in example.arrays and "gain" not in example.names:
+            rows[f"{example.title} + detail"] = example.arrays["detailed"]
+    gallery.add("comparison", sheets.labelled(rows), caption)
+    for example in {e.experiment: e for e in reversed(examples)}.values():
+        paths = [example.arrays[f"{side}_path"] for side in ("source", "target")]
+        if len(paths[0]) == 1 or (paths[0][0] == paths[0][-1]).all():
+            continue
+        strips = {
+            f"{way} {i + 1}": path[:, i]
+            for way, path in zip(("forward", "reverse"), paths)
+            for i in range(4)
+        }
+        text = f"{example.title}: held-out samples from time 0 (left) to 1 (right)."
+        gallery.add(f"interpolation-{example.experiment}", sheets.labelled(strips), text)
+        frames = [sheets.labelled({"forward": a, "reverse": b}) for a, b in zip(*paths)]
+        gallery.add_slider(
+            f"slider-{example.experiment}", frames, f"{example.title}: drag to move along the flow."
+        )
+
+
+def draw_points(examples: list[Example], gallery: Gallery, caption: str) -> None:
+    """Where each map sends its samples, and a slider for the last that has a path."""
+    panels = {
+        e.title: (e.arrays["source"], e.arrays["source_path"][-1], e.arrays["target"])
+        for e in examples
+    }
+    gallery.add("maps", plots.displacements(panels), caption)
+    for example in [e for e in examples if len(e.arrays["source_path"]) > 1][-1:]:
+        frames = plots.moving_points(example.arrays["source_path"], example.arrays["target_path"])
+        gallery.add_slider("slider", frames, f"{example.title}: drag to move along the flow.")

@@ -1,0 +1,12 @@
+"""Figure 8 of the first paper, and interpolations."""
+
+from unpaired.pipeline.figures._shared import draw_images
+from unpaired.pipeline.results import Results
+from unpaired.report.gallery import Gallery
+
+
+def draw(results: Results, gallery: Gallery) -> None:
+    caption = (
+        "Figure 8: held-out digits and their images. Task 1 changes the digit, and Task 2 its side."
+    )
+    draw_images(list(results.examples()), gallery, caption)

@@ -1,0 +1,16 @@
+"""Figures 3, 4, 5 and 10 of the first paper."""
+
+from unpaired.pipeline.figures._shared import draw_images
+from unpaired.pipeline.results import Results
+from unpaired.report import plots
+from unpaired.report.gallery import Gallery
+
+
+def draw(results: Results, gallery: Gallery) -> None:
+    caption = "The first held-out faces, translated. CelebA's terms forbid sharing them."
+    draw_images(list(results.examples()), gallery, caption)
+    if "gain" in (table := results.table()):
+        figure = plots.against(table, "gain", ["transport_cost", "success"])
+        gallery.add(
+            "gain", figure, "Table 1: the mean and standard deviation over seeds at each gain."
+        )

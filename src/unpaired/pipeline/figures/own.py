@@ -1,0 +1,17 @@
+"""The pictures of a user's dataset."""
+
+from unpaired.pipeline.figures._shared import draw_images, draw_points
+from unpaired.pipeline.results import Results
+from unpaired.report.gallery import Gallery
+
+
+def draw(results: Results, gallery: Gallery) -> None:
+    examples = list(results.examples())
+    if examples[0].arrays["source"].ndim == 4:
+        draw_images(examples, gallery, "Held-out images and their translations.")
+    else:
+        draw_points(
+            examples,
+            gallery,
+            "Sources (dots) are joined to their images (crosses). The target is grey.",
+        )

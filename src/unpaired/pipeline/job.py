@@ -1,0 +1,53 @@
+"""One stage's orders. Stages read nothing else, so these decide when a stage is run again."""
+
+import importlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Job:
+    """`inputs` and `outputs` are paths by role. `scratch` outlives an interrupted run."""
+
+    rule: str
+    scale: str
+    subject: str
+    options: dict[str, Any]
+    inputs: dict[str, Path]
+    outputs: dict[str, Path]
+    modules: list[str] = field(default_factory=list)  # Code that the stage finds by name.
+    scratch: Path = Path()
+
+    @property
+    def name(self) -> str:
+        return f"{self.scale}-{self.rule}-{self.subject}"
+
+    def helper(self) -> ModuleType:
+        """The module that does this stage's work for its kind of dataset."""
+        return importlib.import_module(self.modules[0])
+
+    def folder(self, role: str) -> Path:
+        """The output `role`, made as a folder."""
+        self.outputs[role].mkdir(parents=True, exist_ok=True)
+        return self.outputs[role]
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text())
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(value, indent=1, default=Path.as_posix) + "\n")
+
+
+def write_part(folder: Path, data: str, arrays: dict[str, Any], **facts: Any) -> None:
+    """Store one part of a dataset: an array a file, and `about.json`, which names the `data`."""
+    folder.mkdir(exist_ok=True)
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+    write_json(folder / "about.json", {"data": data, **facts})

@@ -1,0 +1,103 @@
+"""Sections 4.2 and 4.3 of the first paper, as the judge sees them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from unpaired.core.errors import InputError
+from unpaired.core.settings import unknown
+from unpaired.data import celeba
+from unpaired.evaluation.judge import Judge
+from unpaired.evaluation.metrics import rate, round_trip_error, transport_cost, wilson_interval
+from unpaired.pipeline.networks import load_network
+from unpaired.pipeline.trial import Row, Trial
+from unpaired.transport.gaussian import frechet_distance
+
+SIDES = ("source", "target")
+
+
+def score(trial: Trial) -> Iterator[Row]:
+    judge, model = load_network(trial.job.inputs["judge"], Judge), trial.model
+    codes = [trial.rows(f"{side}_test") for side in SIDES]
+    trial.show(*codes)
+    everything = trial.job.options["rows"] == "all"
+    for reverse in (False, True) if everything else (False,):
+        x, panel = codes[reverse], _Panel.of(trial, judge, reverse)
+        real, before = trial.array(f"{SIDES[reverse]}_test"), trial.decode(x)
+        mapped = model.move(x, reverse=reverse)
+        after = trial.decode(mapped)
+        names = {"cost": trial.cost, "direction": "reverse" if reverse else "forward"}
+        row: Row = {"method": "{}", **names, **panel.scores(after, before)}
+        row["transport_cost"] = transport_cost(x, mapped)
+        row["round_trip_error"] = round_trip_error(x, model.move(mapped, reverse=not reverse))
+        if model.name == "identity":
+            truth = trial.array(f"{SIDES[reverse]}_test_labels")
+            yield (
+                row
+                | panel.accuracy(real, truth, "real")
+                | panel.accuracy(before, truth, "reconstructed")
+            )
+            arrived = trial.decode(codes[not reverse])
+            yield {"method": "reconstructed_target", **names, **panel.scores(arrived)}
+            continue
+        yield row
+        detailed = (real.astype(np.int16) + after - before).clip(0, 255).astype(np.uint8)
+        if not reverse and trial.samples:
+            trial.samples["detailed"] = detailed[: len(trial.samples["source"])]
+        if everything:
+            yield {"method": "{}+detail", **names, **panel.scores(detailed, real)}
+
+
+@dataclass(frozen=True)
+class _Panel:
+    """The judge, and what it should find in the domain that faces are sent to."""
+
+    judge: Judge
+    attributes: list[str]
+    goal: str
+    others: list[str]
+    reported: list[str]
+    real_features: Tensor
+
+    @classmethod
+    def of(cls, trial: Trial, judge: Judge, reverse: bool) -> "_Panel":
+        attributes, domains, reported = (
+            trial.about["attributes"],
+            trial.about["domains"],
+            trial.job.options["report"],
+        )
+        for name in set(reported) - set(attributes):
+            raise InputError(f"report: {unknown('attribute', name, attributes)}")
+        others = [name for name in attributes if name not in " ".join(domains)]
+        features = judge.read(trial.array(f"{SIDES[not reverse]}_test"))[1]
+        return cls(judge, attributes, domains[not reverse], others, reported, features)
+
+    def scores(self, faces: np.ndarray, before: np.ndarray | None = None) -> dict[str, float]:
+        found, features = self._read(faces)
+        outcomes = {name.lower(): found[name].to_numpy() for name in self.reported}
+        outcomes["success"] = celeba.select(found, self.goal)
+        scores = {name: rate(outcome) for name, outcome in outcomes.items()}
+        intervals = {name: wilson_interval(outcome) for name, outcome in outcomes.items()}
+        if before is not None:
+            kept = 100 * (found == self._read(before)[0])[self.others].mean(axis=1)
+            mean = scores["attributes_kept"] = kept.mean()
+            intervals["attributes_kept"] = mean - 1.96 * kept.sem(), mean + 1.96 * kept.sem()
+        scores["frechet_judge_features"] = frechet_distance(features, self.real_features)
+        for name, (low, high) in intervals.items():
+            scores |= {f"{name}_low": low, f"{name}_high": high}
+        return scores
+
+    def accuracy(self, faces: np.ndarray, labels: np.ndarray, name: str) -> dict[str, float]:
+        """On the attributes that define the domains, and on all of them."""
+        right = self._read(faces)[0] == labels
+        return {
+            f"judge_accuracy_{name}": rate(right.drop(columns=self.others).to_numpy()),
+            f"judge_accuracy_{name}_all": rate(right.to_numpy()),
+        }
+
+    def _read(self, faces: np.ndarray) -> tuple[pd.DataFrame, Tensor]:
+        found, features = self.judge.read(faces)
+        return pd.DataFrame(found, columns=self.attributes), features

@@ -1,0 +1,59 @@
+"""The slides' precision of word translation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.evaluation.retrieval import Retrieval, precision
+from unpaired.maps._aligner import Aligner
+from unpaired.pipeline.job import read_json
+from unpaired.pipeline.trial import Row, Trial
+from unpaired.transport.couplings import exact
+
+SHOWN_WORDS = 8
+
+
+def score(trial: Trial) -> Iterator[Row]:
+    model, x, y = trial.model, trial.rows("source"), trial.rows("target")
+    pairs, retrieval = trial.array("test_pairs"), Retrieval.through(model, x, y)
+    row: Row = {"pair": trial.part, "method": "{}", **retrieval.scores(pairs)}
+    row["coverage"] = trial.about["coverage"]
+    if verdict := model.notes.get("verdict"):
+        row |= {"reliable": 100 * verdict["reliable"], "attempts": verdict["attempts"]}
+    if isinstance(model, Aligner) and trial.first_seed:
+        source = model.sphere(0)(x)
+        _show_words(trial, pairs, source, retrieval)
+        if len(snapshots := getattr(model.parts["linear"], "snapshots", ())):
+            queries = np.unique(pairs[:, 0])
+            found = (Retrieval.between(source[queries] @ q, retrieval.targets) for q in snapshots)
+            everyone = np.arange(len(queries))
+            trial.samples["accuracy"] = np.array(
+                [precision(r.best(everyone, 1, csls=False)[1], pairs) for r in found]
+            )
+            objectives = [_objective(source @ q, retrieval.targets) for q in snapshots]
+            trial.samples["objective"] = np.array(objectives)
+            trial.samples["steps"] = np.linspace(0, model.settings.steps, len(snapshots) + 1)[1:]
+    yield row
+
+
+def _objective(mapped: Tensor, targets: Tensor) -> float:
+    """W₂²(XQ, Y) on the 1,000 most frequent words of each side."""
+    cost = 2 - 2 * mapped[:1000] @ targets[:1000].T
+    return float((exact(cost) * cost).sum())
+
+
+def _show_words(trial: Trial, pairs: np.ndarray, source: Tensor, retrieval: Retrieval) -> None:
+    """A few test pairs, evenly spread over the dictionary, on their targets' principal plane."""
+    i, j = pairs[:: max(1, len(pairs) // SHOWN_WORDS)][:SHOWN_WORDS].T
+    targets = retrieval.targets[j]
+    plane = torch.linalg.svd(targets - targets.mean(0), full_matrices=False).Vh[:2].T
+    before = source[i] @ torch.eye(source.shape[1], targets.shape[1]).to(source)
+    trial.samples["points"] = (
+        (torch.stack([before, retrieval.mapped[i], targets]) @ plane).cpu().numpy()
+    )
+    sources, translations = read_json(trial.job.inputs["dataset"] / trial.part / "words.json")
+    trial.samples["words"] = np.array(
+        [[sources[row] for row in i], [translations[row] for row in j]]
+    )

@@ -1,0 +1,16 @@
+"""Train a dataset's autoencoder."""
+
+import numpy as np
+
+from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings, settings_for
+from unpaired.pipeline.job import Job
+from unpaired.pipeline.networks import save_network
+from unpaired.training.loop import Run
+
+
+def run(job: Job) -> None:
+    images = np.load(job.inputs["images"], mmap_mode="r")
+    chosen = settings_for(len(images)) if job.options["choose"] else {}
+    settings = AutoencoderSettings.parse(chosen | job.options["settings"])
+    training = Run(job.options["seed"], folder=job.scratch)
+    save_network(job.folder("autoencoder"), Autoencoder.fit(images, settings, training), training)

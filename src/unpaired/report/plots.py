@@ -1,0 +1,161 @@
+"""The charts. Each takes plain arrays or a table and returns a figure."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from scipy.stats import gaussian_kde
+
+JOINED = 120  # Samples drawn with a line to their image.
+
+
+def _grid(
+    count: int, columns: int = 4, size: tuple[float, float] = (3.0, 2.6), **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    figure = Figure((size[0] * columns, size[1] * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for panel in axes[count:]:
+        panel.remove()
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes[:count]
+
+
+def _title(panel: Axes, text: str) -> None:
+    panel.set_title(text, fontsize=9, parse_math=False)
+
+
+def _on_a_plane(*clouds: np.ndarray) -> list[np.ndarray]:
+    """Clouds of one dimension as two: as they are, padded, or on their first principal axes."""
+    dimensions = clouds[0].shape[-1]
+    if dimensions <= 2:
+        return [cloud @ np.eye(dimensions, 2) for cloud in clouds]
+    rows = np.concatenate([cloud.reshape(-1, dimensions) for cloud in clouds])[
+        :: max(1, len(clouds[0]) // 400)
+    ]
+    plane = np.linalg.svd(rows - rows.mean(0), full_matrices=False).Vh[:2].T
+    return [cloud @ plane for cloud in clouds]
+
+
+def displacements(panels: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Figure:
+    """For each title: the sources, their images and the target."""
+    figure, axes = _grid(len(panels))
+    for panel, (title, (x, mapped, y)) in zip(axes, panels.items()):
+        if x.shape[1] == y.shape[1]:
+            x, mapped, y = _on_a_plane(x[:JOINED], mapped[:JOINED], y)
+            panel.add_collection(
+                LineCollection(list(np.stack([x, mapped], 1)), colors="0.5", lw=0.3)
+            )
+            panel.scatter(*x.T, c=x[:, 1], s=9, zorder=3)
+        else:
+            mapped, y = _on_a_plane(mapped, y)
+        panel.scatter(*y.T, c="0.8", s=5)
+        panel.scatter(*mapped.T, c=x[:, 1], s=14, marker="x", linewidths=1, zorder=3)
+        _title(panel, title)
+    return figure
+
+
+def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
+    """One frame for each time of two paths (times, n, d). The figure is reused."""
+    forward, reverse = _on_a_plane(forward, reverse)
+    figure, axes = _grid(2, size=(3.8, 3.0), sharex=True, sharey=True)
+    dots = []
+    for panel, title, path, goal in zip(
+        axes, ("forward", "reverse"), (forward, reverse), (reverse, forward)
+    ):
+        panel.scatter(*goal[0].T, c="0.8", s=6)
+        dots.append(panel.scatter(*path[0].T, c=path[0, :, 1], s=6))
+        _title(panel, title)
+    for frame in zip(forward, reverse):
+        for cloud, points in zip(dots, frame):
+            cloud.set_offsets(points)
+        yield figure
+        figure.set_layout_engine("none")
+
+
+def against(table: pd.DataFrame, x: str, columns: list[str]) -> Figure:
+    """Each column against `x`, with its spread, one line a method."""
+    figure, axes = _grid(len(columns))
+    for panel, column in zip(axes, columns):
+        for method, rows in table[table[x] != ""].groupby("method"):
+            spread = rows.get(f"{column}_std")
+            panel.errorbar(
+                rows[x].astype(float), rows[column], spread, marker="o", capsize=3, label=method
+            )
+        if table[column].max() > 30 * table[column].min() > 0:
+            panel.set_yscale("log")
+        panel.set_xlabel(x)
+        _title(panel, column.replace("_", " "))
+    axes[0].legend(frameon=False)
+    return figure
+
+
+def layer_densities(runs: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
+    """For each title: the samples after each layer (layers + 1, n, 1), and their true images."""
+    depth = max(len(layers) for layers, _ in runs.values())
+    figure, axes = _grid(depth * len(runs), depth, (2.0, 1.9), sharey=True)
+    for row, (title, (layers, truth)) in enumerate(runs.items()):
+        start, line = layers[0, :, 0], np.linspace(layers.min() - 1, layers.max() + 1, 300)
+        for k, (panel, points) in enumerate(zip(axes[row * depth :], layers[..., 0])):
+            optimal = start + (truth[:, 0] - start) * k / (len(layers) - 1)
+            panel.fill_between(line, gaussian_kde(points)(line), color="lightblue")
+            panel.plot(line, gaussian_kde(optimal)(line), color="navy", lw=1)
+            panel.scatter(points[:JOINED], np.full(JOINED, -0.08), c=start[:JOINED], marker="|")
+            panel.set_ylim(-0.16, 1.1)
+            _title(panel, f"block {k}" if k else title)
+    return figure
+
+
+def training_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, axes = _grid(len(curves))
+    for panel, (title, curve) in zip(axes, curves.items()):
+        first = curve[curve["run"] == curve["run"].iloc[0]].reset_index()
+        steps = first["step"].diff()
+        total = steps.where(
+            (steps > 0) & (first["phase"] == first["phase"].shift()), first["step"]
+        ).cumsum()
+        for phase, rows in first.dropna(subset="loss").groupby("phase", sort=False):
+            panel.plot(total[rows.index], rows["loss"], ".", markersize=3, label=phase)
+        if first["loss"].max() > 30 * first["loss"].min() > 0:
+            panel.set_yscale("log")
+        panel.set(xlabel="step", ylabel="loss")
+        panel.legend(frameon=False, fontsize=8)
+        _title(panel, title)
+    return figure
+
+
+def over_steps(runs: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
+    figure, axes = _grid(2, size=(5.0, 3.4))
+    for panel, column in zip(axes, ("accuracy", "objective")):
+        for title, run in runs.items():
+            panel.plot(run["steps"], run[column], label=title)
+        panel.set(xlabel="step", ylabel=column)
+    axes[0].legend(frameon=False, fontsize=7)
+    return figure
+
+
+def words(names: np.ndarray, before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Figure:
+    figure, axes = _grid(2, size=(5.0, 4.2), sharex=True, sharey=True)
+    for panel, title, sources in zip(axes, ("before", "after"), (before, after)):
+        panel.add_collection(
+            LineCollection(list(np.stack([sources, targets], 1)), colors="0.7", lw=0.6)
+        )
+        for labels, points, colour, height in zip(
+            names, (sources, targets), ("C0", "C3"), ("bottom", "top")
+        ):
+            panel.scatter(*points.T, c=colour, s=12)
+            for label, point in zip(labels, points):
+                printable = label.encode(errors="replace").decode()
+                panel.annotate(
+                    printable, point, color=colour, va=height, fontsize=9, parse_math=False
+                )
+        panel.margins(0.15)
+        _title(panel, title)
+    return figure

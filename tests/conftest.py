@@ -1,0 +1,62 @@
+import functools
+import http.server
+import os
+import threading
+
+os.environ["OMP_NUM_THREADS"] = "1"  # The tests run two at a time. Subprocesses inherit this.
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from unpaired.cli import main
+
+settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Every test works in an empty folder, with no data of the user's in reach."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("UNPAIRED_DATA", raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def unpaired():
+    """Run the command in this process, and check its exit status."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def server(tmp_path_factory):
+    """A loopback web server, as (url, folder). It breaks off files whose name has `.cut` beside it."""
+    root = tmp_path_factory.mktemp("served")
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def copyfile(self, source, output):
+            content = source.read()
+            cut = (root / f"{self.path[1:]}.cut").exists()
+            output.write(content[: len(content) // 2] if cut else content)
+
+        def log_message(self, *_):
+            pass
+
+    handler = functools.partial(Handler, directory=root)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}", root
+        running.shutdown()

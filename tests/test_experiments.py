@@ -1,0 +1,194 @@
+"""Every kind of dataset through every stage, in this process and with neither engine."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import samples
+
+from unpaired.pipeline import runner
+from unpaired.pipeline.project import Project
+
+TINY_IMAGES = "autoencoder: {width: 4, latent: 8, steps: 150}"
+
+
+@pytest.fixture
+def pipeline(monkeypatch):
+    def run(entries, scale="quick"):
+        Path(".git").mkdir(exist_ok=True)
+        Path("params.yaml").write_text(f"scale: {scale}\ngroups: []\n{entries}")
+        project = Project()
+        project.refresh()
+        runner.plan()
+        monkeypatch.setattr("unpaired.pipeline.project.Project", lambda: project)
+        for name in project.jobs:
+            runner.run_stage(name)
+        return {p.stem: pd.read_csv(p) for p in Path("results", scale, "tables").iterdir()}
+
+    return run
+
+
+def test_digit_swap(pipeline):
+    table = pipeline(f"""
+datasets:
+  digit_swap: {{kind: digit_swap, digits: sample, per_class: 40, {TINY_IMAGES}, judge: {{steps: 60}}}}
+experiments:
+  a: {{dataset: digit_swap, method: flow, cost: probe, settings: {{steps: 5, width: 8}}}}
+  b: {{dataset: digit_swap, method: matching, cost: shift_invariant, settings: {{steps: 5, couplings: 1}}}}
+  c: {{dataset: digit_swap, method: cyclegan, settings: {{steps: 5, width: 8}}, seeds: 2}}
+""")["digit_swap"]
+    assert list(table)[:6] == ["method", "cost", "coherence", "task1", "task2", "round_trip_error"]
+    assert table["cost"].tolist() == ["probe", "shift_invariant", "none"]
+    assert table["seeds"].tolist() == [1, 1, 2]
+    assert np.allclose(table["coherence"], table["task1"] + table["task2"])
+    assert (table["round_trip_error"][:2] < 0.1).all()
+    assert (table["judge_accuracy"] > 90).all()
+    assert Path("results/quick/figures/digit_swap/interpolation-a.png").exists()
+
+
+def test_faces(pipeline, monkeypatch):
+    samples.write_celeba("local/celeba")
+    monkeypatch.setenv("UNPAIRED_DATA", "local")
+    tables = pipeline(f"""
+datasets:
+  faces: {{kind: celeba, source: Male, target: not Male, size: 16, {TINY_IMAGES}, judge: {{steps: 80}}}}
+  biased:
+    {{kind: celeba, source: Male and not Smiling, target: Male and Smiling, report: [Smiling], networks_from: faces}}
+experiments:
+  same: {{dataset: faces, method: identity, label: reconstruction}}
+  shift: {{dataset: faces, method: mean_shift}}
+  gains: {{dataset: faces, method: flow, table: gain, rows: forward, settings: {{steps: 3}}, sweep: {{gain: [0.1, 1]}}}}
+  hair: {{dataset: biased, method: flow, cost: histogram, rows: forward, settings: {{steps: 3, batch_size: 8}}}}
+""")
+    forward = tables["faces"].query("direction == 'forward'").set_index("method")
+    assert list(forward.index) == [
+        "reconstruction",
+        "reconstructed_target",
+        "mean_shift",
+        "mean_shift+detail",
+    ]
+    assert forward["success"]["reconstruction"] < 20 < 80 < forward["success"]["mean_shift"]
+    assert (forward["success_low"] <= forward["success"]).all()
+    assert tables["gain"]["gain"].tolist() == [0.1, 1]
+    assert tables["biased"]["cost"].tolist() == ["histogram"] and "smiling" in tables["biased"]
+
+
+def test_known_maps(pipeline):
+    tables = pipeline("""
+datasets:
+  plane: {kind: gaussians}
+  line: {kind: gaussians, dimensions: 1, rows: 100}
+  convex: {kind: convex, dimensions: [2, 3], rows: 500}
+experiments:
+  exact: {dataset: plane, method: linear}
+  gains: {dataset: plane, method: cyclegan, settings: {steps: 2, width: 8}, sweep: {gain: [0.01, 1.5]}}
+  layers: {dataset: line, method: cyclegan, settings: {steps: 2, width: 8}}
+  best: {dataset: convex, method: linear}
+""")
+    plane = tables["plane"]
+    assert plane["l2_uvp"][0] < 0.5
+    assert plane["transport_cost_before"][1] < 0.01 < 1 < plane["transport_cost_before"][2]
+    assert tables["convex"]["dimensions"].tolist() == [2, 3]
+    assert Path("results/quick/figures/line/layers.png").exists()
+
+
+def test_words(pipeline, monkeypatch):
+    x, y = samples.embeddings()
+    for name in ("vectors", "dictionaries"):
+        Path("local", name).mkdir(parents=True)
+    samples.write_vectors("local/vectors/en.vec", x, "$e")
+    samples.write_vectors("local/vectors/fr.vec", y, "<f>")
+    for split, rows in (("0-5000", range(300)), ("5000-6500", range(550, 650))):
+        Path(f"local/dictionaries/en-fr.{split}.txt").write_text(
+            "".join(f"$e{i} <f>{i}\n" for i in rows)
+        )
+    samples.write_language_model("first", x, "wordpiece")
+    samples.write_language_model("second", y, "unigram")
+    monkeypatch.setenv("UNPAIRED_DATA", "local")
+    tables = pipeline("""
+datasets:
+  words: {kind: languages, pairs: [en-fr]}
+  tokens: {kind: token_tables, pairs: {models: [first, second]}, shuffle: [models]}
+  sample: {kind: wikipedia_sample, articles: 3, epochs: 1, dimensions: 8}
+experiments:
+  a: {dataset: words, method: identity}
+  b: {dataset: words, method: supervised, note: a note}
+  c: {dataset: words, method: procrustes}
+  d: {dataset: tokens, method: supervised}
+  e: {dataset: sample, method: supervised}
+  f:
+    dataset: words
+    table: batches
+    method: procrustes
+    settings: {schedule: slides, steps: 4, epochs: 1, convex_steps: 2, snapshots: 2}
+""")
+    words = tables["words"]
+    assert list(words)[:3] == ["pair", "method", "p_at_1"]
+    assert words["p_at_1"][0] < 10 and (words["p_at_1"][1:] > 95).all()
+    assert (words["coverage"] == 50).all() and "not the slides'" in words["data"][0]
+    assert tables["tokens"]["p_at_1"][0] > 95
+    assert "both sides English" in tables["sample"]["data"][0]
+    assert Path("results/quick/figures/batches/steps.png").exists()
+
+
+def test_own_files_and_the_report_in_a_browser(pipeline, random):
+    for name, colour in (
+        ("trainA", "red"),
+        ("trainB", "blue"),
+        ("testA", "red"),
+        ("testB", "blue"),
+    ):
+        samples.write_discs(f"my pictures/{name}", colour)
+    for name, shift in (("a", 0), ("b", 5)):
+        frame = pd.DataFrame(random.normal(shift, size=(200, 3)), columns=["x", "y", "id"])
+        frame.to_csv(f"{name}.csv", index=False)
+    tables = pipeline(f"""
+datasets:
+  pictures: {{kind: files, folder: my pictures, size: 16, {TINY_IMAGES}}}
+  cells: {{kind: files, source: a.csv, target: b.csv, ignore: [id]}}
+experiments:
+  a: {{dataset: pictures, method: mean_shift}}
+  b: {{dataset: cells, method: linear, label: "x<script>document.title='ran'</script>"}}
+""")
+    for table in tables.values():
+        assert table["discrepancy"][0] < 0.2 * table["identity_discrepancy"][0]
+    assert tables["cells"]["sample_size"][0] == 40
+
+    page = Path("results/quick/report.html").read_text()
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    probe = """<script>addEventListener("load", () => {
+        const slider = document.querySelector("input");
+        const shown = () => [...slider.parentElement.querySelectorAll("img")].map(i => i.offsetWidth > 0);
+        const before = shown().indexOf(true);
+        slider.value = 7;
+        slider.dispatchEvent(new Event("input"));
+        const broken = [...document.images].filter(i => !i.naturalWidth).length;
+        document.body.textContent = JSON.stringify([document.title, before, shown().indexOf(true), broken]);
+    })</script>"""
+    Path("probed.html").write_text(page + probe)
+    flags = (
+        "headless dump-dom disable-gpu disable-quic no-first-run disable-sync user-data-dir=profile"
+    )
+    flags += " disable-background-networking disable-component-update" + " no-sandbox" * (
+        os.geteuid() == 0
+    )
+    command = [
+        browser,
+        *(f"--{flag}" for flag in flags.split()),
+        Path("probed.html").resolve().as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    assert json.loads(re.search(r"<body>(.*)</body>", dom)[1]) == [
+        "unpaired: quick results",
+        0,
+        7,
+        0,
+    ]
