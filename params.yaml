@@ -16,7 +16,7 @@ datasets:
       judge: {steps: 200}
     standard:
       per_class: 2900
-      autoencoder: {width: 12, latent: 32, steps: 2000}
+      autoencoder: {width: 12, latent: 32, steps: 1500}
       judge: {steps: 800}
     paper:
       per_class: 5000
@@ -37,7 +37,7 @@ datasets:
 
   word_translation:
     group: words
-    quick: {kind: wikipedia_sample}
+    quick: {kind: wikipedia_sample, epochs: 5}
     standard: {kind: languages, pairs: [en-fr, fr-en, en-ru, ru-en]}
     paper: {kind: languages, pairs: [en-es, en-fr, en-de, en-ru], words: 200000, wikipedia_only: true}
 
@@ -87,10 +87,10 @@ experiments:
     dataset: digit_swap
     method: flow
     cost: euclidean
-    settings: {width: 64, steps: 600}
+    settings: {width: 64, layers: 5, gain: 0.1, steps: 800, learning_rate: 0.003, lambda_end: 1}
     standard: *three_seeds
     paper: &paper_flow
-      {seeds: 3, settings: {field: blocks, width: 128, steps: 20000, learning_rate: 0.0002}}
+      {seeds: 3, settings: {field: blocks, layers: 9, width: 128, steps: 20000, learning_rate: 0.0002}}
   digits_flow_probe:
     <<: *digits_flow
     cost: probe
@@ -98,8 +98,8 @@ experiments:
     dataset: digit_swap
     method: matching
     cost: euclidean
-    settings: {steps: 2000}
-    standard: {seeds: 3, settings: {steps: 4000, width: 256}}
+    settings: {steps: 2000, couplings: 2}
+    standard: {seeds: 3, settings: {steps: 3000, coupling_size: 2000, couplings: 6}}
     paper: {seeds: 3, settings: {steps: 20000, width: 512, couplings: 100}}
   digits_matching_shift:
     <<: *digits_matching
@@ -108,7 +108,7 @@ experiments:
   gain_cyclegan:
     dataset: gaussian_gain
     method: cyclegan
-    settings: &small_cyclegan {width: 32, steps: 400, learning_rate: 0.005}
+    settings: {width: 32, steps: 400, learning_rate: 0.005}
     sweep: &gains {gain: [0.01, 0.5, 1.0, 1.5]}
     seeds: 5
   gain_flow:
@@ -120,7 +120,7 @@ experiments:
   layers_cyclegan:
     dataset: layer_dynamics
     method: cyclegan
-    settings: *small_cyclegan
+    settings: {width: 32, steps: 1000, learning_rate: 0.005, slope: 10}
     sweep: {gain: [0.01, 1.5]}
 
   known_identity: {dataset: known_maps, method: identity}
@@ -175,7 +175,10 @@ experiments:
     quick:
       settings: {steps: 100, convex_rows: 1000, convex_steps: 15, snapshots: 10}
       note: 100 steps, not 4,000
-    standard: {parts: [en-fr], settings: {convex_rows: 2000, convex_steps: 15}}
+    standard:
+      parts: [en-fr]
+      settings: {components: 128, convex_rows: 2000, convex_steps: 15}
+      note: in 128 principal components, not all 300 dimensions
 
   tokens_supervised: {dataset: token_translation, method: supervised}
   tokens_procrustes: {dataset: token_translation, method: procrustes}

@@ -19,19 +19,32 @@ def procrustes(x: Tensor, y: Tensor) -> Tensor:
     return project(x.T @ y)
 
 
-def refine(
-    x: Tensor, y: Tensor, q: Tensor, sizes: list[int], run: Run, *, anchor: Tensor | float = 0.0
-) -> Tensor:
-    """For each size, Procrustes on the mutual neighbours among that many leading rows.
-
-    `anchor` is XᵀY of known pairs, which then count in every round.
-    """
+def refine(x: Tensor, y: Tensor, q: Tensor, sizes: list[int], run: Run) -> Tensor:
+    """For each size, Procrustes on the mutual neighbours among that many leading rows."""
     q = q.clone()
 
     def step(i: int) -> dict[str, Tensor]:
         sources, targets = mutual_neighbours(functional.normalize(x[: sizes[i]] @ q), y[: sizes[i]])
-        q.copy_(project(x[sources].T @ y[targets] + anchor))
+        q.copy_(procrustes(x[sources], y[targets]))
         return {"loss": (x[sources] @ q - y[targets]).square().sum(1).mean()}
 
     run.loop("refinement", len(sizes), step, {"q": q})
+    return q
+
+
+def self_learn(x: Tensor, y: Tensor, q: Tensor, anchor: Tensor, rounds: int, run: Run) -> Tensor:
+    """Refine on a random half of the rows at a time, which keeps wrong pairs from settling in.
+
+    `anchor` is XᵀY of known pairs, which count in every round.
+    """
+    q, memory = q.clone(), torch.zeros_like(q)
+
+    def step(i: int) -> dict[str, Tensor]:
+        a, b = run.subset(x, len(x) // 2), run.subset(y, len(y) // 2)
+        sources, targets = mutual_neighbours(a @ q, b)
+        memory.mul_(0.5).add_(a[sources].T @ b[targets])
+        q.copy_(project(memory + anchor))
+        return {"loss": (a[sources] @ q - b[targets]).square().sum(1).mean()}
+
+    run.loop("self-learning", rounds, step, {"q": q, "memory": memory})
     return q

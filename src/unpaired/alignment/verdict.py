@@ -16,6 +16,7 @@ from unpaired.transport.neighbours import mutual_neighbours, search
 LEAST_CLOSENESS = 0.33
 LEAST_AGREEMENT = 0.10
 TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
+PAIRED_ROWS = 6000
 PROBES = 1000
 
 
@@ -35,7 +36,7 @@ def judge(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Verdict:
 
     Its pairs are refitted in few enough dimensions that wrong pairs cannot be learnt by heart.
     """
-    sources, targets = mutual_neighbours(functional.normalize(x[:10_000] @ q), y[:10_000])
+    sources, targets = mutual_neighbours(functional.normalize(x[:PAIRED_ROWS] @ q), y[:PAIRED_ROWS])
     components = min(128, x.shape[1], y.shape[1], max(2, min(len(x), len(y)) // 16))
     a, b = (Reduction.fit(rows, components, 0.5)(rows) for rows in (x, y))
     reduced = procrustes(a[sources], b[targets])

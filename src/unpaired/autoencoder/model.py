@@ -15,6 +15,7 @@ from unpaired.training.images import (
     BATCH_PIXELS,
     mirrored,
     mixed_precision,
+    on_device,
     over_images,
     to_bytes,
     to_float,
@@ -64,7 +65,7 @@ class Autoencoder(nn.Module):
     def fit(cls, images: np.ndarray, settings: AutoencoderSettings, run: Run) -> Self:
         with run.seeded():
             model = cls(images.shape[1], images.shape[3], settings).to(run.device)
-        data = torch.asarray(images, copy=True).to(run.device)
+        data = on_device(images, run.device)
         descent = Descent(model.parameters(), settings.learning_rate, settings.steps, decay=0.05)
 
         def step(i: int) -> dict[str, Tensor]:
@@ -139,11 +140,14 @@ def reconstruction_loss(output: Tensor, images: Tensor, structure: float) -> Ten
 def distortion(codes: Tensor, images: Tensor) -> Tensor:
     """How far distances between codes are from proportional to those between 8×8 thumbnails.
 
-    Reconstruction alone leaves the codes' geometry to chance, and with it the optimal map.
+    Reconstruction alone leaves the codes' geometry to chance, and with it the optimal map. The
+    shape of a thumbnail is set apart from its brightness, so that a faint one counts in full.
     """
     thumbnails = functional.adaptive_avg_pool2d(images, 8).flatten(1)
-    between = [torch.cdist(rows, rows).flatten() for rows in (codes, thumbnails)]
-    return 1 - functional.cosine_similarity(*between, dim=0)
+    length = thumbnails.norm(dim=1, keepdim=True) + 0.01
+    thumbnails = torch.cat([thumbnails / length, 0.7 * length.log()], dim=1)
+    found, wanted = (torch.cdist(rows, rows).flatten() for rows in (codes, thumbnails))
+    return 1 - functional.cosine_similarity(found, wanted, dim=0)
 
 
 def _contrast_similarity(first: Tensor, second: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ BLOCK_NUMBERS = 2**22
 def mapped(path: Path) -> np.ndarray:
     """The array as (rows, columns). One of a single axis is a column."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
+        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, OverflowError) as error:
         raise InputError(
             f"{path}: cut short, or not a .npy array of numbers ({error}). Use numpy.save."

@@ -54,7 +54,7 @@ def read_faces(folder: Path, names: Sequence[str], size: int, crop: int | None) 
         width, height = (crop, crop) if crop else image.size
         left, top = (image.width - width) / 2, (image.height - height) / 2
         box = (left, top, left + width, top + height)
-        faces[row] = image.resize((size, size), Image.Resampling.BICUBIC, box)
+        faces[row] = np.asarray(image.resize((size, size), Image.Resampling.BICUBIC, box))
     return faces
 
 

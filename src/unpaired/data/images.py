@@ -83,7 +83,7 @@ def add_change(original: Image.Image, before: np.ndarray, after: np.ndarray) -> 
         Image.fromarray(np.ascontiguousarray(band)).resize(original.size, Image.Resampling.BICUBIC)
         for band in change.transpose(2, 0, 1)
     ]
-    total = np.atleast_3d(original) + np.dstack(bands)
+    total = np.asarray(original) + np.dstack([np.asarray(band) for band in bands])
     return from_array(total.round().clip(0, 255).astype(np.uint8))
 
 

@@ -201,7 +201,7 @@ class Table:
         return values
 
     def _refuse(self, block: Block, name: str, bad: np.ndarray, cause: str) -> None:
-        for row in np.flatnonzero(bad):
+        for row in np.flatnonzero(bad).tolist():
             cell = repr(block.cells[name][row].as_py())[:40]
             raise InputError(
                 f"{self.path}, {'row' if self.parquet else 'line'} {block.places[row]}, column "

@@ -110,7 +110,9 @@ def _open(path: Path, mode: str = "rb") -> IO[bytes]:
 def _format(rows: np.ndarray) -> list[bytes]:
     text = io.BytesIO()
     table = pa.table(list(rows.T), names=list(map(str, range(rows.shape[1]))))
-    pyarrow.csv.write_csv(table, text, pyarrow.csv.WriteOptions(False, delimiter=" "))
+    pyarrow.csv.write_csv(
+        table, text, pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
+    )
     return text.getvalue().splitlines()
 
 

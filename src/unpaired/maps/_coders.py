@@ -24,7 +24,7 @@ def as_tensor(data: Any) -> Tensor:
             array = array.astype("f8" if wide else "f4", casting="same_kind", copy=False)
         except (TypeError, ValueError) as error:
             raise InputError(f"expected an array of real numbers: {error}") from None
-        return torch.from_numpy(np.require(array, requirements="CW"))
+        return torch.from_numpy(np.require(array, requirements=["C", "W"]))
     return data.detach() if data.dtype == torch.float64 else data.detach().float()
 
 

@@ -153,7 +153,7 @@ class CostMap(SharedSpaceMap[C]):
             code = inspect.getsource(inspect.getmodule(function))  # type: ignore[arg-type]
         except (OSError, TypeError):
             raise InputError("checkpoints need a cost that is defined in a file.") from None
-        captured = [repr(cell.cell_contents) for cell in getattr(function, "__closure__", 0) or ()]
+        captured = [repr(cell.cell_contents) for cell in getattr(function, "__closure__", ()) or ()]
         return [*super()._identity(), code, captured]
 
 

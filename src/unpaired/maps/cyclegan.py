@@ -59,8 +59,8 @@ class CycleGAN(SharedSpaceMap[CycleGANSettings]):
     def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
         s, generators = self.settings, self.network
         with run.seeded():
-            critics = nn.ModuleList(Discriminator(real, s.width, s.slope) for real in (x, y))
-        on_source, on_target = critics.to(run.device)
+            on_source, on_target = (Discriminator(real, s.width, s.slope) for real in (x, y))
+        critics = nn.ModuleList([on_source, on_target]).to(run.device)
         descent = Descent(generators.parameters(), s.learning_rate, s.steps, betas=BETAS)
         ascent = Descent(critics.parameters(), 4 * s.learning_rate, s.steps, betas=BETAS)
         average = Average(generators)

@@ -22,6 +22,7 @@ class FlowSettings(EulerSettings):
     lambda_start: NonNegativeFloat = 10.0
     lambda_end: NonNegativeFloat = 0.1
     lambda_share: float = Field(0.7, gt=0, le=1)
+    kinetic: NonNegativeFloat = 0.05
     slope: PositiveFloat = 10.0
     regularisation: PositiveFloat = 0.1
     steps: PositiveInt = 1500
@@ -63,6 +64,8 @@ class Flow(EulerMap[FlowSettings]):
         def step(i: int) -> dict[str, Tensor]:
             positions, velocities = euler.integrate(field, run.batch(x, s.batch_size), s.layers)
             transport = dynamic_cost(cost, positions, velocities) / unit
+            if not isinstance(cost, Norm):  # Such a cost leaves most directions free.
+                transport = transport + s.kinetic * torch.stack(velocities).square().mean() / 2
             gap = discrepancy(positions[-1], run.batch(y, s.batch_size), i)
             loss = multiplier(i, s) * transport + gap
             descent.descend(loss, i)

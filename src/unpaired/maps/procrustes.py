@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.alignment import starts, verdict
-from unpaired.alignment.orthogonal import procrustes, project, refine
+from unpaired.alignment.orthogonal import procrustes, project, refine, self_learn
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
 from unpaired.maps._aligner import Aligner, AlignerSettings
@@ -40,6 +40,7 @@ TURNS: dict[Start, tuple[tuple[float, int], ...]] = {
 PROMISING = 0.8 * verdict.LEAST_CLOSENESS
 SETTLED = 0.9  # The mean cosine between where Q sends rows before and after an epoch.
 FREQUENT_ROWS = 5000
+ENOUGH_PAIRS = 4  # Known pairs for each dimension, from which on they alone fix Q well.
 
 log = logging.getLogger(__name__)
 
@@ -133,15 +134,17 @@ class Procrustes(Aligner[ProcrustesSettings]):
         q = self._lift(x, y, best, run)
         return q, verdict.judge(x, y, q, run), how | {"start": best.start}
 
-    def _reductions(self, x: Tensor, y: Tensor, share: float) -> tuple[Reduction, Reduction]:
+    def _reductions(
+        self, x: Tensor, y: Tensor, share: float, whitening: float
+    ) -> tuple[Reduction, Reduction]:
         s, count = self.settings, min(x.shape[1], y.shape[1])
         if s.components:
             count = max(2, min(count, len(x) // 2, len(y) // 2, round(share * s.components)))
-        return Reduction.fit(x, count, s.whitening), Reduction.fit(y, count, s.whitening)
+        return Reduction.fit(x, count, whitening), Reduction.fit(y, count, whitening)
 
     def _attempt(self, x: Tensor, y: Tensor, start: Start, turn: int, run: Run) -> _Attempt:
         s, (share, size) = self.settings, TURNS[start][turn % len(TURNS[start])]
-        source, target = self._reductions(x, y, share)
+        source, target = self._reductions(x, y, share if s.schedule == "fast" else 1, s.whitening)
         a, b = source(x), target(y)
         if start == "convex":
             q = starts.convex(
@@ -194,13 +197,34 @@ class Procrustes(Aligner[ProcrustesSettings]):
         if s.schedule == "slides":
             return self._refine(x, y, source.axes @ attempt.q @ target.axes.T, run)
         half = s.refine_rows // 2
-        sources, targets = mutual_neighbours(source(x[:half]) @ attempt.q, target(y[:half]))
-        sizes = [s.refine_rows if s.refinements - i <= 2 else half for i in range(s.refinements)]
-        return refine(x, y, procrustes(x[sources], y[targets]), sizes, run)
+        i, j = mutual_neighbours(source(x[:half]) @ attempt.q, target(y[:half]))
+        sizes = [half if left > 1 else s.refine_rows for left in reversed(range(s.refinements))]
+        return self._finish(x, y, (x[i], y[j]), sizes, run)
+
+    def _finish(
+        self, x: Tensor, y: Tensor, paired: tuple[Tensor, Tensor], sizes: list[int], run: Run
+    ) -> Tensor:
+        """Solve and refine in all dimensions, partly whitened. Only the rotation is kept."""
+        source, target = (
+            Reduction.fit(rows, rows.shape[1], self.settings.whitening) for rows in (x, y)
+        )
+        q = procrustes(source(paired[0]), target(paired[1]))
+        return source.axes @ refine(source(x), target(y), q, sizes, run) @ target.axes.T
 
     def _self_learn(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor], run: Run) -> Tensor:
-        """Grow the known pairs with mutual neighbours, over ever more rows."""
-        s, anchor = self.settings, known[0].T @ known[1]
+        """From the known pairs: a little of algorithm 1, then self-learning, in reduced spaces.
+
+        Algorithm 1 matches every row, which misleads it where the two vocabularies differ. Mutual
+        neighbours leave such rows out, but need a fair Q to start from.
+        """
+        s = self.settings
+        source, target = self._reductions(x, y, 1.0, 0.6 * s.whitening)
+        a, b = source(x[: s.refine_rows]), target(y[: s.refine_rows])
+        anchor = source(known[0]).T @ target(known[1])
         q = project(anchor)
-        sizes = [s.refine_rows * k // 10 for k in (2, 4, 6, 10) for _ in range(s.refinements)]
-        return refine(x, y, q, sizes, run, anchor=anchor)
+        if len(known[0]) < ENOUGH_PAIRS * len(q):
+            q = self._stochastic(s.batch_size).descend(a, b, q, 2 * s.steps, run)
+        q = self_learn(a, b, q, anchor, 6 * s.refinements, run)
+        sources, targets = mutual_neighbours(a @ q, b)
+        paired = torch.cat([x[sources], known[0]]), torch.cat([y[targets], known[1]])
+        return self._finish(x, y, paired, [], run)

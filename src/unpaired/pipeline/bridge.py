@@ -81,7 +81,7 @@ class Bridge:
         try:
             self._lock.acquire(timeout=0)
             for stage in CHECKPOINTS.glob("*/lock"):
-                with filelock.FileLock(stage, timeout=10):
+                with filelock.FileLock(stage, timeout=5):
                     pass
         except filelock.Timeout:
             raise RunError(

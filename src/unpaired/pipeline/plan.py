@@ -61,13 +61,14 @@ class Plan:
     def _dataset_jobs(self, name: str) -> Iterator[Job]:
         dataset, seed = self.params.datasets[name], self.params.seed
         module, folder = f"{HERE}.datasets.{dataset.kind}", self.data / "datasets" / name
-        options = dataset.model_dump(mode="json", exclude=NOT_OF_THE_DATA) | {"seed": seed}
+        options: dict[str, Any] = dataset.model_dump(mode="json", exclude=NOT_OF_THE_DATA)
+        options["seed"] = seed
         owner, inputs = getattr(dataset, "networks_from", None) or name, {}
         if owner != name:
             yield from (job for job in self._dataset_jobs(owner) if job.rule != "encode")
         if dataset.downloads or (isinstance(dataset, DigitSwap) and dataset.digits == "mnist"):
             inputs["files"] = self.data / "downloads" / owner
-            wanted = {
+            wanted: dict[str, Any] = {
                 key: options[key] for key in ("pairs", "words", "wikipedia_only") if key in options
             }
             if owner == name:
@@ -97,7 +98,7 @@ class Plan:
         )
         folder, models = self.data / "datasets" / experiment.dataset, self.results / "models" / name
         rows = self.data / "codes" / experiment.dataset if networks else folder
-        runs = [
+        runs: list[dict[str, Any]] = [
             {
                 "name": "-".join([part, *(f"{k}={v}" for k, v in point.items()), f"seed={seed}"]),
                 "part": part,

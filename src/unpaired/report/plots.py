@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
@@ -32,6 +32,10 @@ def _title(panel: Axes, text: str) -> None:
     panel.set_title(text, fontsize=9, parse_math=False)
 
 
+def _scatter(panel: Axes, points: np.ndarray, **style: Any) -> PathCollection:
+    return panel.scatter(points[:, 0], points[:, 1], **style)
+
+
 def _on_a_plane(*clouds: np.ndarray) -> list[np.ndarray]:
     """Clouds of one dimension as two: as they are, padded, or on their first principal axes."""
     dimensions = clouds[0].shape[-1]
@@ -53,11 +57,11 @@ def displacements(panels: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]
             panel.add_collection(
                 LineCollection(list(np.stack([x, mapped], 1)), colors="0.5", lw=0.3)
             )
-            panel.scatter(*x.T, c=x[:, 1], s=9, zorder=3)
+            _scatter(panel, x, c=x[:, 1], s=9, zorder=3)
         else:
             mapped, y = _on_a_plane(mapped, y)
-        panel.scatter(*y.T, c="0.8", s=5)
-        panel.scatter(*mapped.T, c=x[:, 1], s=14, marker="x", linewidths=1, zorder=3)
+        _scatter(panel, y, c="0.8", s=5)
+        _scatter(panel, mapped, c=x[:, 1], s=14, marker="x", linewidths=1, zorder=3)
         _title(panel, title)
     return figure
 
@@ -70,8 +74,8 @@ def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
     for panel, title, path, goal in zip(
         axes, ("forward", "reverse"), (forward, reverse), (reverse, forward)
     ):
-        panel.scatter(*goal[0].T, c="0.8", s=6)
-        dots.append(panel.scatter(*path[0].T, c=path[0, :, 1], s=6))
+        _scatter(panel, goal[0], c="0.8", s=6)
+        dots.append(_scatter(panel, path[0], c=path[0, :, 1], s=6))
         _title(panel, title)
     for frame in zip(forward, reverse):
         for cloud, points in zip(dots, frame):
@@ -150,7 +154,7 @@ def words(names: np.ndarray, before: np.ndarray, after: np.ndarray, targets: np.
         for labels, points, colour, height in zip(
             names, (sources, targets), ("C0", "C3"), ("bottom", "top")
         ):
-            panel.scatter(*points.T, c=colour, s=12)
+            _scatter(panel, points, c=colour, s=12)
             for label, point in zip(labels, points):
                 printable = label.encode(errors="replace").decode()
                 panel.annotate(

@@ -16,6 +16,8 @@ from torch.optim import Optimizer
 from unpaired.core import storage
 from unpaired.core.errors import RunError
 
+PATIENCE_SECONDS = 5  # For a run that is just writing its last checkpoint.
+
 State = Mapping[str, nn.Module | Optimizer | Tensor]
 
 
@@ -39,7 +41,7 @@ def owned(folder: Path) -> Iterator[Path]:
     """
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / "lock").acquire(timeout=10)
+        lock = filelock.FileLock(folder / "lock").acquire(timeout=PATIENCE_SECONDS)
     except filelock.Timeout:
         raise RunError(f"another run is using {folder}. Wait for it, or stop it.") from None
     with lock:

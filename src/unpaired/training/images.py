@@ -11,6 +11,10 @@ from unpaired.training.loop import Run
 BATCH_PIXELS = 128 * 64 * 64
 
 
+def on_device(images: np.ndarray | Tensor, device: torch.device) -> Tensor:
+    return (images if isinstance(images, Tensor) else torch.tensor(images)).to(device)
+
+
 def to_float(images: Tensor) -> Tensor:
     """Bytes (n, height, width, channels) as floats in [0, 1], (n, channels, height, width).
 
@@ -43,7 +47,7 @@ def over_images(
     size = max(1, BATCH_PIXELS // (images.shape[1] * images.shape[2]))
     results = []
     for start in range(0, len(images), size):
-        batch = torch.asarray(images[start : start + size], copy=True).to(device)
+        batch = on_device(images[start : start + size], device)
         with mixed_precision(device):
             results.append(network(to_float(batch)).float())
     return torch.cat(results)

@@ -78,27 +78,32 @@ class UserCost:
 Cost = Norm | FeatureDistance | UserCost
 
 
-def probe_weights(codes: Tensor, labels: Tensor, *, rounds: int = 20, keep: float = 0.25) -> Tensor:
+def probe_weights(codes: Tensor, labels: Tensor, groups: Tensor | None = None) -> Tensor:
     """Footnote 12: zero weight for the coordinates from which a sparse probe reads `labels`.
 
-    A label is spread over more coordinates than one sparse probe needs, so the probe is fitted
-    again on what is left, until it finds nothing or only the share `keep` remains. The weights
+    With `groups`, such as the digits, there is a probe for each: a coordinate that tells a zero's
+    position one way and a one's the other way would escape a single linear probe. The weights
     average one.
     """
+    groups = torch.zeros(len(labels)) if groups is None else groups
+    free = torch.ones(codes.shape[1], dtype=torch.bool)
+    for group in groups.unique():
+        free[_probed(codes.cpu()[groups == group], labels[groups == group])] = False
+    return free * (len(free) / max(1, int(free.sum())))
+
+
+def _probed(codes: Tensor, labels: Tensor) -> list[int]:
+    """A label is spread over more coordinates than one probe needs, so refit on what is left."""
     from sklearn.linear_model import LogisticRegression
 
-    x = ((codes - codes.mean(0)) / codes.std(0).clamp(min=1e-8)).cpu().numpy()
-    free, floor = np.arange(x.shape[1]), max(1, round(keep * x.shape[1]))
-    probe = LogisticRegression(l1_ratio=1, C=100 / len(x), solver="liblinear", random_state=0)
-    for _ in range(rounds):
-        strength = np.abs(probe.fit(x[:, free], labels.cpu().numpy()).coef_[0])
-        used = min(np.count_nonzero(strength), len(free) - floor)
-        if used == 0:
-            break
-        free = np.delete(free, np.argsort(-strength)[:used])
-    weights = torch.zeros(x.shape[1])
-    weights[free] = x.shape[1] / len(free)
-    return weights
+    x = ((codes - codes.mean(0)) / codes.std(0).clamp(min=1e-8)).numpy()
+    # This penalty passes over coordinates whose correlation with the label is under about 0.3.
+    probe = LogisticRegression(l1_ratio=1, C=7 / len(x), solver="liblinear", random_state=0)
+    used: list[int] = []
+    while found := np.flatnonzero(probe.fit(x, labels.numpy()).coef_[0]).tolist():
+        used += found
+        x[:, found] = 0
+    return used
 
 
 def row_spectra(images: Tensor) -> Tensor:

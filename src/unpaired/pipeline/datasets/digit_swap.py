@@ -38,7 +38,7 @@ def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> N
     arrays["pool_labels"] = np.concatenate(
         [arrays.pop("source_labels"), arrays.pop("target_labels")]
     )
-    arrays["probe_labels"] = arrays["pool_labels"][:, 1]
+    arrays["probe_labels"] = arrays["pool_labels"]
     sizes = (
         f"{len(arrays['source'])} training and {len(arrays['source_test'])} test digits a domain"
     )

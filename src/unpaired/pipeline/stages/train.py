@@ -41,8 +41,10 @@ def _fit(job: Job, trial: dict[str, Any], folder: Path) -> Map[Any]:
     x, y = (as_tensor(np.load(folder / f"{side}.npy")) for side in SIDES)
     settings = trial["settings"]
     if settings.get("cost") == "probe" and (folder / "probe_labels.npy").exists():
-        labels = torch.from_numpy(np.load(folder / "probe_labels.npy"))
-        settings = {"weights": probe_weights(torch.cat([x, y]), labels).tolist()} | settings
+        digits, positions = torch.from_numpy(np.load(folder / "probe_labels.npy")).T
+        settings = {
+            "weights": probe_weights(torch.cat([x, y]), positions, digits).tolist()
+        } | settings
     kind: Any = maps.method(job.options["method"])
     model = kind(seed=trial["seed"], checkpoints=job.scratch, **settings)
     if "autoencoder" in job.inputs:

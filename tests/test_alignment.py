@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import samples
+import scipy.linalg
+import torch
+
+from unpaired import InputError, Procrustes
+from unpaired.alignment.orthogonal import procrustes
+from unpaired.maps import method
+
+
+def accuracy(model, x, y):
+    return np.mean(
+        (model.transform(x) @ (y / np.linalg.norm(y, axis=1)[:, None]).T).argmax(1)
+        == np.arange(len(x))
+    )
+
+
+def test_procrustes_agrees_with_scipy(random):
+    x, y = random.normal(size=(2, 30, 5))
+    assert np.allclose(
+        procrustes(torch.tensor(x), torch.tensor(y)), scipy.linalg.orthogonal_procrustes(x, y)[0]
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"starts": ["convex"], "attempts": 1},
+        {"starts": ["profiles"], "attempts": 1},
+        {"starts": ["clusters"], "attempts": 1},
+        {"matching": "exact", "batch_size": 200, "attempts": 1},
+        {"schedule": "slides", "steps": 64, "epochs": 2, "batch_size": 200, "convex_steps": 20},
+    ],
+    ids=["convex", "profiles", "clusters", "exact", "slides"],
+)
+def test_recovers_a_hidden_rotation_whatever_the_order(settings, random):
+    x, y = samples.embeddings()
+    model = Procrustes(**settings).fit(x, random.permutation(y))
+    assert accuracy(model, x, y) > 0.95 and model.reliable
+
+
+def test_sides_may_differ_in_dimension_and_outputs_are_in_the_targets_coordinates(random):
+    x, y = samples.embeddings(target_dimensions=24)
+    model = Procrustes().fit(x, random.permutation(y))
+    unit = y / np.linalg.norm(y, axis=1)[:, None]
+    assert (model.transform(x) * unit).sum(1).mean() > 0.99
+    assert np.allclose(np.linalg.norm(model.inverse_transform(y), axis=1), 1, atol=1e-5)
+    assert not model.transform(np.zeros((1, 16))).any()
+
+
+def test_a_few_pairs_are_enough_to_start_from():
+    x, y = samples.embeddings()
+    model = Procrustes().fit(x, y[::-1], pairs=[(i, 599 - i) for i in range(12)])
+    assert accuracy(model, x, y) > 0.95 and model.notes["verdict"]["start"] == "pairs"
+    with pytest.raises(InputError, match="below 600"):
+        model.fit(x, y, pairs=[(0, 600)])
+
+
+def test_a_failed_start_is_followed_by_the_next():
+    x, y = samples.embeddings()
+    model = Procrustes(starts=["random", "profiles"], epochs=1, steps=5).fit(x, y)
+    assert model.notes["verdict"]["attempts"] == 2 and accuracy(model, x, y) > 0.95
+
+
+@pytest.mark.parametrize("shape", [(40, 64), (300, 100), (1000, 3), (1000, 16)])
+@pytest.mark.parametrize("lumpy", [True, False])
+def test_spaces_with_nothing_in_common_are_not_reliable(shape, lumpy, random):
+    x, y = (samples.embeddings(*shape, seed=seed)[0] for seed in (1, 2))
+    if not lumpy:
+        x, y = random.normal(size=(2, *shape)) * np.geomspace(1, 0.2, shape[1])
+    assert not Procrustes(attempts=2, epochs=2).fit(x, y).reliable
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("icp", {"restarts": 10, "steps": 20, "components": 8}),
+        ("gromov_wasserstein", {"steps": 15, "regularisation": 0.002}),
+    ],
+)
+def test_the_baselines_solve_an_easy_case(name, settings, random):
+    x, y = samples.embeddings(rows=300)
+    assert accuracy(method(name)(**settings).fit(x, random.permutation(y)), x, y) > 0.9
+
+
+def test_the_adversarial_baseline_undoes_a_moderate_turn(random):
+    x = samples.embeddings(dimensions=8)[0]
+    swirl = random.normal(size=(8, 8))
+    y = x @ scipy.linalg.expm(0.15 * (swirl - swirl.T)).astype("f4")
+    settings = {"width": 64, "epochs": 1, "critic_steps": 2, "refinements": 0, "learning_rate": 0.3}
+    untrained, trained = (method("adversarial")(steps=n, **settings).fit(x, y) for n in (1, 1500))
+    assert accuracy(trained, x, y) > accuracy(untrained, x, y) + 0.2

@@ -1,0 +1,188 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import samples
+from gensim.models import KeyedVectors
+from PIL import Image
+
+QUICK = ("--set", "steps=30", "--set", "width=8")
+
+
+@pytest.fixture
+def shifted(random):
+    np.save("a.npy", random.normal(size=(400, 3)).astype("f2"))
+    np.save("b.npy", random.integers(3, 8, size=(500, 3)))
+
+
+def test_help_does_not_import_torch():
+    code = "import sys, unpaired.cli as c; c.main(['--help'], standalone_mode=False); assert 'torch' not in sys.modules"
+    assert (
+        b"lexicon"
+        in subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
+    )
+
+
+def test_arrays(unpaired, shifted, folder):
+    assert "Method: potential" in unpaired("fit", "a.npy", "b.npy", "-o", "m", *QUICK).stdout
+    for time in (0.5, 1):
+        unpaired("apply", "m", "a.npy", "-o", "there.npy", "--time", time)
+        assert np.load("there.npy").mean() == pytest.approx(5 * time, abs=0.2)
+    unpaired("apply", "m", "there.npy", "-o", "back.npy", "--reverse")
+    assert np.allclose(np.load("back.npy"), np.load("a.npy"), atol=1e-3)
+
+    Path("pairs.csv").write_text("source,target\n" + "".join(f"{i},{i}\n" for i in range(50)))
+    scores = json.loads(
+        unpaired("evaluate", "m", "a.npy", "there.npy", "--pairs", "pairs.csv", "--json").stdout
+    )
+    assert scores["reliable"] is True and scores["coverage"] == 100
+    assert scores["map"]["p_at_1"] == 100 > scores["identity"]["p_at_1"]
+    assert scores["map"]["monge_gap"] < 1e-3 and scores["identity"]["transport_cost"] == 0
+    assert "not reliable" in unpaired("evaluate", "m", "b.npy", "a.npy").stdout
+    assert not list(folder.glob(".*"))
+
+
+def test_tables_keep_their_other_columns_and_their_dialect(unpaired, random):
+    ids = [f"{i:04}" for i in range(200)]
+    for name, shift, order in (
+        ("a", 0, ["id", "x", "note", "y"]),
+        ("b", 5, ["y", "x", "id", "note"]),
+    ):
+        frame = pd.DataFrame(
+            {
+                "id": ids,
+                "note": "NA",
+                "x": random.normal(shift, size=200),
+                "y": random.normal(-shift, size=200),
+            }
+        )
+        frame[order].to_csv(f"{name}.csv", sep=";", decimal=",")
+    assert (
+        "Fitted columns: x, y"
+        in unpaired("fit", "a.csv", "b.csv", "-o", "m", "--set", "ignore=id", *QUICK).stdout
+    )
+    unpaired("apply", "m", "b.csv", "-o", "out.csv", "--reverse")
+    out = pd.read_csv(
+        "out.csv", sep=";", decimal=",", dtype={"id": str}, keep_default_na=False, index_col=0
+    )
+    assert (
+        list(out) == ["y", "x", "id", "note"]
+        and out["id"].tolist() == ids
+        and set(out["note"]) == {"NA"}
+    )
+    assert np.allclose(out[["x", "y"]].mean(), 0, atol=0.4)
+
+
+def test_parquet_embeddings_of_two_sizes(unpaired):
+    x, y = samples.embeddings(target_dimensions=20)
+    pd.DataFrame({"id": range(600), "old": list(x)}).to_parquet("a.parquet")
+    pd.DataFrame({"new": list(y)}).to_parquet("b.parquet")
+    assert "16 and 20 dimensions" in unpaired("fit", "a.parquet", "b.parquet", "-o", "m").stdout
+    unpaired("apply", "m", "a.parquet", "-o", "out.parquet")
+    out = pd.read_parquet("out.parquet")
+    assert out["id"].tolist() == list(range(600))
+    assert ((np.stack(out["old"]) * y).sum(1) / np.linalg.norm(y, axis=1)).mean() > 0.99
+
+
+def test_words(unpaired):
+    x, y = samples.embeddings()
+    samples.write_vectors("en.vec", x, "en")
+    samples.write_vectors("fr.vec", y, "fr")
+    assert "Verdict: reliable" in unpaired("fit", "en.vec", "fr.vec", "-o", "m").stdout
+    unpaired("apply", "m", "en.vec", "-o", "out.vec")
+    ours, theirs = (KeyedVectors.load_word2vec_format(name) for name in ("out.vec", "fr.vec"))
+    assert theirs.most_similar(ours["en7"])[0][0] == "fr7"
+
+    result = unpaired("lexicon", "m", "en.vec", "fr.vec", "fr3", "missing", "--reverse", "--top", 2)
+    assert result.stdout.startswith("fr3\ten3\t") and len(result.stdout.splitlines()) == 2
+    assert "'missing'" in result.stderr
+    assert len(unpaired("lexicon", "m", "en.vec", "fr.vec", "--top", 1).stdout.splitlines()) == 600
+    Path("pairs.txt").write_text("en1 fr1\nen2 fr2\nen3 fr4\nowl hibou\n")
+    scores = json.loads(
+        unpaired("evaluate", "m", "en.vec", "fr.vec", "--pairs", "pairs.txt", "--json").stdout
+    )
+    assert scores["map"]["p_at_1"] == pytest.approx(200 / 3) and scores["coverage"] == 75
+    assert (
+        "no path"
+        in unpaired("apply", "m", "en.vec", "-o", "half.vec", "--time", 0.5, status=2).stderr
+    )
+
+
+def test_a_doubtful_alignment_is_saved_with_a_warning(unpaired, random):
+    for name in "ab":
+        rows = random.normal(size=(200, 16))
+        np.save(name, rows / np.linalg.norm(rows, axis=1)[:, None])
+    result = unpaired("fit", "a.npy", "b.npy", "-o", "m", "--set", "attempts=1")
+    assert (
+        "unit length" in result.stdout
+        and "not reliable" in result.stderr
+        and "--pairs" in result.stderr
+    )
+    assert (
+        json.loads(unpaired("evaluate", "m", "a.npy", "b.npy", "--json").stdout)["reliable"]
+        is False
+    )
+
+
+def test_known_row_numbers_may_lie_beyond_the_rows_that_are_fitted(unpaired):
+    x, y = samples.embeddings()
+    np.save("a.npy", x)
+    np.save("b.npy", y)
+    Path("pairs.txt").write_text("".join(f"{i} {i}\n" for i in range(570, 600)))
+    unpaired("fit", "a.npy", "b.npy", "-o", "m", "--pairs", "pairs.txt", "--set", "rows=300")
+    unpaired("apply", "m", "a.npy", "-o", "out.npy")
+    assert ((np.load("out.npy") * y).sum(1) / np.linalg.norm(y, axis=1)).mean() > 0.98
+
+
+def test_images(unpaired):
+    samples.write_discs("red", "red")
+    samples.write_discs("blue", "blue")
+    samples.write_discs("new/sub é", "red", count=1, size=(60, 40))
+    Image.open("new/sub é/00.png").save("new/sub é/00.JPG")
+    sizes = ("autoencoder.steps=200", "autoencoder.width=8", "steps=200", "couplings=1")
+    unpaired("fit", "red", "blue", "-o", "m", *(word for size in sizes for word in ("--set", size)))
+    assert "--detail" in unpaired("apply", "m", "new", "-o", "plain").stderr
+    unpaired("apply", "m", "new", "-o", "sharp", "--detail")
+    for path in (
+        Path(folder, "sub é", name)
+        for folder in ("plain", "sharp")
+        for name in ("00.png", "00.JPG")
+    ):
+        picture = np.asarray(Image.open(path))
+        assert picture.shape == (40, 60, 3) and picture[..., 2].mean() > 2 * picture[..., 0].mean()
+    assert "not an empty folder" in unpaired("apply", "m", "new", "-o", "plain", status=2).stderr
+    assert "inside the input" in unpaired("apply", "m", "new", "-o", "new/out", status=2).stderr
+    assert "Verdict: reliable" in unpaired("evaluate", "m", "red", "blue").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o a.npy", "also an input"),
+        ("-o m --method flo", "Did you mean 'flow'"),
+        ("-o m --set stepz=3", "Did you mean 'steps'"),
+        ("-o m --set steps=many", "--set.steps"),
+        ("-o m --set steps", "KEY=VALUE"),
+        ("-o m --cost nowhere:f", "cannot import"),
+        ("-o m --cost histogram", "not images"),
+        ("-o m --cost probe --method cyclegan", "takes no cost"),
+        ("-o m --device tpu", "Allowed: auto"),
+    ],
+)
+def test_bad_requests_exit_with_2_and_write_nothing(arguments, message, unpaired, shifted, folder):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert message in unpaired("fit", "a.npy", "b.npy", *arguments.split(), status=2).stderr
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_failure_midway_keeps_the_earlier_output(unpaired, shifted, monkeypatch):
+    unpaired("fit", "a.npy", "b.npy", "-o", "m", "--method", "linear")
+    monkeypatch.setattr("unpaired.data.arrays.BLOCK_NUMBERS", 3)
+    np.save("bad.npy", [[1, 2, 3], [4, np.inf, 6]])
+    Path("out.npy").write_text("earlier")
+    assert "row 1, column 1" in unpaired("apply", "m", "bad.npy", "-o", "out.npy", status=2).stderr
+    assert Path("out.npy").read_text() == "earlier"

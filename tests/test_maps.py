@@ -1,0 +1,191 @@
+import numpy as np
+import pytest
+import torch
+
+import unpaired
+from unpaired import CycleGAN, Flow, InputError, Matching, Potential, RunError
+from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings
+from unpaired.autoencoder.networks import SelfAttention
+from unpaired.data import synthetic
+from unpaired.evaluation.metrics import l2_uvp
+from unpaired.maps.flow import FlowSettings, multiplier
+from unpaired.networks import euler
+from unpaired.networks.convex import ConvexPotential
+from unpaired.training.loop import Run
+
+SMALL = {"width": 32, "layers": 5, "learning_rate": 0.02}
+
+
+@pytest.fixture
+def gaussians(random):
+    return tuple(map(torch.tensor, synthetic.gaussians(2, random).draw(5000).values()))
+
+
+@pytest.mark.parametrize(
+    ("model", "bound"),
+    [
+        (Flow(**SMALL, steps=700, gain=1.5, lambda_end=0.2), 2),
+        (Flow(**SMALL, steps=300, discrepancy="mmd"), 5),
+        (Flow(**SMALL, steps=300, discrepancy="sinkhorn", batch_size=128), 8),
+        (Matching(width=32, steps=800, couplings=4), 2),
+        (Matching(width=32, steps=800, couplings=4, coupling="entropic", coupling_size=300), 3),
+        (Potential(width=16, steps=200), 1),
+    ],
+    ids=["adversarial", "mmd", "sinkhorn", "exact", "entropic", "potential"],
+)
+def test_finds_the_closed_form_map_and_inverts_it(model, bound, gaussians):
+    x, y, test, truth = gaussians
+    mapped = model.fit(x, y).transform(test)
+    assert l2_uvp(mapped, truth) < bound
+    assert np.allclose(model.inverse_transform(mapped), test, atol=2e-3)
+    assert torch.equal(model.transform(test, time=0), test)
+    assert l2_uvp(model.transform(test, time=0.5), (test + truth) / 2) < 2 * bound + 5
+
+
+def test_the_potential_beats_the_best_linear_map_on_a_curved_one(random):
+    x, y, test, truth = map(torch.tensor, synthetic.convex_gradient(4, random).draw(3000).values())
+    linear = unpaired.maps.method("linear")().fit(x, y)
+    model = Potential(width=32, steps=400).fit(x, y)
+    assert l2_uvp(model.transform(test), truth) < l2_uvp(linear.transform(test), truth) / 2
+
+
+def test_the_written_gradient_of_the_potential_is_autograds(random):
+    f, x = ConvexPotential(5, 7), torch.tensor(random.normal(size=(9, 5))).float().requires_grad_()
+    f.reach.copy_(torch.linspace(0.1, 1, 5))
+    f.trust.fill_(0.5)
+    assert np.allclose(f.value_and_gradient(x)[1], torch.autograd.grad(f(x).sum(), x)[0], atol=1e-5)
+    assert torch.linalg.eigvalsh(torch.func.hessian(lambda row: f(row[None])[0])(x[0])).min() > 0
+
+
+def test_cyclegan_is_coherent_and_has_no_path(gaussians):
+    x, y, test, _ = gaussians
+    model = CycleGAN(width=32, steps=400, learning_rate=0.005).fit(x, y)
+    mapped = model.transform(test)
+    assert np.allclose(mapped.mean(0), y.mean(0), atol=0.3)
+    assert l2_uvp(model.inverse_transform(mapped), test) < 5
+    with pytest.raises(InputError, match="no path"):
+        model.transform(test, time=0.5)
+
+
+def test_a_users_cost_steers_the_map_in_the_users_units(random):
+    x, y = 100 + 5 * random.normal(size=(2, 1000, 1))
+    model = Matching(
+        cost=lambda a, b: (a + b.T - 200) ** 2,
+        width=32,
+        steps=600,
+        couplings=2,
+        layers=1,
+        noise=0.05,
+    )
+    assert np.allclose(
+        model.fit(x, y).transform(np.array([[95.0], [105.0]])), [[105], [95]], atol=1.5
+    )
+    with pytest.raises(InputError, match="one number a pair"):
+        Matching(cost=lambda a, b: (a - b).sum(1)).fit(x, y)
+
+
+def test_lambda_falls_linearly_to_its_end():
+    settings = FlowSettings(steps=11, lambda_start=1, lambda_end=0, lambda_share=1)
+    assert [multiplier(i, settings) for i in (0, 5, 10)] == [1, 0.5, 0]
+
+
+def test_the_papers_blocks_train_and_their_explicit_reverse_is_only_approximate(gaussians):
+    x, y, test, _ = gaussians
+    model = Flow(field="blocks", width=16, steps=30, learning_rate=0.001).fit(x, y)
+    assert sum(isinstance(m, torch.nn.BatchNorm1d) for m in model.network.modules()) == 9
+    mapped = model.transform(test)
+    exact = l2_uvp(model.inverse_transform(mapped), test)
+    assert exact < 1e-4 < l2_uvp(model.with_explicit_reverse().inverse_transform(mapped), test) < 50
+
+
+def test_newton_inverts_a_step_that_is_no_contraction():
+    y = torch.tensor([[1.0, 2.0]])
+    path, converged = euler.exact_inverse(lambda x, k: -3 * x, y, 1)
+    assert converged.all() and np.allclose(path[-1], -y / 2)
+
+
+def test_an_inverse_that_does_not_exist_is_reported(gaussians, monkeypatch):
+    model = Flow(layers=1, steps=1).fit(*gaussians[:2])
+    monkeypatch.setattr(model.network, "forward", lambda x, k: -x)
+    with pytest.warns(unpaired.ConvergenceWarning, match="3 of 3 rows"):
+        model.inverse_transform(gaussians[1][:3])
+
+
+def test_a_loss_of_nan_stops_the_fit(gaussians):
+    model = CycleGAN(steps=50, learning_rate=1e20)
+    with pytest.raises(RunError, match="no model was saved"):
+        model.fit(*gaussians[:2])
+    with pytest.raises(InputError, match="not fitted"):
+        model.save("model")
+
+
+def test_constant_columns_offsets_and_scales_survive(random):
+    def side(shift):
+        rows = random.normal(shift, size=(300, 4)) * [1e5, 1e-3, 0, 1]
+        return rows + np.array([0, 0, 7, 1.7e9])
+
+    x, y = side(0), side(3)
+    mapped = Potential(width=8, steps=50).fit(x, y).transform(x)
+    assert mapped.dtype == np.float64 and (mapped[:, 2] == 7).all()
+    assert (abs(mapped.mean(0) - y.mean(0)) <= 0.3 * y.std(0)).all()
+    assert np.allclose(mapped.std(0), y.std(0), rtol=0.3)
+
+
+def test_wide_data_is_fitted_in_components_and_keeps_its_remainder(random):
+    x, y = random.normal(size=(2, 40, 2000))
+    model = Potential(width=8, steps=20).fit(x, y + 1)
+    moved = model.transform(x) - x
+    assert model.settings.components == 10 and np.linalg.matrix_rank(moved, tol=1e-2) <= 10
+    assert moved.mean() == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (np.ones((3, 2)), "needs 8"),
+        (np.ones(20), "rows, columns"),
+        (np.ones((20, 3)), "procrustes"),
+        (np.full((20, 2), np.nan), r"\[0, 0\]"),
+        (np.full((20, 2), "a"), "real numbers"),
+    ],
+)
+def test_bad_arrays_are_refused(source, message):
+    with pytest.raises(InputError, match=message):
+        Potential().fit(source, np.ones((20, 2)))
+
+
+def test_a_misspelt_setting_gets_the_allowed_ones():
+    with pytest.raises(InputError, match=r"Did you mean 'steps'\? Allowed: batch_size"):
+        Flow(stepz=3)
+
+
+def test_fitting_leaves_torchs_random_stream_alone(gaussians):
+    before = torch.get_rng_state()
+    Flow(steps=2).fit(*gaussians[:2]).save("model")
+    unpaired.load("model")
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_the_papers_autoencoder_trains(random):
+    images = random.integers(0, 80, (4, 1, 1, 3), np.uint8).repeat(128, 1).repeat(128, 2)
+    settings = AutoencoderSettings(
+        width=64, latent=128, attention=True, steps=4, batch_size=2, learning_rate=2e-4
+    )
+    run = Run()
+    model = Autoencoder.fit(images, settings, run)
+    for half in (model.encoder, model.decoder):
+        assert sum(isinstance(layer, SelfAttention) for layer in half) == 2
+    assert run.history[-1]["loss"] < run.history[0]["loss"]
+    assert model.encode(images).shape == (4, 128)
+    assert model.decode(model.encode(images)).shape == images.shape
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("kind", [Flow, Matching, CycleGAN, Potential, unpaired.Procrustes])
+def test_a_model_from_a_gpu_works_on_a_cpu(kind, gaussians):
+    x, y = (rows[:300] for rows in gaussians[:2])
+    model = kind(device="cuda", steps=10).fit(x, y)
+    model.save("model")
+    assert np.allclose(
+        unpaired.load("model", device="cpu").transform(x), model.transform(x), atol=1e-2
+    )

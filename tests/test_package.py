@@ -1,0 +1,30 @@
+"""The wheel, used away from the checkout."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import projects
+from projects import sh
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_a_built_wheel_fits_and_makes_a_project(folder, monkeypatch, random):
+    sh(f"python -m build --no-isolation --outdir dist '{ROOT}'")  # By way of the sdist.
+    (wheel,) = Path("dist").glob("*.whl")
+    sh(f"python -m pip install --no-deps --no-index --target site {wheel}")
+    monkeypatch.setenv("PYTHONPATH", str(folder / "site"))
+    found = subprocess.check_output(
+        [sys.executable, "-c", "import unpaired; print(unpaired.__file__)"], text=True
+    )
+    assert Path(found.strip()).is_relative_to(folder)
+
+    np.save("rows.npy", random.normal(size=(20, 2)))
+    assert "Saved" in sh("site/bin/unpaired fit rows.npy rows.npy -o model --set steps=5")
+    sh("site/bin/unpaired init project")
+    monkeypatch.chdir("project")
+    assert Path("src/unpaired").resolve() == folder / "site/unpaired"
+    assert "quick-train-digits_flow" in sh("snakemake --cores 2 --dry-run")
+    assert projects.stale()

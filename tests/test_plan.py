@@ -1,0 +1,123 @@
+"""Validation of params.yaml, and which stages an edit reaches."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from unpaired import InputError
+from unpaired.pipeline import sources
+from unpaired.pipeline.project import Project
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True)
+def shipped(folder):
+    shutil.copy(ROOT / "params.yaml", folder)
+    Path(".git").mkdir()
+
+
+def edit(old, new, path="params.yaml"):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new, 1))
+
+
+def orders():
+    project = Project()
+    return {name: project.orders(job) for name, job in project.jobs.items()}
+
+
+def changed(before):
+    return {name for name, text in orders().items() if text != before.get(name)}
+
+
+def test_the_committed_graph_is_that_of_the_committed_parameters():
+    shutil.copy(ROOT / "dvc.yaml", ".")
+    assert not Project().refresh()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("scale: quick", "scale: huge", "scale: Input should be 'quick', 'standard' or 'paper'"),
+        ("seed: 0", "sead: 0", "sead: unknown key 'sead'. Did you mean 'seed'"),
+        ("[digits,", "[digit,", "groups: unknown group 'digit'"),
+        ("per_class: 5000", "per_clas: 5000", "datasets.digit_swap.per_clas: unknown key"),
+        ("{width: 8,", "{width: -8,", "datasets.digit_swap.autoencoder.width"),
+        (
+            "method: cyclegan",
+            "method: gan",
+            "experiments.digits_cyclegan.method: .*Allowed: .*cyclegan",
+        ),
+        ("cost: probe", "cost: prob", "experiments.digits_flow_probe.cost: .*Allowed: euclidean"),
+        ("cost: probe", "cost: nowhere:f", "experiments.digits_flow_probe.cost: cannot import"),
+        (
+            "field: blocks",
+            "field: block",
+            "experiments.digits_flow.settings.field: .*'smooth' or 'blocks'",
+        ),
+        ("dataset: gaussian_gain", "dataset: gain", "experiments.gain_cyclegan.dataset: unknown"),
+        ("  gain_flow:", "  $(touch x):", r"experiments.\$\(touch x\).*pattern"),
+        ("  gain_flow:", "  gain_cyclegan:", "duplicate key"),
+        ("seed: 0", "seed: [0", "line"),
+    ],
+)
+def test_a_mistake_gets_its_path_and_what_is_allowed(old, new, message):
+    edit(old, new)
+    with pytest.raises(InputError, match=re.compile(f"params.yaml: .*{message}", re.DOTALL)):
+        Project()
+
+
+def test_a_parameter_reaches_only_its_stage_and_the_report():
+    before = orders()
+    edit("lambda_end: 0.2", "lambda_end: 0.3")
+    edit("per_class: 2900", "per_class: 2000")  # Of another scale.
+    assert changed(before) == {"quick-train-gain_flow", "quick-report-all"}
+
+
+@pytest.mark.parametrize(
+    ("module", "reached"),
+    [
+        ("report/plots.py", r"quick-figures-\w+"),
+        ("maps/icp.py", "quick-(train|evaluate)-words_icp"),
+        ("data/wikipedia.py", "quick-dataset-word_translation"),
+        ("report/page.html", "quick-report-all"),
+        ("cli.py", "nothing"),
+    ],
+)
+def test_a_module_reaches_only_the_stages_that_run_it(module, reached, monkeypatch):
+    copy = Path(
+        shutil.copytree(sources.PACKAGE, "package", ignore=shutil.ignore_patterns("__pycache__"))
+    )
+    monkeypatch.setattr(sources, "PACKAGE", copy)
+    monkeypatch.setattr("unpaired.pipeline.project.PACKAGE", copy)
+    before = orders()
+    with (copy / module).open("a") as file:
+        file.write("# edited\n")
+    assert changed(before) == set(filter(re.compile(reached).fullmatch, before))
+
+
+def test_a_users_cost_reaches_only_its_experiments_even_through_an_import():
+    Path("plan_cost.py").write_text("from plan_helper import cost\n")
+    Path("plan_helper.py").write_text("def cost(x, y): return x @ y.T\n")
+    edit("cost: shift_invariant", "cost: plan_cost:cost")
+    before = orders()
+    edit("x @", "-x @", "plan_helper.py")
+    assert changed(before) == {"quick-train-digits_matching_shift"}
+    Project().refresh()
+    assert "plan_helper.py" in YAML().load(Path("dvc.yaml"))["stages"]["plan"]["deps"]
+
+
+def test_groups_and_scales_choose_the_stages():
+    assert not any("download" in name or "celeba" in name for name in orders())
+    edit("scale: quick", "scale: paper")
+    assert (
+        "paper-download-celeba_translation" in orders()
+        and "paper-train-tokens_procrustes" not in orders()
+    )
+    edit("[digits,", "[tokens,")
+    assert "paper-train-tokens_procrustes" in orders() and "paper-train-digits_flow" not in orders()

@@ -1,0 +1,164 @@
+import numpy as np
+import ot
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unpaired import RunError
+from unpaired.alignment import starts
+from unpaired.evaluation import metrics
+from unpaired.transport import costs, couplings, gaussian, neighbours
+from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
+from unpaired.transport.frames import Balance, Sphere
+
+seeds, sizes = st.integers(0, 1000), st.integers(3, 25)
+
+
+def clouds(seed, n, m, d=3):
+    random = np.random.default_rng(seed)
+    return torch.tensor(random.normal(size=(n, d))), torch.tensor(random.normal(1, 2, size=(m, d)))
+
+
+@given(seeds, sizes, sizes, st.booleans())
+def test_exact_coupling_has_pots_cost_and_uniform_marginals(seed, n, m, square):
+    cost = costs.squared_distances(*clouds(seed, n, n if square else m))
+    plan = couplings.exact(cost)
+    assert float((plan * cost).sum()) == pytest.approx(ot.emd2([], [], cost.numpy()))
+    assert np.allclose(plan.sum(1), 1 / len(plan)) and np.allclose(plan.sum(0), 1 / plan.shape[1])
+
+
+def test_an_exact_solver_at_its_cap_is_an_error():
+    with pytest.raises(RunError, match="exact solver failed"):
+        couplings.exact(costs.squared_distances(*clouds(0, 40, 50)), iterations=3)
+
+
+@given(seeds, sizes, sizes, st.floats(1, 10))
+def test_sinkhorn_agrees_with_pot(seed, n, m, epsilon):
+    cost = costs.squared_distances(*clouds(seed, n, m))
+    ours = couplings.sinkhorn(cost, epsilon, tolerance=1e-9, iterations=20_000)
+    theirs = ot.sinkhorn(ot.unif(n), ot.unif(m), cost.numpy(), epsilon, numItermax=20_000)
+    assert ours.converged and np.allclose(ours.plan, theirs, atol=1e-6)
+    assert np.allclose(
+        ((ours.f[:, None] + ours.g - cost) / epsilon).exp() / (n * m), theirs, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("epsilon", [1e-2, 1e-4, 1e-7])
+def test_sinkhorn_is_finite_or_loud_at_small_regularisation(epsilon):
+    cost = costs.squared_distances(*clouds(0, 20, 20)).float()
+    try:
+        solution = couplings.sinkhorn(cost, epsilon, iterations=5000)
+    except RunError:
+        assert epsilon < 1e-5
+        return
+    assert solution.plan.isfinite().all() and solution.plan.max() > 0.5 / 20
+    if solution.converged:
+        assert float((solution.plan * cost).sum()) == pytest.approx(
+            ot.emd2([], [], cost.numpy()), rel=0.02
+        )
+
+
+def test_sinkhorn_divergence_of_a_shift_is_its_square_and_has_its_gradient():
+    x, shift = clouds(0, 30, 30)[0], torch.tensor([1.0, -2.0, 0.0], requires_grad=True)
+    value = sinkhorn_divergence(x + shift, x, 2.0, iterations=2000)
+    value.backward()
+    assert value.item() == pytest.approx(5, rel=1e-2)
+    assert np.allclose(shift.grad, [2, -4, 0], atol=0.02)
+
+
+def test_a_collapsed_map_cannot_win_the_discrepancy(random):
+    x, y = torch.tensor(random.normal(size=(2, 500, 100)))
+    assert abs(energy_distance(x, y)) < 0.02 < 1 < energy_distance(y.mean(0).expand_as(x), y)
+
+
+@given(seeds, st.integers(1, 6))
+def test_gaussian_map_agrees_with_pot(seed, d):
+    a, b = map(gaussian.covariance, clouds(seed, 30, 30, d))
+    theirs, _ = ot.gaussian.bures_wasserstein_mapping(
+        np.zeros(d), np.zeros(d), a.numpy(), b.numpy()
+    )
+    assert np.allclose(gaussian.monge_matrix(a, b), theirs, atol=1e-6)
+
+
+@given(seeds)
+def test_balance_makes_the_gaussian_map_the_identity(seed):
+    (x, y), balance = clouds(seed, 50, 60), Balance(3)
+    balance.fit(x, y)
+    assert np.allclose(balance(x, 0).T.cov(), balance(y, 1).T.cov(), atol=1e-3)
+    assert np.allclose(balance.restore(balance(y, 1), 1), y, atol=1e-4)
+
+
+@given(seeds)
+def test_the_sphere_frame_is_undone_exactly(seed):
+    rows = clouds(seed, 5, 20)[1]
+    frame = Sphere.fit(rows)
+    assert np.allclose(frame.restore(frame(rows)), rows / rows.norm(dim=1, keepdim=True), atol=1e-4)
+
+
+@given(seeds, st.sampled_from([1.0, 2.0, 3.0]))
+def test_a_norms_matrix_holds_the_costs_of_displacements(seed, p):
+    (x, y), norm = clouds(seed, 4, 5), costs.Norm(p, torch.tensor([0.0, 1.0, 2.5]).double())
+    assert np.allclose(norm.matrix(x, y), norm.of(x[:, None] - y))
+
+
+def test_the_probe_switches_off_every_coordinate_that_holds_the_label(random):
+    labels, codes = torch.arange(400) % 2, torch.tensor(random.normal(size=(400, 40)))
+    codes[:, [3, 7]] += 6 * labels[:, None]
+    weights = costs.probe_weights(codes, labels)
+    assert weights[3] == weights[7] == 0 and weights.mean() == pytest.approx(1)
+
+
+def test_row_spectra_ignore_shifts_but_not_content(random):
+    images = torch.tensor(random.random((2, 1, 8, 8)))
+    spectra = costs.row_spectra(images)
+    assert np.allclose(spectra, costs.row_spectra(images.roll(3, dims=-1)))
+    assert not np.allclose(spectra[0], spectra[1], atol=0.1)
+
+
+def test_the_histogram_puts_black_nearer_to_brown_than_to_blond():
+    colours = torch.tensor([[0.05, 0.05, 0.05], [0.35, 0.2, 0.1], [0.9, 0.8, 0.5]])
+    histograms = costs.colour_histogram(colours[:, :, None, None].expand(3, 3, 16, 16))
+    _, to_brown, to_blond = costs.squared_distances(histograms, histograms)[0]
+    assert 0 < to_brown < to_blond
+
+
+@given(seeds, st.integers(1, 4))
+def test_blocked_csls_is_the_definition(seed, top):
+    x, y = (rows / rows.norm(dim=1, keepdim=True) for rows in clouds(seed, 200, 150, 6))
+    cosines = x @ y.T
+    csls = (
+        2 * cosines
+        - cosines.topk(10, 1).values.mean(1)[:, None]
+        - cosines.topk(10, 0).values.mean(0)
+    )
+    queries = torch.arange(5)
+    for bound in (12, 5000):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(neighbours, "BLOCK_ENTRIES", 500)
+            patch.setattr(neighbours, "BOUND_ROWS", bound)
+            scores, rows = neighbours.csls_search(x, queries, y, top)
+        assert np.allclose(scores, csls[:5].topk(top).values)
+        assert (rows == csls[:5].topk(top).indices).all()
+
+
+@given(seeds)
+def test_the_low_rank_gradient_is_that_of_the_convex_relaxation(seed):
+    (u, s, _), (v, t, _) = (torch.linalg.svd(c, full_matrices=False) for c in clouds(seed, 9, 9))
+    a, b, plan = u * s.sqrt(), v * t.sqrt(), clouds(seed, 9, 1, 9)[0].requires_grad_()
+    ((a @ a.T @ plan - plan @ b @ b.T).square().sum() / 2).backward()
+    gradient = starts.relaxation_gradient(a, s, b, t, plan.T @ a, plan @ b)
+    assert np.allclose(gradient.detach(), plan.grad)
+
+
+def test_the_monge_gap_is_zero_just_for_optimal_maps():
+    x = clouds(0, 200, 1, 2)[0]
+    assert metrics.monge_gap(x, x * torch.tensor([3.0, 0.5]) + 7) == pytest.approx(0, abs=1e-6)
+    optimal = ot.emd2([], [], ot.dist(x.numpy(), -x.numpy()))
+    assert metrics.monge_gap(x, -x) == pytest.approx(
+        metrics.transport_cost(x, -x) - optimal, rel=1e-5
+    )
+
+
+def test_wilson_interval():
+    assert metrics.wilson_interval(np.arange(100) < 90) == pytest.approx((82.56, 94.48), abs=0.01)

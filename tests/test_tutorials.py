@@ -1,0 +1,18 @@
+"""The tutorials' commands, run as they are written."""
+
+import re
+from pathlib import Path
+
+import pytest
+from projects import sh
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+@pytest.mark.parametrize("page", sorted(DOCS.glob("tutorial-*.md")), ids=lambda page: page.stem)
+def test_tutorial(page):
+    output = ""
+    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S):
+        Path("block").write_text(code)
+        output += sh("sh -e block" if language == "sh" else "python block")
+    assert "Verdict: reliable" in output and "warning" not in output.lower()
