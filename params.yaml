@@ -98,7 +98,7 @@ experiments:
     dataset: digit_swap
     method: matching
     cost: euclidean
-    settings: {steps: 2000, couplings: 2}
+    settings: {steps: 2000, couplings: 2, noise: 0.3}
     standard: {seeds: 3, settings: {steps: 3000, coupling_size: 2000, couplings: 6}}
     paper: {seeds: 3, settings: {steps: 20000, width: 512, couplings: 100}}
   digits_matching_shift:
@@ -179,6 +179,35 @@ experiments:
       parts: [en-fr]
       settings: {components: 128, convex_rows: 2000, convex_steps: 15}
       note: in 128 principal components, not all 300 dimensions
+
+  faces_reconstruction: {dataset: celeba_translation, method: identity, label: reconstruction}
+  faces_mean_shift: {dataset: celeba_translation, method: mean_shift}
+  faces_cyclegan: &faces_cyclegan
+    dataset: celeba_translation
+    method: cyclegan
+    settings: {steps: 700}
+    paper: *paper_cyclegan
+  faces_flow: &faces_flow
+    dataset: celeba_translation
+    method: flow
+    settings: {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 6}
+    paper: *paper_flow
+  faces_gain_cyclegan:
+    <<: [&gain_study {table: celeba_gain, rows: forward, sweep: *gains, seeds: 3}, *faces_cyclegan]
+  faces_gain_flow:
+    <<: [*gain_study, *faces_flow]
+
+  biased_reconstruction: {dataset: celeba_biased, method: identity, label: reconstruction, rows: forward}
+  biased_cyclegan: {<<: *faces_cyclegan, dataset: celeba_biased, rows: forward}
+  biased_flow: {<<: *faces_flow, dataset: celeba_biased, rows: forward}
+  biased_histogram:
+    dataset: celeba_biased
+    method: flow
+    cost: histogram
+    rows: forward
+    settings:
+      {layers: 1, width: 64, gain: 0.01, steps: 400, batch_size: 16, learning_rate: 0.002,
+       slope: 4, lambda_start: 1600, lambda_end: 1600, kinetic: 0.0002}
 
   tokens_supervised: {dataset: token_translation, method: supervised}
   tokens_procrustes: {dataset: token_translation, method: procrustes}

@@ -68,7 +68,8 @@ def run(pair, data, seeds):
         model = Procrustes(seed=seed, **({"attempts": 1} if "once" in options else {}))
         verdict = model.fit(x, y, first if "pairs" in options else None).notes["verdict"]
         print(
-            f"{pair} seed {seed}: {time.process_time() - start:.0f} s CPU, P@1 {score(model):.1f}, supervised {supervised:.1f}, "
+            f"{pair} seed {seed}: {time.process_time() - start:.0f} s CPU, P@1 {score(model):.1f}, "
+            f"supervised {supervised:.1f}, "
             + ", ".join(
                 f"{key} {round(value, 2) if isinstance(value, float) else value}"
                 for key, value in verdict.items()

@@ -20,7 +20,7 @@ class Usage:
 
 
 def measure(*command, cwd=None):
-    """Run a command to its end. Resident memory counts mapped pages, so it bounds what is allocated."""
+    """Run a command. Resident memory counts mapped pages too, not only what is allocated."""
     start = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

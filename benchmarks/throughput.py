@@ -55,9 +55,8 @@ def main():
         loop(images, settings, device)
         if device.type == "cuda":
             torch.cuda.synchronize()
-        print(
-            f"{loop.__name__}: {args.steps * args.batch_size / (time.perf_counter() - start):.0f} images/s"
-        )
+        seconds = time.perf_counter() - start
+        print(f"{loop.__name__}: {args.steps * args.batch_size / seconds:.0f} images/s")
 
 
 if __name__ == "__main__":

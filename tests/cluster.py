@@ -1,4 +1,4 @@
-"""A one-node Slurm with a pretend GPU. Run under `unshare --net --mount`; stops when stdin closes."""
+"""A one-node Slurm with a pretend GPU, for `unshare --net --mount`. It stops with stdin."""
 
 import os
 import socket

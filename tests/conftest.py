@@ -43,7 +43,7 @@ def unpaired():
 
 @pytest.fixture
 def server(tmp_path_factory):
-    """A loopback web server, as (url, folder). It breaks off files whose name has `.cut` beside it."""
+    """A loopback server, as (url, folder). It breaks off NAME if NAME.cut exists."""
     root = tmp_path_factory.mktemp("served")
 
     class Handler(http.server.SimpleHTTPRequestHandler):

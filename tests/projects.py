@@ -82,7 +82,7 @@ def sh(command, ok=True):
 
 
 def stale():
-    return set(json.loads(sh("dvc status --json")))
+    return set(json.loads(sh("dvc status --json 2>/dev/null")))
 
 
 def edit(path, old, new):

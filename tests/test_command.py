@@ -20,7 +20,8 @@ def shifted(random):
 
 
 def test_help_does_not_import_torch():
-    code = "import sys, unpaired.cli as c; c.main(['--help'], standalone_mode=False); assert 'torch' not in sys.modules"
+    code = "import sys, unpaired.cli as c; c.main(['--help'], standalone_mode=False)"
+    code += "; assert 'torch' not in sys.modules"
     assert (
         b"lexicon"
         in subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
@@ -143,7 +144,7 @@ def test_images(unpaired):
     samples.write_discs("blue", "blue")
     samples.write_discs("new/sub é", "red", count=1, size=(60, 40))
     Image.open("new/sub é/00.png").save("new/sub é/00.JPG")
-    sizes = ("autoencoder.steps=200", "autoencoder.width=8", "steps=200", "couplings=1")
+    sizes = ("autoencoder.steps=400", "autoencoder.width=8", "steps=600", "couplings=1")
     unpaired("fit", "red", "blue", "-o", "m", *(word for size in sizes for word in ("--set", size)))
     assert "--detail" in unpaired("apply", "m", "new", "-o", "plain").stderr
     unpaired("apply", "m", "new", "-o", "sharp", "--detail")
@@ -153,7 +154,9 @@ def test_images(unpaired):
         for name in ("00.png", "00.JPG")
     ):
         picture = np.asarray(Image.open(path))
-        assert picture.shape == (40, 60, 3) and picture[..., 2].mean() > 2 * picture[..., 0].mean()
+        assert picture.shape == (40, 60, 3)
+        red, _, blue = picture[np.asarray(Image.open("new/sub é/00.png"))[..., 0] > 0].mean(0)
+        assert blue > 2 * red
     assert "not an empty folder" in unpaired("apply", "m", "new", "-o", "plain", status=2).stderr
     assert "inside the input" in unpaired("apply", "m", "new", "-o", "new/out", status=2).stderr
     assert "Verdict: reliable" in unpaired("evaluate", "m", "red", "blue").stdout

@@ -115,7 +115,8 @@ def test_another_seed_gives_another_model(rows):
 
 def test_a_full_disk_keeps_the_earlier_model(rows, folder):
     Path("model").write_text("earlier")
-    limited = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (500, 500)); import unpaired.cli as c; c.main()"
+    limited = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (500, 500))"
+    limited += "; import unpaired.cli as c; c.main()"
     command = [
         sys.executable,
         "-B",

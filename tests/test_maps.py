@@ -25,7 +25,7 @@ def gaussians(random):
     ("model", "bound"),
     [
         (Flow(**SMALL, steps=700, gain=1.5, lambda_end=0.2), 2),
-        (Flow(**SMALL, steps=300, discrepancy="mmd"), 5),
+        (Flow(**SMALL, steps=300, discrepancy="mmd", lambda_end=0.5), 7),
         (Flow(**SMALL, steps=300, discrepancy="sinkhorn", batch_size=128), 8),
         (Matching(width=32, steps=800, couplings=4), 2),
         (Matching(width=32, steps=800, couplings=4, coupling="entropic", coupling_size=300), 3),

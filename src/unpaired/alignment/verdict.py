@@ -16,6 +16,7 @@ from unpaired.transport.neighbours import mutual_neighbours, search
 LEAST_CLOSENESS = 0.33
 LEAST_AGREEMENT = 0.10
 TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
+LEAST_DETAIL = 12  # In fewer dimensions an outline fixes everything, so agreement proves nothing.
 PAIRED_ROWS = 6000
 PROBES = 1000
 
@@ -40,7 +41,8 @@ def judge(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Verdict:
     components = min(128, x.shape[1], y.shape[1], max(2, min(len(x), len(y)) // 16))
     a, b = (Reduction.fit(rows, components, 0.5)(rows) for rows in (x, y))
     reduced = procrustes(a[sources], b[targets])
-    return Verdict(closeness(a, b, reduced, run), agreement(a, b, reduced, run))
+    near = closeness(a, b, reduced, run)
+    return Verdict(near, agreement(a, b, reduced, run) if components >= LEAST_DETAIL else 0.0)
 
 
 def closeness(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:

@@ -12,7 +12,7 @@ from unpaired.networks.fields import SmoothField, initialise
 from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent
 from unpaired.transport import couplings
-from unpaired.transport.costs import Cost, FeatureDistance, Norm
+from unpaired.transport.costs import Cost, FeatureDistance, Norm, squared_distances
 
 
 class MatchingSettings(EulerSettings):
@@ -20,7 +20,7 @@ class MatchingSettings(EulerSettings):
     coupling_size: PositiveInt = 1000
     couplings: PositiveInt = 20
     regularisation: PositiveFloat = 0.01
-    noise: NonNegativeFloat = 0.3
+    noise: NonNegativeFloat | None = None
     steps: PositiveInt = 3000
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 3e-3
@@ -42,6 +42,8 @@ class Matching(EulerMap[MatchingSettings]):
 
     def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
         pairs = self._couple(self._cost(x, y), x, y, run)
+        noise = _spacing(x) if self.settings.noise is None else self.settings.noise
+        self.settings = self.settings.replace(noise=noise)
         s, field = self.settings, self.network
         descent = Descent(field.parameters(), s.learning_rate, s.steps)
 
@@ -49,7 +51,7 @@ class Matching(EulerMap[MatchingSettings]):
             sources, targets = run.batch(pairs, s.batch_size).T
             start, velocity = x[sources], y[targets] - x[sources]
             k = run.indices(s.layers, s.batch_size)[:, None]
-            on_path = start + velocity * k / s.layers + s.noise * run.normal(*start.shape)
+            on_path = start + velocity * k / s.layers + noise * run.normal(*start.shape)
             loss = (field(on_path, k) - velocity).square().mean()
             descent.descend(loss, i)
             return {"loss": loss}
@@ -87,3 +89,10 @@ class Matching(EulerMap[MatchingSettings]):
                 "Sinkhorn did not converge. Raise regularisation, or use coupling=exact."
             )
         return solution.plan
+
+
+def _spacing(rows: Tensor) -> float:
+    """The distance for each dimension between near rows: the gaps that the field must bridge."""
+    some = rows[:: len(rows) // 2000 + 1]
+    nearest = squared_distances(some, some).fill_diagonal_(torch.inf).amin(1)
+    return min(0.3, float(nearest.median() / rows.shape[1]) ** 0.5)

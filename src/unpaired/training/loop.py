@@ -19,6 +19,7 @@ from unpaired.core.errors import InputError, RunError
 from unpaired.training import checkpoint
 
 CHECKPOINT_SECONDS = 30.0
+LOG_SECONDS = 20.0
 RECORDS = 100  # Points of history that a loop keeps.
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -139,19 +140,15 @@ def _finite(losses: Mapping[str, Tensor], name: str, done: int) -> dict[str, flo
 
 def _progress(steps: range, name: str) -> Iterator[int]:
     """A bar on a terminal, and an occasional line in a log, whenever the logger is listening."""
-    terminal = sys.stderr.isatty()
-    yield from tqdm(
-        steps,
-        desc=name,
-        initial=steps.start,
-        total=steps.stop,
-        disable=not log.isEnabledFor(logging.INFO),
-        leave=False,
-        delay=1 if terminal else 30,
-        mininterval=0.2 if terminal else 30,
-        maxinterval=30,
-        bar_format=None if terminal else "{desc}: step {n} of {total}, {remaining} to go\n",
-    )
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        yield from tqdm(steps, name, steps.stop, leave=False, initial=steps.start, delay=1)
+        return
+    logged = time.monotonic()
+    for i in steps:
+        if time.monotonic() - logged > LOG_SECONDS:
+            log.info("%s: step %d of %d", name, i, steps.stop)
+            logged = time.monotonic()
+        yield i
 
 
 @contextmanager

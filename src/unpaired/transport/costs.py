@@ -1,5 +1,6 @@
 """Transport costs c(x, y), between batches of rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -117,8 +118,10 @@ def colour_histogram(images: Tensor, bins: int = 12) -> Tensor:
     Accumulating makes black nearer to brown than to blond, so there is always a gradient.
     """
     small = functional.adaptive_avg_pool2d(images, 16)
-    edges = (torch.arange(bins, device=images.device) + 0.5) / bins
-    below = torch.sigmoid((edges.view(-1, 1, 1) ** 2 - small.unsqueeze(2)) * 4 * bins)
+    # The edges are evenly spaced in log brightness, as the eye is, from 0.03 to 0.8.
+    edges = torch.linspace(math.log(0.08), math.log(0.85), bins, device=images.device)
+    brightness = (small.clamp(min=0) + 0.05).log().unsqueeze(2)
+    below = torch.sigmoid((edges.view(-1, 1, 1) - brightness) * 5)
     return functional.avg_pool2d(below.flatten(1, 2), 4).flatten(1)
 
 
