@@ -88,12 +88,13 @@ experiments:
     method: flow
     cost: euclidean
     settings: {width: 64, layers: 5, gain: 0.1, steps: 800, learning_rate: 0.003, lambda_end: 1}
-    standard: *three_seeds
+    standard: {seeds: 3, settings: {layers: 9, steps: 2000, learning_rate: 0.002}}
     paper: &paper_flow
       {seeds: 3, settings: {field: blocks, layers: 9, width: 128, steps: 20000, learning_rate: 0.0002}}
   digits_flow_probe:
     <<: *digits_flow
     cost: probe
+    standard: *three_seeds
   digits_matching: &digits_matching
     dataset: digit_swap
     method: matching
@@ -170,15 +171,12 @@ experiments:
     dataset: word_translation
     table: word_batch_size
     method: procrustes
-    settings: {schedule: slides, epochs: 1, steps: 4000, refinements: 0, snapshots: 20}
+    settings: {schedule: slides, epochs: 1, steps: 4000, learning_rate: 60, refinements: 0, snapshots: 10}
     sweep: {batch_size: [100, 200, 400, 800, 1600]}
     quick:
-      settings: {steps: 100, convex_rows: 1000, convex_steps: 15, snapshots: 10}
+      settings: {steps: 100, convex_rows: 1000, convex_steps: 15, snapshots: 5}
       note: 100 steps, not 4,000
-    standard:
-      parts: [en-fr]
-      settings: {components: 128, convex_rows: 2000, convex_steps: 15}
-      note: in 128 principal components, not all 300 dimensions
+    standard: {parts: [en-fr], settings: {convex_rows: 2000, convex_steps: 15}}
 
   faces_reconstruction: {dataset: celeba_translation, method: identity, label: reconstruction}
   faces_mean_shift: {dataset: celeba_translation, method: mean_shift}
@@ -206,8 +204,8 @@ experiments:
     cost: histogram
     rows: forward
     settings:
-      {layers: 1, width: 64, gain: 0.01, steps: 400, batch_size: 16, learning_rate: 0.002,
-       slope: 4, lambda_start: 1600, lambda_end: 1600, kinetic: 0.0002}
+      {layers: 1, width: 64, gain: 0.01, steps: 700, batch_size: 16, learning_rate: 0.002,
+       slope: 4, lambda_start: 1800, lambda_end: 1800, kinetic: 0.0002}
 
   tokens_supervised: {dataset: token_translation, method: supervised}
   tokens_procrustes: {dataset: token_translation, method: procrustes}

@@ -51,12 +51,13 @@ def streaming(folder):
     source, target, model = folder / "a.npy", folder / "b.npy", folder / "model"
     write_array(source, 2**24, 64, 0)
     write_array(target, 100_000, 64, 1)
-    print("fit, 4 GiB source:", measure(*UNPAIRED, "fit", source, target, "-o", model))
+    small = "--set", "steps=50", "--set", "width=8"  # The file is measured here, not the network.
+    print("fit, 4 GiB source:", measure(*UNPAIRED, "fit", source, target, "-o", model, *small))
     print("apply, 4 GiB:", measure(*UNPAIRED, "apply", model, source, "-o", folder / "out.npy"))
 
 
 def scaling(folder):
-    for rows in (2000, 20_000, 200_000):
+    for rows in (2000, 20_000):
         for shift, name in enumerate(("a.npy", "b.npy")):
             write_array(folder / name, rows, 16, shift)
         usage = measure(

@@ -169,6 +169,7 @@ def test_images(unpaired):
         ("-o m --method flo", "Did you mean 'flow'"),
         ("-o m --set stepz=3", "Did you mean 'steps'"),
         ("-o m --set steps=many", "--set.steps"),
+        ("-o m --set ignore=x", "does not apply"),
         ("-o m --set steps", "KEY=VALUE"),
         ("-o m --cost nowhere:f", "cannot import"),
         ("-o m --cost histogram", "not images"),

@@ -1,6 +1,7 @@
 """What goes wrong while a stage runs. The tests share one finished project."""
 
 import contextlib
+import shutil
 import signal
 from pathlib import Path
 
@@ -26,15 +27,18 @@ def finished(tmp_path_factory):
 def ends_as_it_began(finished, folder, monkeypatch):
     project, model, table = finished
     monkeypatch.chdir(project)
+    shutil.rmtree(".checkpoints")
     yield
     assert MODEL.read_bytes() == model and TABLE.read_bytes() == table and not stale()
 
 
 def test_kill_9_under_dvc_and_then_under_snakemake():
+    for path in Path(".dvc/cache/files").glob("*/*/*"):
+        if path.read_bytes() == MODEL.read_bytes():
+            path.unlink()  # Else DVC would just restore the model.
     Path("hook").write_text("os.kill(os.getpid(), signal.SIGKILL)")
     sh(TRAIN, ok=False)
     assert not MODEL.exists()
-    Path(".dvc/cache/runs").rename(".dvc/cache/forgotten")  # Else DVC would just restore the model.
     Path("hook").write_text(
         "os.kill(os.getppid(), signal.SIGKILL); os.kill(os.getpid(), signal.SIGKILL)"
     )

@@ -50,6 +50,7 @@ def test_tables_as_people_save_them(content):
         ('x,y\n"1,500",2\n"2,500",3\n', "line 2, column 'x': '1,500'"),
         ("x;y\n1,5;1.234\n2,5;3\n", "line 2, column 'y'"),
         ("1.5,2\n3,4\n", "column names"),
+        (CLEAN + "Total,5.75,33\n", "line 5: a row of totals"),
         ("x,x\n1,2\n", "two columns"),
         ("x,y\n", "no rows"),
         ("<html><body>", "HTML"),

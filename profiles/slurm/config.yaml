@@ -7,14 +7,14 @@ latency-wait: 60
 default-resources:
   # slurm_account: my-lab
   # slurm_partition: batch
-  mem_mb: "{'quick': 2000, 'standard': 6000, 'paper': 32000}[wildcards.scale]"
-  runtime: "{'quick': 10, 'standard': 60, 'paper': 240}[wildcards.scale]"
+  mem_mb: dict(quick=2000, standard=6000, paper=32000)[wildcards.get('scale', 'quick')]
+  runtime: dict(quick=10, standard=60, paper=240)[wildcards.get('scale', 'quick')]
 
 set-resources:
   pretrain: &long
     # slurm_partition: gpu
     gpu: 1
-    runtime: "{'quick': 15, 'standard': 120, 'paper': 1440}[wildcards.scale]"
+    runtime: dict(quick=15, standard=120, paper=1440)[wildcards.scale]
   train: *long
   judge: &short
     # slurm_partition: gpu

@@ -58,6 +58,9 @@ def fit(request: Request) -> None:
         key: value for key, value in request.settings.items() if key in DataSettings.model_fields
     }
     data = DataSettings.parse(own, "--set")
+    for key, needed in (("ignore", "table"), ("image_size", "images"), ("autoencoder", "images")):
+        if key in own and kind != needed:
+            raise InputError(f"--set: {key} does not apply to {domains.NOUNS[kind]}.")
     columns: tuple[list[str], list[str]] = [], []
     if kind == "table":
         aligning = request.pairs or (

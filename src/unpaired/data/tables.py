@@ -126,7 +126,7 @@ class Table:
         rows = ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
         if (header := next(rows, None)) is None:
             return
-        names = self._check_header(*header)
+        names, (line, row) = self._check_header(*header), header
         while batch := list(itertools.islice(rows, max(100, BLOCK_CELLS // len(names)))):
             for line, row in batch:
                 if len(row) != len(names):
@@ -137,6 +137,8 @@ class Table:
                     )
             columns = [pa.array(column) for column in zip(*(row for _, row in batch))]
             yield Block(pa.table(columns, names=names), [line for line, _ in batch])
+        if re.fullmatch(r"\s*(grand )?totals?:?\s*", row[0], re.IGNORECASE):
+            raise InputError(f"{self.path}, line {line}: a row of totals, not a sample. Delete it.")
 
     def _check_header(self, line: int, row: list[str]) -> list[str]:
         where, names = f"{self.path}, line {line}", [name.strip() for name in row]

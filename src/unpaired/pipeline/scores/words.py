@@ -32,15 +32,15 @@ def score(trial: Trial) -> Iterator[Row]:
             trial.samples["accuracy"] = np.array(
                 [precision(r.best(everyone, 1, csls=False)[1], pairs) for r in found]
             )
-            objectives = [_objective(source @ q, retrieval.targets) for q in snapshots]
+            objectives = [_objective(source[:500] @ q, retrieval.targets) for q in snapshots]
             trial.samples["objective"] = np.array(objectives)
             trial.samples["steps"] = np.linspace(0, model.settings.steps, len(snapshots) + 1)[1:]
     yield row
 
 
 def _objective(mapped: Tensor, targets: Tensor) -> float:
-    """W₂²(XQ, Y) on the 1,000 most frequent words of each side."""
-    cost = 2 - 2 * mapped[:1000] @ targets[:1000].T
+    """W₂²(XQ, Y) against equally many of the most frequent targets."""
+    cost = 2 - 2 * mapped @ targets[: len(mapped)].T
     return float((exact(cost) * cost).sum())
 
 
