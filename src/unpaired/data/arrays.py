@@ -32,8 +32,10 @@ def mapped(path: Path) -> np.ndarray:
 
 
 def take(path: Path, rows: np.ndarray) -> np.ndarray:
-    """The given rows, checked."""
-    values = mapped(path)[rows]
+    """The given rising rows, checked. Each stretch has its own mapping, to let its pages go."""
+    stretch = rows * mapped(path).shape[1] // (8 * BLOCK_NUMBERS)
+    parts = np.split(rows, np.flatnonzero(np.diff(stretch)) + 1)
+    values = np.concatenate([mapped(path)[part] for part in parts])
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0]
         raise InputError(
@@ -43,7 +45,7 @@ def take(path: Path, rows: np.ndarray) -> np.ndarray:
 
 
 def blocks(path: Path) -> Iterator[np.ndarray]:
-    """All the rows in order. Each block has its own mapping, so the pages read are let go."""
+    """All the rows in order."""
     count, columns = mapped(path).shape
     size = max(1, BLOCK_NUMBERS // columns)
     for start in range(0, count, size):
