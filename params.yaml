@@ -37,7 +37,7 @@ datasets:
 
   word_translation:
     group: words
-    quick: {kind: wikipedia_sample, epochs: 5}
+    quick: {kind: wikipedia_sample}
     standard: {kind: languages, pairs: [en-fr, fr-en, en-ru, ru-en]}
     paper: {kind: languages, pairs: [en-es, en-fr, en-de, en-ru], words: 200000, wikipedia_only: true}
 
@@ -153,7 +153,7 @@ experiments:
     dataset: word_translation
     method: gromov_wasserstein
     quick:
-      settings: {words: 500, steps: 30}
+      settings: {words: 500, steps: 30, regularisation: 0.002}
       note: "below its published size: 500 words, not 20,000"
     standard:
       settings: {words: 1000, steps: 50, refine_rows: 5000}
