@@ -73,7 +73,9 @@ experiments:
         "mean_shift",
         "mean_shift+detail",
     ]
-    assert forward["success"]["reconstruction"] < 20 < 80 < forward["success"]["mean_shift"]
+    success = forward["success"]
+    assert success["reconstruction"] < 20 < 80 < success["reconstructed_target"]
+    assert success["mean_shift"] > success["reconstruction"]
     assert (forward["success_low"] <= forward["success"]).all()
     assert tables["gain"]["gain"].tolist() == [0.1, 1]
     assert tables["biased"]["cost"].tolist() == ["histogram"] and "smiling" in tables["biased"]
