@@ -57,7 +57,7 @@ def test_faces(pipeline, monkeypatch):
     monkeypatch.setenv("UNPAIRED_DATA", "local")
     tables = pipeline(f"""
 datasets:
-  faces: {{kind: celeba, source: Male, target: not Male, size: 16, {TINY_IMAGES}, judge: {{steps: 80}}}}
+  faces: {{kind: celeba, source: Male, target: not Male, size: 16, autoencoder: {{width: 8, latent: 8, steps: 300, learning_rate: 0.01}}, judge: {{steps: 200}}}}
   biased:
     {{kind: celeba, source: Male and not Smiling, target: Male and Smiling, report: [Smiling], networks_from: faces}}
 experiments:
