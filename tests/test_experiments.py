@@ -55,16 +55,16 @@ experiments:
 def test_faces(pipeline, monkeypatch):
     samples.write_celeba("local/celeba")
     monkeypatch.setenv("UNPAIRED_DATA", "local")
-    tables = pipeline(f"""
+    tables = pipeline("""
 datasets:
-  faces: {{kind: celeba, source: Male, target: not Male, size: 16, autoencoder: {{width: 8, latent: 8, steps: 300, learning_rate: 0.01}}, judge: {{steps: 200}}}}
+  faces: {kind: celeba, source: Male, target: not Male, size: 16, autoencoder: {width: 8, latent: 8, steps: 300, learning_rate: 0.01}, judge: {steps: 200}}
   biased:
-    {{kind: celeba, source: Male and not Smiling, target: Male and Smiling, report: [Smiling], networks_from: faces}}
+    {kind: celeba, source: Male and not Smiling, target: Male and Smiling, report: [Smiling], networks_from: faces}
 experiments:
-  same: {{dataset: faces, method: identity, label: reconstruction}}
-  shift: {{dataset: faces, method: mean_shift}}
-  gains: {{dataset: faces, method: flow, table: gain, rows: forward, settings: {{steps: 3}}, sweep: {{gain: [0.1, 1]}}}}
-  hair: {{dataset: biased, method: flow, cost: histogram, rows: forward, settings: {{steps: 3, batch_size: 8}}}}
+  same: {dataset: faces, method: identity, label: reconstruction}
+  shift: {dataset: faces, method: mean_shift}
+  gains: {dataset: faces, method: flow, table: gain, rows: forward, settings: {steps: 3}, sweep: {gain: [0.1, 1]}}
+  hair: {dataset: biased, method: flow, cost: histogram, rows: forward, settings: {steps: 3, batch_size: 8}}
 """)
     forward = tables["faces"].query("direction == 'forward'").set_index("method")
     assert list(forward.index) == [
