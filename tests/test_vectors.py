@@ -44,9 +44,7 @@ def test_binaries_agree_with_gensim():
     theirs.save_word2vec_format("v.bin.gz", binary=True)
     found = vectors.read(Path("v.bin.gz"))
     assert found.words == theirs.index_to_key and found.rows.tolist() == ROWS
-    text, binary = (
-        vectors.read(Path(datapath(f"lee_fasttext_new.{end}"))) for end in ("vec", "bin")
-    )
+    text, binary = (vectors.read(Path(datapath(f"toy-model.{end}"))) for end in ("vec", "bin"))
     assert binary.words == text.words and np.allclose(binary.rows, text.rows, atol=1e-3)
 
 
