@@ -22,7 +22,7 @@ TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 class PotentialSettings(SpaceSettings):
     width: PositiveInt = 128
-    smoothing: NonNegativeFloat = 0.02
+    smoothing: NonNegativeFloat | None = None
     steps: PositiveInt | None = None
     batch_size: PositiveInt = 512
     learning_rate: PositiveFloat = 0.02
@@ -47,8 +47,8 @@ class Potential(SharedSpaceMap[PotentialSettings]):
         spread = balance.fit(x, y)
         f.reach.copy_((spread / 0.3).clamp(max=1))
         (held_x, x), (held_y, y) = _split(balance(x, 0), run), _split(balance(y, 1), run)
-        steps = self.settings.steps or _enough_steps(min(len(x), len(y)), x.shape[1])
-        s = self.settings = self.settings.replace(steps=steps)
+        steps, smoothing = _sizes(self.settings, min(len(x), len(y)), x.shape[1])
+        s = self.settings = self.settings.replace(steps=steps, smoothing=smoothing)
         size = min(s.batch_size, max(len(x), len(y)))
         descent = Descent(f.parameters(), s.learning_rate, steps)
         average, best = Average(f), copy.deepcopy(f)
@@ -61,7 +61,7 @@ class Potential(SharedSpaceMap[PotentialSettings]):
             preimages[rows] = solved.x
             # By the envelope theorem, the gradient of f*(y) is that of −f at the maximiser.
             on_sources, on_preimages = f(torch.cat([sources, solved.x])).split(size)
-            penalty = s.smoothing * _roughness(f, sources[:128], on_sources[:128], run)
+            penalty = smoothing * _roughness(f, sources[:128], on_sources[:128], run)
             descent.descend(on_sources.mean() - on_preimages.mean() + penalty, i)
             average.update(i)
             if (i + 1) * CHECKS // steps > i * CHECKS // steps:
@@ -111,5 +111,8 @@ def _split(rows: Tensor, run: Run) -> tuple[Tensor, Tensor]:
     return shuffled[:held], shuffled[held:]
 
 
-def _enough_steps(rows: int, dimensions: int) -> int:
-    return min(2000 if dimensions <= 128 else 1200, 300 + rows // 6)
+def _sizes(settings: PotentialSettings, rows: int, dimensions: int) -> tuple[int, float]:
+    """The steps and the smoothing. The more rows a dimension has, the sharper the bends they fix."""
+    steps = settings.steps or min(2000 if dimensions <= 128 else 1200, 300 + rows // 6)
+    smoothing = settings.smoothing
+    return steps, min(0.05, 6 * dimensions / rows) if smoothing is None else smoothing

@@ -13,6 +13,7 @@ from unpaired.alignment import starts, verdict
 from unpaired.alignment.orthogonal import procrustes, project, refine, self_learn
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
+from unpaired.core.limits import FEWEST_ROWS
 from unpaired.maps._aligner import Aligner, AlignerSettings
 from unpaired.training.loop import Run
 from unpaired.transport.neighbours import mutual_neighbours
@@ -22,6 +23,7 @@ Start = Literal["convex", "profiles", "clusters", "random"]
 SLIDES = {
     "starts": ["convex"],
     "attempts": 1,
+    "rows": 20_000,
     "components": None,
     "whitening": 0.0,
     "convex_rows": 2500,
@@ -40,12 +42,14 @@ TURNS: dict[Start, tuple[tuple[float, int], ...]] = {
 PROMISING = 0.8 * verdict.LEAST_CLOSENESS
 SETTLED = 0.9  # The mean cosine between where Q sends rows before and after an epoch.
 FREQUENT_ROWS = 5000
+POLISH_ROWS = 40  # For each dimension.
 ENOUGH_PAIRS = 4  # Known pairs for each dimension, from which on they alone fix Q well.
 
 log = logging.getLogger(__name__)
 
 
 class ProcrustesSettings(AlignerSettings):
+    rows: int = Field(32_000, ge=FEWEST_ROWS)
     schedule: Literal["fast", "slides"] = "fast"
     starts: list[Start] = Field(["convex", "profiles", "clusters"], min_length=1)
     attempts: PositiveInt = 9
@@ -105,7 +109,15 @@ class Procrustes(Aligner[ProcrustesSettings]):
             q, how = self._self_learn(x, y, known, run), {"start": "pairs", "attempts": 1}
             outcome = verdict.judge(x, y, q, run)
         self.notes["verdict"] = {"reliable": outcome.reliable, **asdict(outcome), **how}
-        return q
+        return self._polish(x, y, q, run) if outcome.reliable else q
+
+    def _polish(self, x: Tensor, y: Tensor, q: Tensor, run: Run) -> Tensor:
+        """Refine on more rows where Q has too many entries for `refine_rows` to fix them."""
+        s = self.settings
+        rows = min(POLISH_ROWS * min(q.shape), max(len(x), len(y)))
+        if s.schedule == "slides" or rows < 1.5 * s.refine_rows:
+            return q
+        return refine(x, y, q, [rows] * min(2, s.refinements), run)
 
     def _search(
         self, x: Tensor, y: Tensor, run: Run
