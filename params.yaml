@@ -188,8 +188,14 @@ experiments:
   faces_flow: &faces_flow
     dataset: celeba_translation
     method: flow
-    settings: {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 6}
+    settings:
+      {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 12,
+       margin: 0.5}
     paper: *paper_flow
+  faces_flow_no_margin: &faces_flow_no_margin
+    <<: *faces_flow
+    label: flow_no_margin
+    settings: {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 6}
   faces_gain_cyclegan:
     <<: [&gain_study {table: celeba_gain, rows: forward, sweep: *gains, seeds: 3}, *faces_cyclegan]
   faces_gain_flow:
@@ -197,15 +203,15 @@ experiments:
 
   biased_reconstruction: {dataset: celeba_biased, method: identity, label: reconstruction, rows: forward}
   biased_cyclegan: {<<: *faces_cyclegan, dataset: celeba_biased, rows: forward}
-  biased_flow: {<<: *faces_flow, dataset: celeba_biased, rows: forward}
+  biased_flow: {<<: *faces_flow_no_margin, label: flow, dataset: celeba_biased, rows: forward}
   biased_histogram:
     dataset: celeba_biased
     method: flow
     cost: histogram
     rows: forward
     settings:
-      {layers: 1, width: 64, gain: 0.01, steps: 700, batch_size: 16, learning_rate: 0.002,
-       slope: 4, lambda_start: 1800, lambda_end: 1800, kinetic: 0.0002}
+      {layers: 1, width: 64, gain: 0.01, steps: 400, batch_size: 16, learning_rate: 0.002, slope: 4,
+       lambda_start: 1900, lambda_end: 1900, kinetic: 0.0002, margin: 0.6, standardise: true}
 
   tokens_supervised: {dataset: token_translation, method: supervised}
   tokens_procrustes: {dataset: token_translation, method: procrustes}

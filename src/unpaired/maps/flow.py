@@ -14,6 +14,7 @@ from unpaired.training.loop import Run
 from unpaired.training.optimise import Average, Descent
 from unpaired.transport.costs import Cost, Norm
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
+from unpaired.transport.gaussian import covariance
 
 
 class FlowSettings(EulerSettings):
@@ -23,6 +24,7 @@ class FlowSettings(EulerSettings):
     lambda_end: NonNegativeFloat = 0.1
     lambda_share: float = Field(0.7, gt=0, le=1)
     kinetic: NonNegativeFloat = 0.05
+    margin: NonNegativeFloat = 0.0
     slope: PositiveFloat = 10.0
     regularisation: PositiveFloat = 0.1
     steps: PositiveInt = 1500
@@ -46,6 +48,8 @@ class Flow(EulerMap[FlowSettings]):
         cost = self._cost(x, y)
         s, field, dimensions = self.settings, self.network, x.shape[1]
         unit = _cost_unit(cost, x, y, run)
+        if s.margin:
+            y = with_margin(x, y, s.margin)
         with run.seeded():
             critic = Discriminator(y, s.width, s.slope).to(run.device)
         descent = Descent(field.parameters(), s.learning_rate, s.steps, betas=BETAS)
@@ -81,6 +85,19 @@ def multiplier(i: int, settings: FlowSettings) -> float:
     """λᵢ of algorithm 1. It reaches its end early, while the learning rate can still follow it."""
     progress = min(1, i / max(1, settings.lambda_share * (settings.steps - 1)))
     return settings.lambda_start + progress * (settings.lambda_end - settings.lambda_start)
+
+
+def with_margin(x: Tensor, y: Tensor, margin: float) -> Tensor:
+    """The targets, each 1 + `margin` times as far from the linear boundary between the domains.
+
+    An adversary lets the flow leave out the targets that are least like the source. The reverse
+    of those then falls short, unless the flow is made to reach beyond them.
+    """
+    shift, middle = y.mean(0) - x.mean(0), (x.mean(0) + y.mean(0)) / 2
+    ridge = 1e-4 * torch.eye(len(shift), device=y.device)
+    normal = torch.linalg.solve(covariance(y).float() + ridge, shift)
+    distance = (y - middle) @ normal / (shift @ normal).clamp(min=1e-12)
+    return y + margin * distance[:, None] * shift
 
 
 def dynamic_cost(cost: Cost, positions: list[Tensor], velocities: list[Tensor]) -> Tensor:
