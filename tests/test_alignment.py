@@ -29,10 +29,11 @@ def test_procrustes_agrees_with_scipy(random):
         {"starts": ["convex"], "attempts": 1},
         {"starts": ["profiles"], "attempts": 1},
         {"starts": ["clusters"], "attempts": 1},
+        {"starts": ["consensus"], "attempts": 1},
         {"matching": "exact", "batch_size": 200, "attempts": 1},
         {"schedule": "slides", "steps": 64, "epochs": 2, "batch_size": 200, "convex_steps": 20},
     ],
-    ids=["convex", "profiles", "clusters", "exact", "slides"],
+    ids=["convex", "profiles", "clusters", "consensus", "exact", "slides"],
 )
 def test_recovers_a_hidden_rotation_whatever_the_order(settings, random):
     x, y = samples.embeddings()

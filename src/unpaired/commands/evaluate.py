@@ -81,7 +81,7 @@ def doubt(model: Map[Any]) -> str:
         return (
             "this alignment is not reliable, and its translations may be no better than chance. "
             "Fit again with a few hundred known pairs (--pairs), with more rows, or with another "
-            "--seed and --set attempts=18"
+            "--seed and --set attempts=16"
         )
     return (
         "the mapped source is still far from the target. Check that these are the model's two "

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.alignment import starts, verdict
+from unpaired.alignment.consensus import consensus
 from unpaired.alignment.orthogonal import procrustes, project, refine, self_learn
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
@@ -18,7 +19,7 @@ from unpaired.maps._aligner import Aligner, AlignerSettings
 from unpaired.training.loop import Run
 from unpaired.transport.neighbours import mutual_neighbours
 
-Start = Literal["convex", "profiles", "clusters", "random"]
+Start = Literal["convex", "profiles", "clusters", "consensus", "random"]
 
 SLIDES = {
     "starts": ["convex"],
@@ -32,11 +33,13 @@ SLIDES = {
     "steps": 5000,
     "epochs": 5,
 }
-# For each turn that a start gets: the share of the components, and its own size (rows or clusters).
+# For each turn that a start gets: the share of the components, and its own size (rows, clusters
+# or searches).
 TURNS: dict[Start, tuple[tuple[float, int], ...]] = {
     "convex": ((0.6, 0), (1.0, 0), (0.3, 0)),
     "profiles": ((1.0, 3000), (0.6, 4000), (1.5, 2000)),
     "clusters": ((0.6, 50), (1.0, 100), (0.3, 30)),
+    "consensus": ((0.5, 6), (0.5, 10), (0.6, 14)),
     "random": ((0.6, 0),),
 }
 PROMISING = 0.8 * verdict.LEAST_CLOSENESS
@@ -51,8 +54,8 @@ log = logging.getLogger(__name__)
 class ProcrustesSettings(AlignerSettings):
     rows: int = Field(32_000, ge=FEWEST_ROWS)
     schedule: Literal["fast", "slides"] = "fast"
-    starts: list[Start] = Field(["convex", "profiles", "clusters"], min_length=1)
-    attempts: PositiveInt = 9
+    starts: list[Start] = Field(["convex", "profiles", "clusters", "consensus"], min_length=1)
+    attempts: PositiveInt = 8
     components: int | None = Field(256, ge=2)
     whitening: float = Field(0.5, ge=0, le=1)
     convex_rows: int = Field(2000, ge=2)
@@ -112,12 +115,12 @@ class Procrustes(Aligner[ProcrustesSettings]):
         return self._polish(x, y, q, run) if outcome.reliable else q
 
     def _polish(self, x: Tensor, y: Tensor, q: Tensor, run: Run) -> Tensor:
-        """Refine on more rows where Q has too many entries for `refine_rows` to fix them."""
+        """Refine once on more rows, where Q has too many entries for `refine_rows` to fix them."""
         s = self.settings
         rows = min(POLISH_ROWS * min(q.shape), max(len(x), len(y)))
-        if s.schedule == "slides" or rows < 1.5 * s.refine_rows:
+        if s.schedule == "slides" or not s.refinements or rows < 1.5 * s.refine_rows:
             return q
-        return refine(x, y, q, [rows] * min(2, s.refinements), run)
+        return refine(x, y, q, [rows], run)
 
     def _search(
         self, x: Tensor, y: Tensor, run: Run
@@ -166,6 +169,10 @@ class Procrustes(Aligner[ProcrustesSettings]):
             q = starts.profiles(a, b, run, rows=size)
         elif start == "clusters":
             q = starts.clusters(a, b, run, count=size)
+        elif start == "consensus":
+            wide = self._reductions(x, y, 1.5 * share, 0)
+            leading = (side(rows[:FREQUENT_ROWS]) for side, rows in zip(wide, (x, y)))
+            q = consensus(*leading, run, searches=size, components=a.shape[1])
         else:
             q = starts.random(a, b, run)
         if s.schedule == "slides":
