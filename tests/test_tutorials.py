@@ -15,4 +15,4 @@ def test_tutorial(page):
     for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S):
         Path("block").write_text(code)
         output += sh("sh -e block" if language == "sh" else "python block")
-    assert "Verdict: reliable" in output and "not reliable" not in output
+    assert "Verdict: reliable" in output and "warning" not in output.lower()

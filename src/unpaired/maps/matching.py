@@ -6,6 +6,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from unpaired.autoencoder.model import Autoencoder
 from unpaired.core.errors import RunError
 from unpaired.maps._euler_map import EulerMap, EulerSettings
 from unpaired.networks.fields import SmoothField, initialise
@@ -13,6 +14,8 @@ from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent
 from unpaired.transport import couplings
 from unpaired.transport.costs import Cost, FeatureDistance, Norm, squared_distances
+
+MOST_NOISE = 0.3
 
 
 class MatchingSettings(EulerSettings):
@@ -42,7 +45,9 @@ class Matching(EulerMap[MatchingSettings]):
 
     def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
         pairs = self._couple(self._cost(x, y), x, y, run)
-        noise = _spacing(x) if self.settings.noise is None else self.settings.noise
+        noise = self.settings.noise
+        if noise is None:  # Codes of pictures lie on thin sheets, which their spacing understates.
+            noise = MOST_NOISE if isinstance(self.coders[0], Autoencoder) else _spacing(x)
         self.settings = self.settings.replace(noise=noise)
         s, field = self.settings, self.network
         descent = Descent(field.parameters(), s.learning_rate, s.steps)
@@ -95,4 +100,4 @@ def _spacing(rows: Tensor) -> float:
     """The distance for each dimension between near rows: the gaps that the field must bridge."""
     some = rows[:: len(rows) // 2000 + 1]
     nearest = squared_distances(some, some).fill_diagonal_(torch.inf).amin(1)
-    return min(0.3, float(nearest.median() / rows.shape[1]) ** 0.5)
+    return min(MOST_NOISE, float(nearest.median() / rows.shape[1]) ** 0.5)
