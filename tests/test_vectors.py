@@ -99,6 +99,7 @@ def test_repeats_zeros_and_a_wrong_count_are_reported(caplog):
         (CLEAN.replace(b"cat", b"cat 0.1234"), "v.vec", "line 3: more than 2"),
         (b"<!DOCTYPE html>\n<html>", "v.vec", "HTML"),
         (b'<?xml version="1.0"?>', "v.vec", "XML"),
+        (CLEAN.replace(b"\n", b"\r"), "v.vec", "CR alone"),
         (b"", "v.vec", "no vectors"),
         (b"1 99999999999\na 1\n", "v.vec", "99999999999 dimensions"),
         (b"a" * 5_000_000, "v.vec", "bytes long"),
@@ -106,7 +107,7 @@ def test_repeats_zeros_and_a_wrong_count_are_reported(caplog):
         (b"99999999999 300\nword abc", "v.bin", "cut short"),
         (b"<html>", "v.bin", "not a word2vec"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_files_are_named_with_their_cause(content, name, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):

@@ -120,6 +120,8 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """The numbered lines that are not blank."""
     with _open(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
+            if number == 1 and b"\r" in line.rstrip() and b"\0" not in line:
+                raise InputError(f"{path}, line 1: lines end in CR alone. Save it with LF or CRLF.")
             if len(line) == LONGEST_LINE:
                 raise InputError(f"{path}, line {number}: over {LONGEST_LINE} bytes long.")
             if line := (line.removeprefix(codecs.BOM_UTF8) if number == 1 else line).rstrip():
