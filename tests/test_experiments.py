@@ -63,7 +63,7 @@ datasets:
 experiments:
   same: {dataset: faces, method: identity, label: reconstruction}
   shift: {dataset: faces, method: mean_shift}
-  gains: {dataset: faces, method: flow, table: gain, rows: forward, settings: {steps: 3}, sweep: {gain: [0.1, 1]}}
+  gains: {dataset: faces, method: flow, table: gain, rows: forward, settings: {steps: 3}, sweep: {gain: [0.1, 1]}, seeds: 2}
   hair: {dataset: biased, method: flow, cost: histogram, rows: forward, settings: {steps: 3, batch_size: 8}}
 """)
     forward = tables["faces"].query("direction == 'forward'").set_index("method")
@@ -75,9 +75,13 @@ experiments:
     ]
     success = forward["success"]
     assert success["reconstruction"] < 20 < 80 < success["reconstructed_target"]
-    assert success["mean_shift"] > success["reconstruction"]
+    assert success["mean_shift"] > 80
     assert (forward["success_low"] <= forward["success"]).all()
     assert tables["gain"]["gain"].tolist() == [0.1, 1]
+    runs = tables["gain"]["success_by_seed"].str.split(expand=True).astype(float)
+    assert runs.shape == (2, 2) and np.allclose(
+        runs.mean(axis=1), tables["gain"]["success"], atol=0.1
+    )
     assert tables["biased"]["cost"].tolist() == ["histogram"] and "smiling" in tables["biased"]
 
 

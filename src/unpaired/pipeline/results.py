@@ -45,7 +45,12 @@ class Results:
         )
         scores = pd.DataFrame([run["scores"] for _, run in runs])
         groups = scores.groupby([names[key].fillna("") for key in names], sort=False)
-        spread = groups.std().add_suffix("_std").dropna(axis=1, how="all")
+        measured = [name for name in scores if not name.endswith(("_low", "_high"))]
+        spread = groups[measured].std().add_suffix("_std").dropna(axis=1, how="all")
+        if "success_std" in spread:  # A mean would hide a run that failed.
+            spread["success_by_seed"] = groups["success"].agg(
+                lambda runs: " ".join(f"{rate:.1f}" for rate in runs)
+            )
         table = pd.concat(
             [groups.mean(), spread, groups.size().rename("seeds")], axis=1
         ).reset_index()

@@ -12,11 +12,10 @@ from unpaired.core.settings import unknown
 from unpaired.data import celeba
 from unpaired.evaluation.judge import Judge
 from unpaired.evaluation.metrics import rate, round_trip_error, transport_cost, wilson_interval
+from unpaired.maps._base import SIDES
 from unpaired.pipeline.networks import load_network
 from unpaired.pipeline.trial import Row, Trial
 from unpaired.transport.gaussian import frechet_distance
-
-SIDES = ("source", "target")
 
 
 def score(trial: Trial) -> Iterator[Row]:
