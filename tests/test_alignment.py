@@ -58,6 +58,20 @@ def test_a_few_pairs_are_enough_to_start_from():
         model.fit(x, y, pairs=[(0, 600)])
 
 
+def test_wide_spaces_are_polished_on_more_rows_than_the_refinement_saw(monkeypatch):
+    x, y = samples.embeddings(rows=1500, dimensions=48, noise=0.2)
+    pairs = np.arange(len(x)).repeat(2).reshape(-1, 2)
+    best = method("supervised")().fit(x, y, pairs).transform(x)
+
+    def error():
+        model = Procrustes(refine_rows=300).fit(x, y, pairs[:100])
+        return np.square(model.transform(x) - best).mean()
+
+    polished = error()
+    monkeypatch.setattr("unpaired.maps.procrustes.POLISH_ROWS", 0)
+    assert polished < error() / 2
+
+
 def test_a_failed_start_is_followed_by_the_next():
     x, y = samples.embeddings()
     model = Procrustes(starts=["random", "profiles"], epochs=1, steps=5).fit(x, y)

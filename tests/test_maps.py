@@ -84,6 +84,13 @@ def test_a_users_cost_steers_the_map_in_the_users_units(random):
         Matching(cost=lambda a, b: (a - b).sum(1)).fit(x, y)
 
 
+def test_a_margin_stretches_the_target_away_from_the_boundary(random):
+    x, y = random.normal(size=(2, 4000, 2)) + np.array([[[0, 0]], [[4, 0]]])
+    mapped = Flow(**SMALL, steps=300, discrepancy="mmd", margin=0.5).fit(x, y).transform(x)
+    assert np.allclose(mapped.mean(0), [5, 0], atol=0.15)
+    assert np.allclose(mapped.std(0), [1.5, 1], atol=0.15)
+
+
 def test_lambda_falls_linearly_to_its_end():
     settings = FlowSettings(steps=11, lambda_start=1, lambda_end=0, lambda_share=1)
     assert [multiplier(i, settings) for i in (0, 5, 10)] == [1, 0.5, 0]
