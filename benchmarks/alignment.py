@@ -1,9 +1,10 @@
 """P@1 and the verdict of default fits on real pairs of spaces, beside the supervised score.
 
 A pair is SOURCE,TARGET[,OPTION]. A side is a language with files in the data folder (vectors/ and
-dictionaries/), or a language model by its name on Hugging Face. An option is `shuffled`, `pairs`
-(start from the first 200 lines of the training dictionary), `once` (one attempt only) or `rows=N`.
-Where there is no dictionary, identical words are the answer key.
+dictionaries/), a language model by its name on Hugging Face, or `mnist`, whose pixels have nothing
+in common with any of them. An option is `shuffled`, `pairs` (start from the first 200 lines of the
+training dictionary), `once` (one attempt only) or `rows=N`. Where there is no dictionary, identical
+words are the answer key.
 """
 
 import argparse
@@ -15,13 +16,16 @@ import numpy as np
 import torch
 
 from unpaired import Procrustes
-from unpaired.data import pairs, tokens, vectors
+from unpaired.data import mnist, pairs, tokens, vectors
 from unpaired.evaluation.retrieval import Retrieval, precision
 from unpaired.maps.supervised import Supervised
 
 
 @functools.cache
 def space(name, data):
+    if name == "mnist":
+        pixels = mnist.read(data / "mnist", "t10k")[0].reshape(-1, 28 * 28).astype(np.float32)
+        return vectors.Vectors([f"digit {i}" for i in range(len(pixels))], pixels)
     return (
         tokens.read(name) if "/" in name else vectors.read(next(data.glob(f"vectors/{name}.vec*")))
     )
@@ -46,23 +50,30 @@ def run(pair, data, seeds):
     names, options = pair.split(",")[:2], dict(f"{o}=".split("=")[:2] for o in pair.split(",")[2:])
     source, target = (space(name, data) for name in names)
     if "rows" in options:
-        source, target = (side.take(np.arange(int(options["rows"]))) for side in (source, target))
+        source, target = (
+            side.take(np.arange(len(side.words))[: int(options["rows"])])
+            for side in (source, target)
+        )
     if "shuffled" in options:
         random = np.random.default_rng(0)
         source, target = (
             side.take(random.permutation(len(side.words))) for side in (source, target)
         )
-    train, test = dictionaries(names, source, target, data)
-    train, first, test = (
-        pairs.of_words(e, source.words, target.words, exact=True).rows
-        for e in (train, train[:200], test)
-    )
     x, y = torch.from_numpy(source.rows), torch.from_numpy(target.rows)
+    train = first = test = None
+    if "mnist" not in names:
+        train, test = dictionaries(names, source, target, data)
+        train, first, test = (
+            pairs.of_words(e, source.words, target.words, exact=True).rows
+            for e in (train, train[:200], test)
+        )
 
     def score(model):
+        if test is None:
+            return np.nan
         return precision(Retrieval.through(model, x, y).best(np.unique(test[:, 0]), 1)[1], test)
 
-    supervised = score(Supervised().fit(x, y, train))
+    supervised = np.nan if train is None else score(Supervised().fit(x, y, train))
     for seed in seeds:
         start = time.process_time()
         model = Procrustes(seed=seed, **({"attempts": 1} if "once" in options else {}))
