@@ -14,7 +14,7 @@ from unpaired.training.loop import Run
 from unpaired.transport.neighbours import mutual_neighbours, search
 
 LEAST_CLOSENESS = 0.33
-LEAST_AGREEMENT = 0.10
+LEAST_AGREEMENT = 0.25
 TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
 LEAST_DETAIL = 12  # In fewer dimensions an outline fixes everything, so agreement proves nothing.
 PAIRED_ROWS = 6000
