@@ -10,6 +10,7 @@ from unpaired.alignment.orthogonal import project
 from unpaired.alignment.stochastic import Stochastic
 from unpaired.training.loop import Run
 
+WIDEST = 1.5  # The widest short search, in multiples of the components.
 # The searches go through these at different paces, so that they make different mistakes.
 SHARES = (0.65, 0.5, 0.8, 0.55, 1.0)
 WHITENINGS = (0.25, 0.0, 0.12, 0.4)
@@ -27,7 +28,7 @@ def consensus(x: Tensor, y: Tensor, run: Run, *, searches: int, components: int)
     total = x.new_zeros(x.shape[1], y.shape[1])
     views = zip(*map(itertools.cycle, (SHARES, WHITENINGS, PROFILE_ROWS)))
     for share, whitening, rows in itertools.islice(views, searches):
-        count = min(x.shape[1], round(share * 1.5 * components))
+        count = min(x.shape[1], round(share * WIDEST * components))
         a, b = (_whitened(cloud[:, :count], whitening) for cloud in (x, y))
         q = starts.profiles(a, b, run, rows=rows)
         total[:count, :count] += solver.descend(a, b, q, SHORT_STEPS, run)

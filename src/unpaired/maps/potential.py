@@ -112,7 +112,7 @@ def _split(rows: Tensor, run: Run) -> tuple[Tensor, Tensor]:
 
 
 def _sizes(settings: PotentialSettings, rows: int, dimensions: int) -> tuple[int, float]:
-    """The steps and the smoothing. More rows a dimension can fix sharper bends."""
+    """The steps and the smoothing. Many rows to a dimension need little smoothing."""
     steps = settings.steps or min(2000 if dimensions <= 128 else 1200, 300 + rows // 6)
     smoothing = settings.smoothing
     return steps, min(0.05, 6 * dimensions / rows) if smoothing is None else smoothing

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.alignment import starts, verdict
-from unpaired.alignment.consensus import consensus
+from unpaired.alignment.consensus import WIDEST, consensus
 from unpaired.alignment.orthogonal import procrustes, project, refine, self_learn
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
@@ -170,8 +170,8 @@ class Procrustes(Aligner[ProcrustesSettings]):
         elif start == "clusters":
             q = starts.clusters(a, b, run, count=size)
         elif start == "consensus":
-            wide = self._reductions(x, y, 1.5 * share, 0)
-            leading = (side(rows[:FREQUENT_ROWS]) for side, rows in zip(wide, (x, y)))
+            wide_x, wide_y = self._reductions(x, y, WIDEST * share, 0)
+            leading = wide_x(x[:FREQUENT_ROWS]), wide_y(y[:FREQUENT_ROWS])
             q = consensus(*leading, run, searches=size, components=a.shape[1])
         else:
             q = starts.random(a, b, run)
