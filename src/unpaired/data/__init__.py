@@ -1,1 +1,0 @@
-"""Readers and writers of users' files, downloads, and the papers' datasets."""

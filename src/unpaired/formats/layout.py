@@ -1,0 +1,31 @@
+"""What is fitted of an input, and what passes through."""
+
+from pydantic import Field
+
+from unpaired.core.settings import Settings
+
+
+class Layout(Settings):
+    """A model stores one of these for each domain, so no field is ever renamed or removed.
+
+    Attributes:
+        dimensions: how many numbers a row has; 0 for pictures.
+        columns: the fitted columns of a table: one for each dimension, or one that holds vectors.
+        passed: the columns that are not fitted, each with the reason.
+        part: the array or the sheet that was read, of a file that holds several.
+        size, channels: the side of the square to which pictures are brought, and 1 or 3.
+        advice: sentences to add if a fit on this input is in doubt.
+    """
+
+    dimensions: int = 0
+    columns: list[str] = Field(default_factory=list)
+    passed: dict[str, str] = Field(default_factory=dict)
+    part: str | None = None
+    size: int = 0
+    channels: int = 0
+    advice: list[str] = Field(default_factory=list)
+
+    @property
+    def named(self) -> bool:
+        """Whether each dimension is a column with a name."""
+        return len(self.columns) == self.dimensions > 0

@@ -1,0 +1,25 @@
+"""The options that say how to read an input."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from unpaired.core.settings import Settings
+
+
+class Reading(Settings):
+    """`--use`, and the keys of `--set` that belong to files. A model remembers them."""
+
+    use: list[str] = Field(
+        default_factory=list,
+        description="What to fit: columns, a column of vectors, an array or a sheet",
+    )
+    ignore: list[str] = Field(default_factory=list, description="Columns that pass through")
+    missing: Literal["error", "skip"] = Field(
+        "error", description="`skip` leaves rows with a missing value out of a fit, and unmapped"
+    )
+    columns: Literal["all", "shared"] = Field(
+        "all", description="`shared` fits only the columns that both tables have"
+    )
+    transpose: bool = Field(False, description="Each column is a sample, and each row a feature")
+    bits: bool = Field(False, description="Each byte holds eight dimensions of a binary embedding")
