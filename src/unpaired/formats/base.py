@@ -79,6 +79,7 @@ class Format(ABC):
         holds_pictures: whether its rows are pictures, and its output a folder.
         holds_words: whether its rows have names and come most frequent first. Such an input is
             sampled from its start alone, whatever the selection says.
+        options: the fields of `Reading` that it honours.
         path: where it is, unless it is in memory.
         name: what messages call this input.
     """
@@ -86,6 +87,7 @@ class Format(ABC):
     noun: ClassVar[str]
     holds_pictures: ClassVar[bool] = False
     holds_words: ClassVar[bool] = False
+    options: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, data: Any, reading: Reading, name: str) -> None:
         self.data, self.reading = data, reading
