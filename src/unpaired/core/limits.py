@@ -5,3 +5,6 @@ MOST_DIMENSIONS = 100_000
 MOST_ALIGNED_DIMENSIONS = 16_384  # An alignment holds matrices of this size squared.
 LONGEST_LINE = 4_000_000  # Bytes.
 MOST_PIXELS = 150_000_000
+LONGEST_ARRAY_HEADER = 100_000_000  # Bytes of a .safetensors header, as in its own library.
+MOST_PAIRS = 500_000  # Lines that are read of a file of pairs.
+MOST_PAIR_BYTES = 2**25

@@ -13,7 +13,14 @@ from unpaired.formats.reading import Reading
 __all__ = ["Format", "Journey", "Layout", "Reading", "Sample", "Selection", "open_input"]
 
 # Asked in this order, and imported only when asked.
-FORMATS = ("arrays:Array", "vectors:WordVectors", "tables:Table", "images:ImageFolder")
+FORMATS = (
+    "arrays:Array",
+    "arrays:NamedArrays",
+    "vectors:WordVectors",
+    "tables:Table",
+    "images:ImageFolder",
+    "images:PictureArray",
+)
 
 
 def open_input(data: Any, reading: Reading | None = None, name: str = "input") -> Format:

@@ -1,5 +1,6 @@
 """What every kind of input can do: be surveyed, sampled, and rewritten in its own form."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from unpaired.core.errors import InputError
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
 
@@ -43,13 +45,17 @@ class Selection:
     also: Sequence[int] = ()
 
     def of(self, total: int, row_bytes: int) -> np.ndarray:
-        """Rising row numbers. Both counts shrink alike if the rows would not fit in memory."""
+        """Rising row numbers. Both counts shrink alike if the rows would not fit in memory.
+
+        Of `also`, the first ones are kept that fit in as much memory again.
+        """
         leading = min(self.leading, total)
         scattered = min(self.scattered, total - leading)
         share = min(1.0, SAMPLE_BYTES / max(1, row_bytes * (leading + scattered)))
         leading, scattered = int(share * leading), int(share * scattered)
         others = np.random.default_rng(self.seed).choice(total - leading, scattered, replace=False)
-        named = np.array([row for row in self.also if row < total], int)
+        wanted = list(dict.fromkeys(row for row in self.also if row < total))
+        named = np.array(wanted[: SAMPLE_BYTES // max(1, row_bytes)], int)
         return np.unique(np.concatenate([np.arange(leading), leading + others, named]))
 
 
@@ -93,6 +99,24 @@ class Format(ABC):
         self.data, self.reading = data, reading
         self.path = data if isinstance(data, Path) else None
         self.name = str(self.path or name)
+        self._warned: set[str] = set()
+
+    def warn(self, message: str, *values: object) -> None:
+        """Log a warning, unless an earlier pass over this input gave the same `message`."""
+        if message not in self._warned:
+            self._warned.add(message)
+            logging.getLogger(type(self).__module__).warning(message, *values)
+
+    def check_dimensions(self, found: int, fitted: Layout, hint: str = "") -> None:
+        """Refuse rows of another width than a model was fitted on."""
+        if found != fitted.dimensions:
+            raise InputError(
+                f"{self.name}: {found} dimensions, but the model takes {fitted.dimensions}.{hint}"
+            )
+
+    def writes_folder(self, output: Path) -> bool:
+        """Whether `rewrite` makes a folder at `output`, rather than a file."""
+        return self.holds_pictures
 
     @classmethod
     @abstractmethod

@@ -14,6 +14,10 @@ class Layout(Settings):
         passed: the columns that are not fitted, each with the reason.
         part: the array or the sheet that was read, of a file that holds several.
         size, channels: the side of the square to which pictures are brought, and 1 or 3.
+        number_type: NumPy's name for the type of an array's numbers or a picture's values. Models
+            of format 1 have none, and their outputs keep the types that they had then.
+        bits: whether each byte of the input holds eight dimensions.
+        span: the values that stand for black and white in grey pictures of more than 8 bits.
         advice: sentences to add if a fit on this input is in doubt.
     """
 
@@ -23,6 +27,9 @@ class Layout(Settings):
     part: str | None = None
     size: int = 0
     channels: int = 0
+    number_type: str | None = None
+    bits: bool = False
+    span: tuple[float, float] | None = None
     advice: list[str] = Field(default_factory=list)
 
     @property

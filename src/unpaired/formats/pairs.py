@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from unpaired.core.errors import InputError
+from unpaired.formats.base import Sample
 
 
 @dataclass(frozen=True)
@@ -87,3 +88,19 @@ def _covered(
         )
     coverage = 100 * len({a for a, _ in found}) / len({a for a, _ in entries})
     return Pairs(np.unique(list(found.values()), axis=0), coverage)
+
+
+def paired_rows(path: Path | None, side: int) -> list[int]:
+    """The row numbers that a file of pairs names on one side, so that they can be read."""
+    entries = read_entries(path) if path else []
+    return [int(entry[side]) for entry in entries if entry[side].isdecimal()]
+
+
+def locate(path: Path, source: Sample, target: Sample) -> Pairs:
+    """Known pairs, as positions in the two samples."""
+    entries = read_entries(path)
+    if source.names:
+        return of_words(entries, source.names, target.names)
+    found = of_rows(entries, (source.total, target.total), path)
+    places = [np.searchsorted(s.taken, rows) for s, rows in zip((source, target), found.rows.T)]
+    return Pairs(np.stack(places, axis=1), found.coverage)

@@ -1,0 +1,153 @@
+"""One picture's file: reading it upright, and writing another like it."""
+
+import io
+import struct
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from PIL import ExifTags, Image, ImageOps
+
+from unpaired.core.errors import InputError
+from unpaired.core.limits import MOST_PIXELS
+from unpaired.formats.images import pixels
+
+TAGS = ExifTags.Base
+# Pillow knows these by name, but needs another program to read them.
+UNREAD = ("BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "WMF")
+# It writes these at any size, in grey or in colour.
+WRITTEN = (
+    *("AVIF", "BMP", "DDS", "DIB", "GIF", "JPEG", "JPEG2000", "MPO"),
+    *("PCX", "PNG", "PPM", "QOI", "SGI", "TGA", "TIFF", "WEBP"),
+)
+DEEP = {"uint16": ("TIFF", "PNG", "PPM", "JPEG2000"), "float32": ("TIFF", "PPM")}
+LOSSLESS_TIFF = ("tiff_lzw", "tiff_adobe_deflate", "packbits")
+DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError, struct.error)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What an output keeps of its input. `size` is the upright width and height."""
+
+    size: tuple[int, int]
+    number_type: str
+    profile: bytes | None
+    lossless: bool
+    compression: str | None
+
+
+@cache
+def _formats() -> dict[str, str]:
+    """Pillow's name for the format of each ending that it reads."""
+    known = Image.registered_extensions().items()
+    return {e: name for e, name in known if name in (*Image.OPEN, "MPO") and name not in UNREAD}
+
+
+def _open(path: Path) -> Image.Image:
+    return Image.open(path, formats=[name for name in Image.ID if name not in UNREAD])
+
+
+def is_picture(path: Path) -> bool:
+    """By its ending. Other programs use the rare ones too, such as `.fit`, so those are opened."""
+    name = _formats().get(path.suffix.lower())
+    if name is None or name in WRITTEN:
+        return name is not None
+    try:
+        _open(path).close()
+    except Image.UnidentifiedImageError:
+        return False
+    except (*DAMAGE, Image.DecompressionBombError):
+        pass  # Reading it will say what is wrong.
+    return True
+
+
+def read(path: Path, warn: Callable[..., None], side: int = 0) -> tuple[Image.Image, Facts]:
+    """The upright picture, as `pixels.plain` gives it. A JPEG may shrink towards `side` pixels."""
+    _formats()
+    try:
+        with warnings.catch_warnings(action="ignore"), _open(path) as image:
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            if image.format not in ("MPO", "PSD") and getattr(image, "n_frames", 1) > 1:
+                raise InputError(f"{path}: has several pages or frames. Save each as its own file.")
+            if _is_cut_to_bytes(image):
+                warn("%s: 16-bit colour is read at 8 bits, here and in others like it", path)
+            number_type, stored = _number_type(image), image.size
+            if side:
+                image.draft(None, (side, side))
+            shrunk = image.size != stored
+            turned = image.getexif().get(TAGS.Orientation) in (5, 6, 7, 8)
+            ImageOps.exif_transpose(image, in_place=True)
+            size = (stored[::-1] if turned else stored) if shrunk else image.size
+            lossless = image.format != "JPEG" and not _is_lossy_webp(image, path)
+            profile, compression = map(image.info.get, ("icc_profile", "compression"))
+            return pixels.plain(image), Facts(size, number_type, profile, lossless, compression)
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: over the limit of {MOST_PIXELS} pixels. Shrink it.") from None
+    except DAMAGE as error:
+        raise InputError(
+            f"{path}: cannot read this image ({error}). Replace or remove it."
+        ) from None
+
+
+def ending_for(name: Path, number_type: str) -> str:
+    """What to add to a name whose own format cannot be written, or not with such numbers."""
+    if number_type == "uint8":
+        return "" if _formats()[name.suffix.lower()] in WRITTEN else ".png"
+    return "" if _formats()[name.suffix.lower()] in DEEP.get(number_type, ("TIFF",)) else ".tif"
+
+
+def write(path: Path, image: Image.Image, facts: Facts, number_type: str) -> None:
+    name, options = _formats()[path.suffix.lower()], dict[str, Any]()
+    if name in ("JPEG", "MPO", "WEBP"):
+        options = {"quality": 95, "lossless": facts.lossless, "exact": True}
+    elif name == "AVIF":
+        options = {"quality": 100, "subsampling": "4:4:4"}
+    elif name == "TIFF":
+        options["compression"] = facts.compression if facts.compression in LOSSLESS_TIFF else "raw"
+        if number_type == "int16":  # Pillow has no mode for them, so the tag says what they are.
+            options = {"compression": "raw", "tiffinfo": {TAGS.SampleFormat: 2}}
+    space = facts.profile[16:20] if isinstance(facts.profile, bytes) else None
+    if name == "QOI" or (space == b"RGB " and image.mode == "L"):
+        image = image.convert("RGB")
+    options["icc_profile"] = (
+        facts.profile if space == (b"RGB " if image.mode == "RGB" else b"GRAY") else None
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, name, **options)
+
+
+def _bits(image: Image.Image) -> tuple[int, ...]:
+    return tuple(getattr(image, "tag_v2", {}).get(TAGS.BitsPerSample, ()))
+
+
+def _number_type(image: Image.Image) -> str:
+    if image.mode == "I" and image.format != "PPM":
+        return "int16" if _bits(image) == (16,) else "int32"
+    return {"I": "uint16", "F": "float32"}.get(image.mode[0], "uint8")
+
+
+def _is_cut_to_bytes(image: Image.Image) -> bool:
+    tiles = getattr(image, "tile", [])
+    if image.mode not in ("RGB", "RGBA", "LA", "CMYK"):
+        return False
+    if image.format == "PPM":  # The last argument of its decoder is the largest value.
+        return isinstance(tiles[0].args, tuple) and tiles[0].args[-1] > 255
+    return 16 in _bits(image) or (image.format != "BMP" and ";16" in str(tiles))
+
+
+def _is_lossy_webp(image: Image.Image, path: Path) -> bool:
+    """Pillow does not say, but the name of the chunk that holds the pixels does."""
+    if image.format != "WEBP":
+        return False
+    with path.open("rb") as file:
+        file.seek(12)
+        while (chunk := file.read(8)) and not chunk.startswith((b"VP8 ", b"VP8L")):
+            length = int.from_bytes(chunk[4:], "little")
+            file.seek(length + length % 2, io.SEEK_CUR)
+    return not chunk.startswith(b"VP8L")
