@@ -8,3 +8,6 @@ MOST_PIXELS = 150_000_000
 LONGEST_ARRAY_HEADER = 100_000_000  # Bytes of a .safetensors header, as in its own library.
 MOST_PAIRS = 500_000  # Lines that are read of a file of pairs.
 MOST_PAIR_BYTES = 2**25
+LONGEST_ROW = 16_000_000  # Characters in a line of a table, or bytes in a row of Parquet.
+MOST_COLUMNS = 500_000  # Of a table, fitted or not.
+MOST_WORKBOOK_TEXT = 200_000_000  # Bytes. A workbook's text and styles are held in memory.

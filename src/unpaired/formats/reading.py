@@ -21,5 +21,9 @@ class Reading(Settings):
     columns: Literal["all", "shared"] = Field(
         "all", description="`shared` fits only the columns that both tables have"
     )
+    header: bool | None = Field(None, description="Whether a table's first row names its columns")
+    decimal: Literal["point", "comma"] | None = Field(
+        None, description="The decimal mark in a table's text. The other one may group thousands"
+    )
     transpose: bool = Field(False, description="Each column is a sample, and each row a feature")
     bits: bool = Field(False, description="Each byte holds eight dimensions of a binary embedding")

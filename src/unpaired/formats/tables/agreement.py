@@ -1,0 +1,71 @@
+"""Matching the columns of two tables by name."""
+
+from unpaired.core.errors import InputError
+from unpaired.formats.layout import Layout
+from unpaired.formats.tables import names
+from unpaired.formats.tables.roles import CODE, DATE, ID
+from unpaired.formats.tables.table import Table
+
+NO_MEASUREMENTS = (ID, CODE, DATE, "categories", "an index")
+
+
+def agree_on_columns(source: Table, target: Table, *, shared: bool) -> tuple[Layout, Layout]:
+    """The layouts of two tables, with the columns that they share in the source's order."""
+    tables, columns = (source, target), [source.propose(), target.propose()]
+    reasons: list[dict[str, str]] = [{}, {}]
+    if all(columns) and all(names.has_names(t.layout(c)) for t, c in zip(tables, columns)):
+        for own, other in ((0, 1), (1, 0)):
+            reasons[own] = _reconcile(tables[own], tables[other], columns[own], columns[other])
+        first, second = columns
+        common = names.locate(first, second)
+        only_shared = "shared" in (source.reading.columns, target.reading.columns)
+        spelled_out = source.used and target.used and len(first) == len(second)
+        if len(common) == len(first) == len(second) or (only_shared and common):
+            for own, other in ((0, 1), (1, 0)):
+                reasons[own] |= dict.fromkeys(columns[own], f"not fitted in {tables[other].name}")
+            columns = [list(common), list(common.values())]
+        elif only_shared or (shared and not spelled_out):
+            raise _mismatch(source, target, first, second)
+    return source.settle(columns[0], reasons[0]), target.settle(columns[1], reasons[1])
+
+
+def _reconcile(own: Table, other: Table, mine: list[str], theirs: list[str]) -> dict[str, str]:
+    """Give each of `mine` that the other table sets aside one role, by changing the two lists.
+
+    Whole numbers are set aside here too. Fractions show that it is a measurement after all.
+    """
+    fitted, reasons = set(theirs), {}
+    for name, twin in names.locate(mine, other.store.names).items():
+        if twin in fitted or own.used or other.used:
+            continue
+        role, reason = own.roles[name], other.roles[twin].passed
+        if (role.whole and reason in NO_MEASUREMENTS) or (role.distinct and reason == "text"):
+            reasons[name] = f"{reason} in {other.name}"
+        elif reason == ID and twin not in other.ignored:
+            theirs.append(twin)
+    mine[:] = [name for name in mine if name not in reasons]
+    return reasons
+
+
+def _mismatch(source: Table, target: Table, first: list[str], second: list[str]) -> InputError:
+    common = names.locate(first, second)
+    facts = []
+    for table, other, columns, both in (
+        (source, target, first, set(common)),
+        (target, source, second, set(common.values())),
+    ):
+        if only := [name for name in columns if name not in both]:
+            facts.append(f"Only {table.name} has {names.listed(only)}.")
+        for twin in list(names.locate(only, other.store.names).values())[:3]:
+            if reason := other.roles[twin].passed:
+                facts.append(f"In {other.name}, {twin!r} passes through ({reason}).")
+    cure = (
+        "Add --set columns=shared to fit only those, or rename the others"
+        if common
+        else "Rename them, or list each side's in one order with --use given twice"
+    )
+    return InputError(
+        f"the columns of numbers differ: {source.name} has {len(first):,} and {target.name} has "
+        f"{len(second):,}, of which {len(common):,} are shared. {cure}. If the sides share no "
+        f"coordinates, use --method procrustes. {' '.join(facts)}"
+    )

@@ -1,0 +1,127 @@
+"""A pandas DataFrame. The result has its index, its labels and, where values fit, its types."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from unpaired.formats.tables.store import (
+    BLOCK_CELLS,
+    Block,
+    Change,
+    Store,
+    check_names,
+    column_of,
+    columns_of,
+)
+
+INDEX = "__index_level_0__"  # Under this name, an index of text shows among the columns.
+
+
+class Frame(Store):
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        names = [str(label) for label in self.data.columns]
+        check_names(names, self.name)
+        return {name: at for at, name in enumerate(names)}
+
+    @cached_property
+    def kinds(self) -> dict[str, Any]:
+        return dict(zip(self.positions, self.data.dtypes))
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        return {INDEX}
+
+    def declared(self) -> dict[str, str]:
+        categories = [n for n, kind in self.kinds.items() if isinstance(kind, pd.CategoricalDtype)]
+        return dict.fromkeys(categories, "categories")
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
+        names = [name for name in columns or self.positions if name in self.positions]
+        plain: dict[Any, list[str]] = {}
+        for name in names:
+            if isinstance(kind := self.kinds[name], np.dtype) and kind.kind in "fiu":
+                plain.setdefault(kind, []).append(name)
+        boxed = self.data.iloc[:20, [self.positions[n] for n in names if self.kinds[n] == "O"]]
+        cells = len(names) + sum(
+            max(map(np.size, boxed.iloc[:, at]), default=0) for at in range(boxed.shape[1])
+        )
+        step = max(1, BLOCK_CELLS // max(1, cells))
+        for start in range(0, len(self.data), step):
+            rows, found = self.data.iloc[start : start + step], {}
+            for kind, alike in plain.items():
+                matrix = rows.iloc[:, [self.positions[name] for name in alike]]
+                found |= dict(zip(alike, columns_of(matrix.to_numpy(kind.newbyteorder("=")))))
+            found = {
+                n: found[n] if n in found else _column(rows.iloc[:, self.positions[n]])
+                for n in names
+            }
+            if rows.index.inferred_type == "string":
+                found = {INDEX: column_of(list(rows.index))} | found
+            yield Block(pa.table(found), np.arange(start, start + len(rows)))
+
+    def write(self, changes: Iterator[Change], output: None) -> pd.DataFrame:
+        parts: dict[str, list[pa.Array]] = {}
+        dropped: set[str] = set()
+        for change in changes:
+            dropped = set(change.dropped)
+            for name, column in change.new.items():
+                parts.setdefault(name, []).append(column)
+        kept = [name for name in self.positions if name not in dropped]
+        added = [name for name in parts if name in dropped or name not in self.positions]
+        old = self.data.reset_index(drop=True)
+        columns = [
+            self._series(name, parts[name], old)
+            if name in parts
+            else old.iloc[:, self.positions[name]]
+            for name in kept
+        ]
+        columns += [pd.Series(np.concatenate(parts[name])) for name in added]
+        result = pd.concat(columns, axis=1, ignore_index=True).set_axis(self.data.index)
+        labels = self.data.columns[[self.positions[name] for name in kept]]
+        result.columns = labels.append(pd.Index(added)) if added else self.data.columns
+        result.attrs = self.data.attrs
+        return result
+
+    def _series(self, name: str, parts: list[pa.Array], old: pd.DataFrame) -> pd.Series:
+        kind = self.kinds[name]
+        if isinstance(kind, pd.ArrowDtype):
+            tables = [pa.table({"": part}) for part in parts]
+            column = pa.concat_tables(tables, promote_options="permissive")[0]
+            return pd.Series(pd.arrays.ArrowExtensionArray(column))
+        if pa.types.is_nested(parts[0].type):
+            cells = old.iloc[:, self.positions[name]]
+            new = [cell for part in parts for cell in part.to_numpy(zero_copy_only=False)]
+            return pd.Series([_like(*pair) for pair in zip(cells, new)], dtype=object)
+        values = np.concatenate([part.to_numpy(zero_copy_only=False) for part in parts])
+        if isinstance(kind, np.dtype | pd.CategoricalDtype):
+            return pd.Series(values)
+        if isinstance(kind, pd.SparseDtype):
+            return pd.Series(pd.arrays.SparseArray(values, fill_value=kind.fill_value))
+        if all(
+            part.type == parts[0].type and not pa.types.is_floating(part.type) for part in parts
+        ):
+            return pd.Series(values, dtype=kind)
+        return pd.Series(values, dtype="Float32" if values.dtype == np.float32 else "Float64")
+
+
+def _column(series: pd.Series) -> Any:
+    if series.dtype != "O":
+        try:
+            return pa.array(series, from_pandas=True)
+        except (pa.ArrowException, TypeError):
+            pass
+    return column_of([None if cell is pd.NA else cell for cell in series.tolist()])
+
+
+def _like(old: Any, new: Any) -> Any:
+    """A vector in the kind of sequence that it came in."""
+    if new is None:
+        return old
+    if isinstance(old, list | tuple):
+        return type(old)(np.stack(new).tolist() if new.dtype == object else new.tolist())
+    return new.copy() if isinstance(new, np.ndarray) else new

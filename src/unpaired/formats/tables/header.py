@@ -1,0 +1,197 @@
+"""Where a table starts among the first rows of a text file or a sheet, and what it calls them."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unpaired.core.errors import InputError
+from unpaired.formats.tables.numbers import MISSING, looks_measured
+from unpaired.formats.tables.store import Block, Store, as_text, check_names, no_rows
+from unpaired.formats.tables.vectors import WRITTEN
+
+HEAD_ROWS = 200
+JUDGED_COLUMNS = 200
+COMMENTS = ("#", "```")
+
+Row = tuple[int, list[str]]  # The number of its first line, and its cells.
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Header:
+    """The top of a table.
+
+    Attributes:
+        line: where the header stands, or the first row if there is none.
+        labels: its cells as typed, or None. R leaves out the first, over its row names.
+        names: a name for every column. With no header they are numbers from 0.
+        needed: how many cells a row must have. The columns after those are blank.
+    """
+
+    line: int
+    labels: list[str] | None
+    names: list[str]
+    needed: int
+
+
+def filled(cells: Sequence[str]) -> int:
+    """How many cells there are up to the last that is not blank."""
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+
+
+def is_comment(cells: Sequence[str], width: int) -> bool:
+    """A row such as `#12,3.5` or `#N/A,3.5` is a sample."""
+    marked = cells[0].lstrip().startswith(COMMENTS) and cells[0].strip().lower() not in MISSING
+    return marked and (len(cells) != width or filled(cells) == 1)
+
+
+def find_header(rows: Sequence[Row], store: Store) -> Header:
+    """The header of some leading rows, none of them blank. Titles above it are passed over."""
+    if not rows:
+        raise no_rows(store.name)
+    plain = [cells for _, cells in rows if not cells[0].startswith(COMMENTS)] or [rows[-1][1]]
+    width = Counter(map(len, reversed(plain[len(plain) // 3 :]))).most_common(1)[0][0]
+    body = [cells for cells in plain if len(cells) == width]
+    body = body[len(body) // 2 :]
+    judged = range(min(width, JUDGED_COLUMNS))
+    used = [at for at in judged if any(cells[at].strip() for cells in body)]
+    numeric = [at for at in used if _mostly_numbers([cells[at] for cells in body])]
+    needed = max(map(filled, body))
+
+    start, top = _first_row(rows, width, needed, used, numeric)
+    line, labels = rows[start]
+    where = f"{store.name}, {store.unit} {line}"
+    below = [row for row in rows[start + 1 :] if len(row[1]) == width]
+    titles = [number for number, cells in rows[:start] if not cells[0].startswith(COMMENTS)]
+    named = store.reading.header
+    if named is None:
+        known = store.expected and {*store.expected} <= {cell.strip() for cell in top}
+        counted = all(name.isdecimal() and int(name) < width for name in store.expected)
+        named = bool(known and not counted) or len(labels) < needed
+        named = named or _is_header(top, [cells for _, cells in below], numeric, where)
+        if titles and not named:
+            raise InputError(
+                f"{store.name}, {store.unit} {titles[-1]}: this does not name the {width} columns "
+                "below it. If it is their header, mend it. If it is a title and they have no "
+                "header, add --set header=false."
+            )
+    if titles:
+        log.warning("%s: the table starts here, and what is above is taken for a title", where)
+    if not named:
+        return Header(line, None, [str(at) for at in range(width)], needed)
+    if len(below) > 2 and numeric and all(_is_word(below[0][1][at]) for at in numeric):
+        raise InputError(
+            f"{store.name}, {store.unit} {below[0][0]}: a second row of names or units, under "
+            f"the one on {store.unit} {line}. Keep one header, and delete the other."
+        )
+    names = [_name(cell) or f"Unnamed: {at}" for at, cell in enumerate(top)]
+    check_names(names, where)
+    return Header(line, labels, names, max(filled(top), needed))
+
+
+def refuse_totals(last: Block, store: Store) -> None:
+    first = next((cell for column in last.cells.columns[:3] if (cell := column[-1].as_py())), "")
+    if re.fullmatch(r"\s*(grand )?totals?:?\s*", as_text(first), re.IGNORECASE):
+        where = f"{store.name}, {store.unit} {last.places[-1]}"
+        raise InputError(f"{where}: a row of totals, not a sample. Delete it.")
+
+
+def _first_row(
+    rows: Sequence[Row], width: int, needed: int, used: list[int], numeric: list[int]
+) -> tuple[int, list[str]]:
+    """The first row that spans the table, with one cell for each column."""
+    for index, (_, cells) in enumerate(rows):
+        after = rows[index + 1][1] if index + 1 < len(rows) else []
+        worded = len(after) == width and any(_is_word(after[at]) for at in numeric)
+        if cells[0].startswith(COMMENTS) and (len(cells) != width or worded):
+            continue
+        if len(cells) == needed - 1 and not worded and _lacks_corner(cells, rows[index + 1 :]):
+            return index, ["", *cells] + [""] * (width - needed)
+        if len(cells) < needed or (filled(cells) > width and worded):
+            continue
+        top = cells + [""] * (width - len(cells))
+        blank = [at for at in used if not top[at].strip()]
+        spans = not any(at in numeric and at > used[0] for at in blank) and len(blank) < 2
+        if spans or not (worded or filled(after) < needed or filled(cells) == 1):
+            return index, top
+    return 0, rows[0][1]
+
+
+def _lacks_corner(cells: list[str], below: Sequence[Row]) -> bool:
+    """Whether this is a header with nothing over the row names, as R writes it."""
+    firsts = [row[0] for _, row in below]
+    counted = firsts == [str(number + 1) for number in range(len(firsts))]
+    named = counted or len(cells) > 1 or (" " not in cells[0] and all(map(_is_word, firsts)))
+    fractions = any(re.fullmatch(r"\s*[-+]?\d*[.,]\d+\s*", first) for first in firsts)
+    return named and not fractions and len(set(firsts)) == len(firsts)
+
+
+def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where: str) -> bool:
+    if not numeric or not below or any(_is_word(top[at]) for at in numeric):
+        return True
+    labels = [cell.strip() for cell in top[: filled(top)]]
+    counting = [str(at) for at in range(len(labels))]
+    if labels == counting or (not labels[0] and labels[1:] == counting[:-1]):
+        return True  # As pandas names the columns of an array.
+    words = [at for at, cell in enumerate(top[:JUDGED_COLUMNS]) if _is_word(cell)]
+    if any(cells[at] == top[at] for at in words for cells in below):
+        return False
+    first, *rest = ([_value(cells[at]) for at in numeric] for cells in (top, *below))
+    unlike = _is_unlike(np.array(first), np.array(rest))
+    corner = not labels[0] and all(cells[0].strip() for cells in below)
+    if (words or corner) and unlike:
+        return True
+    if words or unlike:
+        shown = ", ".join(labels[:4]) + ", ..." * (len(labels) > 4)
+        cause = "is unlike the rows below it" if unlike else "has numbers where names should be"
+        raise InputError(
+            f"{where}: the first row ({shown}) {cause}. If these are column names, add "
+            "--set header=true. If they are a sample, add --set header=false."
+        )
+    return False
+
+
+def _is_unlike(first: np.ndarray, rest: np.ndarray) -> bool:
+    """Whether a row of numbers stands out as wavelengths, years or positions would."""
+    known = np.isfinite(first) & np.isfinite(rest).any(0)
+    first, rest = first[known], rest[:, known]
+    if len(rest) < 4 or not len(first) or len(set(first)) < len(first):
+        return False
+    low, high = np.nanmin(rest, 0), np.nanmax(rest, 0)
+    if ((first < 2 * low - high) | (first > 2 * high - low)).mean() > 0.5:
+        return True
+    rows = np.vstack([first, rest])
+    steps = np.diff(rows)
+    rising, falling = (steps > 0).all(1), (steps < 0).all(1)
+    traits = [
+        (len(first) >= 2) & (rows % 1 == 0).all(1) & rising,
+        (len(first) >= 3) & np.isclose(steps, steps[:, :1]).all(1) & rising,
+        (len(first) >= 7) & (rising | falling),
+    ]
+    return any(trait[0] and trait[1:].mean() < 0.02 for trait in traits)
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    given = [cell for cell in cells if cell.strip().lower() not in MISSING]
+    return sum(not _is_word(cell) for cell in given) > len(given) / 2
+
+
+def _is_word(cell: str) -> bool:
+    """Whether a cell is neither missing, nor a number, nor a vector."""
+    text = cell.strip().lower()[:200]
+    return not (text in MISSING or looks_measured(text) or re.match(WRITTEN, text))
+
+
+def _value(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+
+
+def _name(label: str) -> str:
+    return label.strip().encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -1,0 +1,238 @@
+"""Parquet: one file, or a folder of shards. Outputs keep the types, the codec and the shards."""
+
+import itertools
+import json
+import mimetypes
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from unpaired.core.errors import InputError
+from unpaired.core.limits import LONGEST_ROW
+from unpaired.formats.base import BLOCK_BYTES
+from unpaired.formats.tables import vectors
+from unpaired.formats.tables.store import Block, Change, Store, check_names, in_blocks
+
+ROW_GROUP_BYTES = 2**26
+PAGE_BYTES = 2**21  # What a reader holds of each column: a page, and a dictionary.
+OPEN_PAGES_BYTES = 2**28
+
+
+def shards_in(folder: Path) -> list[Path]:
+    """The Parquet files in a folder, in the order of their names, unless it holds pictures."""
+    found = []
+    for root, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "_"))]
+        for name in files:
+            if (mimetypes.guess_type(name)[0] or "").startswith("image/"):
+                return []
+            if name.lower().endswith(".parquet") and not name.startswith((".", "_")):
+                found.append(Path(root, name))
+    return sorted(found)
+
+
+class Parquet(Store):
+    @cached_property
+    def shards(self) -> list[Path]:
+        return shards_in(self.data) if self.data.is_dir() else [self.data]
+
+    def declared(self) -> dict[str, str]:
+        known = self.head.cells.schema.pandas_metadata or {}
+        kinds = {
+            entry.get("field_name"): entry["pandas_type"] for entry in known.get("columns", [])
+        }
+        found = {name: "categories" for name, kind in kinds.items() if kind == "categorical"}
+        found |= dict.fromkeys(self._partition(self.shards[0]), "a partition of the folder")
+        return found | {
+            name: "an index" for name in known.get("index_columns", []) if type(name) is str
+        }
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
+        first: list[str] = []
+        for shard in self.shards:
+            try:
+                names = pq.read_schema(shard).names
+                check_names(names, str(shard))
+                if odd := {*names} ^ {*(first := first or names)}:
+                    raise InputError(
+                        f"{shard}: its columns differ from those of {self.shards[0].name}, in "
+                        f"{min(odd)!r}. Keep the shards of one table in a folder."
+                    )
+                start, stored = 1, set(names)
+                for cells in _read(shard, [name for name in columns or first if name in stored]):
+                    for name, value in self._partition(shard).items():
+                        if name not in stored:
+                            cells = cells.append_column(name, pa.repeat(value, len(cells)))
+                    yield Block(cells, np.arange(start, start + len(cells)), shard=shard)
+                    start += len(cells)
+            except (pa.ArrowException, OSError) as error:
+                raise InputError(f"{shard}: cannot be read ({error}). Export it again.") from None
+
+    def _partition(self, shard: Path) -> dict[str, str]:
+        """The columns that folders with names such as `year=2024` stand for."""
+        parts = (part.partition("=") for part in shard.relative_to(self.data).parent.parts)
+        return {unquote(name): unquote(value) for name, sign, value in parts if sign}
+
+    def write(self, changes: Iterator[Change], output: Path) -> None:
+        column = pq.read_metadata(self.head.shard).row_group(0).column(0)
+        codec = column.compression.replace("UNCOMPRESSED", "NONE")
+        if output.suffix.lower() == ".parquet":
+            _write(map(_described, changes), output, codec)
+            return
+        schemas = {}
+        for shard, part in itertools.groupby(changes, lambda change: change.block.shard):
+            assert shard
+            path = output / shard.relative_to(self.data)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            added = set(self._partition(shard)) - set(pq.read_schema(shard).names)
+            tables = (_described(change).drop_columns(list(added)) for change in part)
+            schemas[path] = _write(tables, path, codec)
+        widest = _widest(list(schemas.values()))
+        for path, schema in schemas.items():
+            if not schema.equals(widest):
+                _write(_again(path), path, codec, widest)
+
+    @classmethod
+    def create(cls, tables: Iterator[pa.Table], output: Path) -> None:
+        _write(tables, output, "snappy")
+
+
+def _read(path: Path, columns: list[str]) -> Iterator[pa.Table]:
+    """Blocks of bounded size, however large the row groups and the lists are."""
+    buffer = max(2**12, min(2**20, 2**26 // max(1, len(columns))))
+    with pq.ParquetFile(path, pre_buffer=False, buffer_size=buffer) as file:
+        for group in range(file.num_row_groups):
+            facts = file.metadata.row_group(group)
+            chunks = [facts.column(at) for at in range(facts.num_columns)]
+            size = sum(max(8 * c.num_values, c.total_uncompressed_size) for c in chunks)
+            if not facts.num_rows:
+                continue
+            if size > LONGEST_ROW * facts.num_rows:
+                raise InputError(f"{path}: its rows are over the limit of {LONGEST_ROW:,} bytes.")
+            rows = max(1, min(2**14, BLOCK_BYTES * facts.num_rows // max(1, size)))
+            pages = sum(min(PAGE_BYTES, chunk.total_uncompressed_size) for chunk in chunks)
+            bands = -(-pages * len(columns) // (len(chunks) * OPEN_PAGES_BYTES))
+            if bands > 1:
+                yield from _read_in_bands(file, group, rows, columns, bands)
+                continue
+            for batch in file.iter_batches(rows, [group], columns, use_threads=False):
+                yield pa.Table.from_batches([batch])
+
+
+def _read_in_bands(
+    file: pq.ParquetFile, group: int, rows: int, columns: list[str], bands: int
+) -> Iterator[pa.Table]:
+    """A row group too wide to hold a page of each column goes through scratch files."""
+    with ExitStack() as stack:
+        readers, step = [], -(-len(columns) // bands)
+        for start in range(0, len(columns), step):
+            scratch = stack.enter_context(tempfile.TemporaryFile())
+            batches = file.iter_batches(rows, [group], columns[start : start + step], False)
+            first = next(batches)
+            with pa.ipc.new_stream(scratch, first.schema) as writer:
+                for batch in itertools.chain([first], batches):
+                    writer.write_batch(batch)
+            scratch.seek(0)
+            readers.append(pa.ipc.open_stream(scratch))
+        fields = [field for reader in readers for field in reader.schema]
+        schema = pa.schema(fields, file.schema_arrow.metadata)
+        for parts in zip(*readers):
+            yield pa.Table.from_arrays([c for part in parts for c in part.columns], schema=schema)
+
+
+def _described(change: Change) -> pa.Table:
+    """The changed table, with whatever its writer noted that still holds."""
+    old, columns = change.block.cells.schema, change.columns()
+    kept = {field.name: field for field in old}
+    kept = {
+        n: kept[n] for n, column in columns.items() if n in kept and kept[n].type == column.type
+    }
+    fields = [kept.get(name) or pa.field(name, column.type) for name, column in columns.items()]
+    notes = old.metadata
+    if not len(kept) == len(old) == len(fields):
+        notes = None
+        if known := old.pandas_metadata:
+            entries = []
+            for entry in known["columns"]:
+                name = entry.get("field_name")
+                if name in kept:
+                    entries.append(entry)
+                elif name in columns and str(entry["numpy_type"]).startswith(("Int", "UInt")):
+                    wider = f"Float{columns[name].type.bit_width}"  # It stays nullable.
+                    entries.append(entry | {"pandas_type": wider.lower(), "numpy_type": wider})
+            labels = [] if change.dropped else known.get("column_indexes", [])
+            notes = {"pandas": json.dumps(known | {"columns": entries, "column_indexes": labels})}
+    return pa.Table.from_arrays(list(columns.values()), schema=pa.schema(fields, notes))
+
+
+def _write(
+    tables: Iterable[pa.Table], path: Path, codec: str, schema: pa.Schema | None = None
+) -> pa.Schema:
+    """Write a file. If a late value needs a wider type, what came before is written again."""
+    writer = None
+    try:
+        for group in in_blocks(((table, table.nbytes) for table in tables), ROW_GROUP_BYTES):
+            wider = _widest([*([schema] if schema else []), *(table.schema for table in group)])
+            earlier: Iterable[pa.Table] = ()
+            if writer and not wider.equals(schema):
+                writer.close()
+                writer, earlier = None, _again(path)
+            schema = wider
+            writer = writer or pq.ParquetWriter(path, schema, compression=codec)
+            for table in earlier:
+                writer.write_table(_cast(table, schema))
+            writer.write_table(pa.concat_tables(_cast(table, schema) for table in group))
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+        raise InputError(
+            f"{path.name}: Parquet cannot hold this table ({error}). Give the output the ending "
+            "that the input has."
+        ) from None
+    finally:
+        if writer:
+            writer.close()
+    return schema
+
+
+def _again(path: Path) -> Iterator[pa.Table]:
+    """The rows of a file, which is moved aside at once so that its name is free."""
+    aside = path.rename(path.with_name(f".{path.name}.narrow"))
+
+    def tables() -> Iterator[pa.Table]:
+        try:
+            yield from _read(aside, pq.read_schema(aside).names)
+        finally:
+            aside.unlink()
+
+    return tables()
+
+
+def _cast(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    return table if table.schema.equals(schema) else table.select(schema.names).cast(schema)
+
+
+def _widest(schemas: list[pa.Schema]) -> pa.Schema:
+    """A schema that holds the values of all. It has the notes of one that equals it."""
+    if all(schema.equals(schemas[0]) for schema in schemas):
+        return schemas[0]
+    fields = [_wider([schema.field(name) for schema in schemas]) for name in schemas[0].names]
+    widest = pa.schema(fields)
+    return next((schema for schema in schemas if schema.equals(widest)), widest)
+
+
+def _wider(fields: list[pa.Field]) -> Any:
+    try:
+        alone = [pa.schema([field]) for field in fields]
+        return pa.unify_schemas(alone, promote_options="permissive").field(0)
+    except pa.ArrowTypeError:
+        if any(vectors.is_list(getattr(f.type, "storage_type", f.type)) for f in fields):
+            return max(fields, key=lambda field: pa.types.is_floating(field.type.value_type))
+        return fields[0].with_type(pa.string())

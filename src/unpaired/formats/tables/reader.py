@@ -1,0 +1,156 @@
+"""From a table's cells to rows of numbers, and back."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from unpaired.core.errors import InputError
+from unpaired.formats.tables import numbers, vectors
+from unpaired.formats.tables.roles import Role, judged_rows
+from unpaired.formats.tables.store import Block, Store, as_text, is_text
+
+SPELLED_CELLS = 2**15
+
+
+class Reader:
+    """Some columns of a table, each of numbers or of vectors, side by side."""
+
+    def __init__(self, store: Store, roles: dict[str, Role], columns: Sequence[str]) -> None:
+        self.store, self.columns, self.bits = store, list(columns), store.reading.bits
+        self.widths = {name: self._width(name) for name in columns if roles[name].vector}
+        if self.bits and not self.widths:
+            raise InputError(f"{store.name}: --set bits=true needs a column of vectors.")
+
+    def _width(self, name: str) -> int:
+        cells = self.store.head.cells[name]
+        blocks = (block.cells[name] for block in self.store.blocks([name]))
+        if vectors.holds_vectors(cells):
+            for column in itertools.chain([cells], blocks):
+                if width := vectors.width_of(column):
+                    return width
+        raise InputError(
+            f"{self.store.name}, column {name!r}: cannot be read as vectors. Store them as lists "
+            "of numbers, or say what to fit with --use."
+        )
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """For each dimension, the position in `columns` of the one that holds it."""
+        widths = [
+            self.widths.get(n, 1) * (8 if self.bits and n in self.widths else 1)
+            for n in self.columns
+        ]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def spelling(self) -> numbers.Spelling:
+        if decimal := self.store.reading.decimal:
+            return numbers.Spelling("," if decimal == "comma" else ".", grouped=True)
+        cells = judged_rows(self.store)
+        names = [n for n in self.columns if n not in self.widths and is_text(cells[n].type)][:500]
+        if not names:
+            return numbers.Spelling()
+        for rows in (SPELLED_CELLS // len(names), len(cells)):  # A few rows mostly settle it.
+            text = [numbers.tidy(cells[name][:rows].combine_chunks()) for name in names]
+            found = numbers.decimal_mark(text, semicolons=self.store.semicolons)
+            if isinstance(found, str):
+                return numbers.Spelling(found)
+        name, row = names[found[0]], int(found[1])
+        cell = as_text(cells[name][row].as_py()).strip()
+        marks = ("point", "comma") if "." in cell else ("comma", "point")
+        raise InputError(
+            f"{self._place(self.store.head, row, name)}: {cell!r} may be a fraction or "
+            f"{re.sub('[.,]', '', cell)}. Add --set decimal={marks[0]} if it is a fraction, or "
+            f"--set decimal={marks[1]} if the {marks[0]} marks thousands."
+        )
+
+    def read(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """A block's (rows, dimensions) numbers, and which rows are skipped for a missing one."""
+        parts = []
+        for vector, run in itertools.groupby(self.columns, self.widths.__contains__):
+            if vector:
+                parts += [self._vectors(block, name) for name in run]
+                continue
+            names = list(run)
+            values, unreadable = numbers.parse_all(block.cells.select(names).columns, self.spelling)
+            if unreadable.any():
+                row, column = np.argwhere(unreadable)[0]
+                raise self._not_a_number(block, row, names[column])
+            parts.append(values)
+        values = np.hstack(parts) if len(parts) > 1 else parts[0]
+        finite = np.isfinite(values)
+        if self.store.reading.missing == "error" and not finite.all():
+            row, at = np.argwhere(~finite)[0]
+            cause = "infinite" if np.isinf(values[row, at]) else "missing"
+            raise self._error(
+                *(block, row, self.columns[self.owners[at]]),
+                f"is {cause}. Mend it, or add --set missing=skip to leave such rows out.",
+            )
+        return np.ascontiguousarray(values), ~finite.all(1)
+
+    def _vectors(self, block: Block, name: str) -> np.ndarray:
+        width = self.widths[name]
+        if len(block.places) * width > 2**27:
+            raise InputError(f"{self.store.name}, column {name!r}: its vectors are too long.")
+        values, unreadable = vectors.parse(block.cells[name], width)
+        for row in np.flatnonzero(unreadable)[:1]:
+            cause = f"is not a vector of {width} numbers. Mend it"
+            if "..." in as_text(block.cells[name][int(row)].as_py()):
+                cause = "was cut short with '...' when it was printed. Export it as a list"
+            raise self._error(block, row, name, f"{cause}, or say what to fit with --use.")
+        if not self.bits:
+            return values
+        for row in np.flatnonzero(((values % 1 > 0) | (values < -128) | (values > 255)).any(1))[:1]:
+            raise self._error(block, row, name, "is not bytes, which --set bits=true needs.")
+        packed = (np.nan_to_num(values) + 128 * self._signed(name)).astype(np.uint8)
+        bits = 2 * np.unpackbits(packed, axis=1).astype(np.float32) - 1
+        return np.where(np.isnan(values).any(1, keepdims=True), np.nan, bits)
+
+    def _signed(self, name: str) -> bool:
+        """Whether packed bytes are stored less 128, as sentence-transformers stores them."""
+        return bool((vectors.parse(self.store.head.cells[name], self.widths[name])[0] < 0).any())
+
+    def rebuilt(self, block: Block, values: np.ndarray, skipped: np.ndarray) -> dict[str, pa.Array]:
+        """The columns with `values` in them. A lone column of vectors takes any width."""
+        new, lone = {}, len(self.columns) == 1
+        starts = np.searchsorted(self.owners, np.arange(len(self.columns) + 1))
+        alike: dict[pa.DataType, list[int]] = {}
+        for at, (name, column) in enumerate(zip(self.columns, block.cells.select(self.columns))):
+            if name in self.widths:
+                part = values if lone else values[:, starts[at] : starts[at + 1]]
+                new[name] = vectors.rebuilt(column, np.nan_to_num(part), skipped)
+            else:
+                alike.setdefault(column.type, []).append(at)
+        for kind, ats in alike.items():
+            columns = numbers.retyped(values[:, starts[ats]], kind)
+            if is_text(kind) and self.store.typed:
+                columns = [column.cast(pa.string()).cast(kind) for column in columns]
+            new |= zip((self.columns[at] for at in ats), columns)
+        return new
+
+    def _not_a_number(self, block: Block, row: int, name: str) -> InputError:
+        cell = as_text(block.cells[name][int(row)].as_py()).strip().lower()
+        cause = "is not a plain number. Mend it"
+        if re.match(numbers.CENSORED, cell):
+            cause = "is a limit, not a measured number. Put a number in its place"
+        elif re.fullmatch(r"[-+]?\d+([.,'’\s]\d+)+", cell):
+            cause = (
+                "is not spelled like the other numbers. Say which mark is decimal, with "
+                "--set decimal=point or --set decimal=comma"
+            )
+        cure = f"or set the column aside with --set ignore={name}."
+        return self._error(block, row, name, f"{cause}, {cure}")
+
+    def _error(self, block: Block, row: int, name: str, cause: str) -> InputError:
+        cell = as_text(block.cells[name][int(row)].as_py())
+        shown = repr(cell[:40]) + "..." * (len(cell) > 40) if cell.strip() else "the value"
+        if name in self.widths and cell and cause.startswith(("is missing", "is infinite")):
+            shown = f"an entry of {shown}"
+        return InputError(f"{self._place(block, row, name)}: {shown} {cause}")
+
+    def _place(self, block: Block, row: int, name: str) -> str:
+        return self.store.place(block.places[row], name, block.shard)

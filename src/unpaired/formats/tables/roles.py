@@ -1,0 +1,167 @@
+"""Which columns hold measurements, and why each of the others does not."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from unpaired.formats.tables import numbers, vectors
+from unpaired.formats.tables.store import INDEX_NAME, Store, is_text
+
+JUDGED_CELLS = 2**18
+FEW_VALUES = 10
+MANY_COUNTS = 50  # With so many columns of whole numbers, they are counts or pixels.
+
+_THING = (
+    "patient|subject|participant|person|user|customer|client|donor|sample|specimen|record|row|case|"
+    "order|account|invoice|item|product|serial|employee|student|doc|document|passenger|plate|well"
+)
+ID_NAME = re.compile(
+    rf"(.* )?(id|ids|uid|uuid|idx|zip|zipcode|postcode|barcode|mrn|ssn|phone|sku|fips)|id .*|index"
+    rf"|(.* )?({_THING}) ?(id|no|nr|num|number|code|key|index)|(zip|postal|post|area) code"
+    r"|patient|subject|participant|donor|level 0"
+)
+MAYBE_ID_NAME = re.compile(rf"(.* )?(no|nr|num|number|code|key|ref|accession|{_THING})|[a-z]id|#")
+DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|dob|yyyymmdd)|date .*")
+TIME_NAME = re.compile(r"(.* )?(time|ts|at|on|when|day|month|period|epoch|created|updated)( .*)?")
+CLASS_NAME = re.compile(r"(.* )?(label|class|target|cluster|batch|group|category|type|digit|y)")
+# The reasons that are read from the values, so that two tables may disagree on them.
+ID, CODE, DATE = "an id", "a code with leading zeros", "a date written as a number"
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a column holds.
+
+    Attributes:
+        passed: why it is not fitted, or empty if it holds measurements.
+        vector: whether it holds vectors, or something like them that cannot be read.
+        whole: whether it holds whole numbers alone.
+        distinct: whether it holds whole numbers, of which none comes twice.
+        doubt: what else it may be, though it is fitted.
+    """
+
+    passed: str = ""
+    vector: bool = False
+    whole: bool = False
+    distinct: bool = False
+    doubt: str = ""
+
+
+def judged_rows(store: Store) -> pa.Table:
+    """As many of the leading rows as are quick to judge."""
+    return store.head.cells[: max(50, JUDGED_CELLS // max(1, len(store.names)))]
+
+
+def roles_of(store: Store) -> dict[str, Role]:
+    """The role of every column, by the first rows."""
+    cells, declared = judged_rows(store), store.declared()
+    columns = dict(zip(store.names, cells.columns))
+    if not columns:
+        return {}
+    values, unreadable = numbers.parse_all(cells.columns, numbers.Spelling())
+    given = np.isfinite(values)
+    plain = given.any(0) & ~unreadable.any(0)
+    whole = plain & (np.where(given, values, 0) % 1 == 0).all(0)
+    counts = whole.sum() >= MANY_COUNTS
+    roles = {}
+    for at, (name, column) in enumerate(columns.items()):
+        kind = column.type
+        if name in declared:
+            roles[name] = Role(declared[name])
+        elif INDEX_NAME.fullmatch(name):
+            roles[name] = Role("an index")
+        elif not plain[at] or not (numbers.is_number(kind) or (is_text(kind) and not store.typed)):
+            roles[name] = _other(name, store.head.cells[name], typed=store.typed)
+        elif whole[at]:
+            amid = counts and 3 <= at < len(columns) - 3  # A gene may be called zip.
+            roles[name] = _whole(name, column, values[given[:, at], at], counts=counts, amid=amid)
+        else:
+            dated = DATE_NAME.fullmatch(_words(name)) and np.nanmin(values[:, at]) > 10_000
+            roles[name] = Role(DATE if dated else "")
+    return roles
+
+
+def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
+    """The role of a column that is not plain numbers throughout."""
+    kind = column.type
+    if vectors.holds_vectors(column):
+        return Role(vector=True)
+    if numbers.is_number(kind):
+        return Role() if typed or column.null_count < len(column) else Role("empty")
+    if pa.types.is_struct(kind) and any(vectors.is_list(field.type) for field in kind):
+        floats = any(pa.types.is_floating(getattr(f.type, "value_type", kind)) for f in kind)
+        return Role("nested values", vector=floats)
+    if not is_text(kind):
+        for test, reason in (
+            (pa.types.is_boolean, "true or false"),
+            (pa.types.is_temporal, "dates or times"),
+            (pa.types.is_dictionary, "categories"),
+            (pa.types.is_null, "empty"),
+            (pa.types.is_nested, "nested values"),
+        ):
+            if test(kind):
+                return Role(reason)
+        return Role("not numbers")
+    text = numbers.tidy(column.combine_chunks()).drop_null()[:5000]
+    if not len(text):
+        return Role("empty")
+    measured = numbers.matches(text, numbers.MEASURED)
+    if typed or ID_NAME.fullmatch(_words(name)):
+        return Role("numbers stored as text" if measured.all() else "text")
+    # Mostly numbers is enough, so that a stray cell is reported and not the column dropped.
+    if measured.any() and (measured | numbers.matches(text, numbers.CENSORED)).mean() > 0.5:
+        return Role(CODE if numbers.matches(text, r"^0\d+$").any() else "")
+    fractions = text.filter(numbers.matches(text, r"^[-+]?\d*[.,]\d+$")).unique()
+    return Role("" if len(fractions) >= 5 and len(text.filter(~measured).unique()) <= 2 else "text")
+
+
+def _whole(
+    name: str, column: pa.ChunkedArray, values: np.ndarray, *, counts: bool, amid: bool
+) -> Role:
+    """The role of a column of whole numbers. Only clear signs set one aside."""
+    found, words = np.unique(values), _words(name)
+    low, high, distinct = found[0], found[-1], len(found) == len(values) >= 8
+    digits = len(f"{low:.0f}") if low > 0 and len(f"{low:.0f}") == len(f"{high:.0f}") else 0
+    passed = doubt = ""
+    if amid and not distinct:
+        pass
+    elif DATE_NAME.fullmatch(words) or _are_dates(found, digits, words):
+        passed = DATE
+    elif is_text(column.type) and numbers.matches(column, r"^\s*0\d+\s*$").any():
+        passed = CODE
+    elif ID_NAME.fullmatch(words) or (distinct and _are_ids(found, digits, words)):
+        passed = ID
+    elif distinct and not counts and (digits >= 6 or (np.diff(values) > 0).all()):
+        doubt = "an id"
+    elif (CLASS_NAME.fullmatch(words) and len(found) <= len(values) / 2) or (
+        not counts and len(found) <= min(FEW_VALUES, len(values) / 2)
+    ):
+        doubt = "a class"
+    return Role(passed, whole=True, distinct=distinct, doubt=doubt)
+
+
+def _are_ids(found: np.ndarray, digits: int, words: str) -> bool:
+    """Whether distinct whole numbers count the rows, are named as ids may be, or are very long."""
+    counting = found[-1] - found[0] == len(found) - 1
+    return bool(counting or MAYBE_ID_NAME.fullmatch(words) or digits >= 12)
+
+
+def _are_dates(found: np.ndarray, digits: int, words: str) -> bool:
+    """Whether these are dates such as 20240131, or days or seconds under a name that says so."""
+    timed = bool(TIME_NAME.fullmatch(words))
+    if digits in (8, 12, 14) or (digits == 6 and timed):
+        days = found * 100 + 1 if digits == 6 else found // 10 ** (digits - 8)
+        year, month, day = days // 10_000, days // 100 % 100, days % 100
+        valid = (year >= 1900) & (year <= 2100) & (month >= 1) & (month <= 12)
+        return bool((valid & (day >= 1) & (day <= 31)).all())
+    since_1970 = digits in (10, 13, 16, 19) and found[-1] < 2.2 * 10.0 ** (digits - 1)
+    since_1900 = found[0] > 30_000 and found[-1] < 55_000 and "time" not in words
+    return timed and bool(since_1970 or since_1900)
+
+
+def _words(name: str) -> str:
+    """`PatientID` and `patient_id` are both `patient id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.sub(r"[\s_.:-]+", " ", spaced).strip().lower()

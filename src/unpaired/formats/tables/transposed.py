@@ -1,0 +1,128 @@
+"""A table with a feature in each row and a sample in each column, seen the other way round."""
+
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from unpaired.core.errors import InputError
+from unpaired.formats.tables import names
+from unpaired.formats.tables.reader import Reader
+from unpaired.formats.tables.roles import roles_of
+from unpaired.formats.tables.store import (
+    BLOCK_CELLS,
+    Block,
+    Change,
+    Store,
+    as_text,
+    check_names,
+    columns_of,
+)
+
+
+class Scratch:
+    """A matrix on disk that is added a band of rows at a time, and read by columns."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+        self.bands: list[tuple[int, int]] = []  # Where each starts, and how many rows it has.
+
+    def add(self, rows: np.ndarray) -> None:
+        self.bands.append((self.file.seek(0, 2), len(rows)))
+        self.file.write(rows.astype(np.float64).tobytes("F"))
+
+    def columns(self, start: int, count: int) -> np.ndarray:
+        """Some columns, as rows."""
+        parts = []
+        for offset, height in self.bands:
+            self.file.seek(offset + 8 * start * height)
+            parts.append(np.frombuffer(self.file.read(8 * count * height)).reshape(count, height))
+        return np.hstack(parts)
+
+
+class Transposed(Store):
+    """`deliver` writes the changes of the `inner` table, in whatever form the output has."""
+
+    def __init__(
+        self, inner: Store, deliver: Callable[[Store, Iterator[Change], Any], Any]
+    ) -> None:
+        super().__init__(inner.data, inner.reading, inner.name)
+        self.inner, self.deliver = inner, deliver
+
+    @property
+    def part(self) -> str | None:
+        return self.inner.part
+
+    @cached_property
+    def reader(self) -> Reader:
+        """Of the samples, which are the inner table's columns of numbers."""
+        roles = roles_of(self.inner)
+        ignored = set(names.locate(self.reading.ignore, self.inner.names).values())
+        samples = [n for n, r in roles.items() if not (r.passed or r.vector or n in ignored)]
+        if not samples:
+            raise InputError(f"{self.name}: no column of numbers among {names.listed(roles)}.")
+        return Reader(self.inner, roles, samples)
+
+    @cached_property
+    def others(self) -> list[str]:
+        """The inner columns that are no samples. The first names the features."""
+        samples = set(self.reader.columns)
+        return [name for name in self.inner.names if name not in samples]
+
+    @cached_property
+    def content(self) -> tuple[list[str], Scratch]:
+        """The features' names, and their numbers."""
+        features: list[str] = []
+        scratch = Scratch()
+        for block in self.inner.blocks():
+            scratch.add(self.reader.read(block)[0])
+            labels = range(len(features), len(features) + len(block.places))
+            if self.others:
+                labels = block.cells[self.others[0]].to_pylist()
+            features += [as_text(x).strip().encode(errors="replace").decode() for x in labels]
+            check_names(features, self.name, "rows")
+        return features, scratch
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
+        total = len(self.reader.columns)
+        features, scratch = self.content
+        step = max(1, BLOCK_CELLS // len(features))
+        for start in range(0, total, step):
+            count = min(step, total - start)
+            cells = pa.Table.from_arrays(columns_of(scratch.columns(start, count)), names=features)
+            yield Block(cells, np.arange(start, start + count))
+
+    def place(self, number: int, column: str, shard: Path | None = None) -> str:
+        return f"{self.name}, row {column!r}, column {self.reader.columns[number]!r}"
+
+    def write(self, changes: Iterator[Change], output: Any) -> Any:
+        scratch, features = Scratch(), []
+        for change in changes:
+            columns = change.columns()
+            scratch.add(np.column_stack([np.asarray(column) for column in columns.values()]))
+            features = list(columns)
+        if features == self.names:
+            return self.deliver(self.inner, self._in_place(scratch), output)
+        return self.deliver(self, self._anew(scratch, features), output)
+
+    def _in_place(self, scratch: Scratch) -> Iterator[Change]:
+        start = 0
+        for block in self.inner.blocks():
+            values = scratch.columns(start, count := len(block.places))
+            yield Change(block, self.reader.rebuilt(block, values, np.zeros(count, bool)))
+            start += count
+
+    def _anew(self, scratch: Scratch, features: list[str]) -> Iterator[Change]:
+        """The other domain has other features, to which the inner table's notes do not apply."""
+        samples = self.reader.columns
+        step = max(1, BLOCK_CELLS // len(samples))
+        for start in range(0, len(features), step):
+            labels = features[start : start + step]
+            block = Block(pa.table({[*self.others, "feature"][0]: labels}), np.arange(len(labels)))
+            yield Change(block, dict(zip(samples, columns_of(scratch.columns(start, len(labels))))))

@@ -1,0 +1,177 @@
+"""Columns with a vector in each cell: lists, tensors, Spark's vectors, or lists written as text."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from unpaired.formats.tables import numbers
+from unpaired.formats.tables.store import as_text, is_text
+
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+_FRACTION = r"[-+]?\d*\.\d+(e[-+]?\d+)?"
+# How a vector starts: in brackets with two numbers, or bare with three fractions.
+WRITTEN = (
+    rf"^(\w+\()?[\[{{(]+\s*(np\.\w+\()?{_NUMBER}\)?[,;\s]+(np\.|[-+.\d]|nan)"
+    rf"|^{_FRACTION}([,;|\s]+{_NUMBER}){{2,}}$"
+)
+OPENING = r"^\s*(\w+\()?[\[{(]*\s*"
+CLOSING = r"\s*[\]})]*(,\s*\w+=[^\]]*\))?\s*$"
+SEPARATOR = r"\s*[,;|]\s*|\s+"
+SPARK_FIELDS = {"type", "size", "indices", "values"}
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def is_spark(kind: pa.DataType) -> bool:
+    return pa.types.is_struct(kind) and {field.name for field in kind} == SPARK_FIELDS
+
+
+def holds_vectors(column: pa.ChunkedArray) -> bool:
+    kind = getattr(column.type, "storage_type", column.type)
+    if is_text(kind):
+        first = as_text(column[0].as_py()).strip()
+        if first and not re.search(r"[\[{(,;|\s]", first) and first.lower() not in numbers.MISSING:
+            return False  # Spares a wide table the search below.
+        text = numbers.tidy(column[:1000].combine_chunks()).drop_null()
+        if not len(text):
+            text = numbers.tidy(column.combine_chunks()).drop_null()[:1000]
+        written = numbers.matches(text, WRITTEN) & ~numbers.matches(text, numbers.MEASURED)
+        return bool(written.sum() > len(text) / 2)
+    if is_spark(kind):
+        return True
+    listed = is_list(kind)
+    while is_list(kind):
+        kind = kind.value_type
+    return listed and numbers.is_number(kind)
+
+
+def width_of(column: pa.ChunkedArray) -> int:
+    """The usual length of a column's vectors."""
+    lengths = _flatten(column.combine_chunks())[1]
+    found, counts = np.unique(lengths[lengths > 0], return_counts=True)
+    return int(found[counts.argmax()]) if len(found) else 0
+
+
+def parse(column: pa.ChunkedArray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, width) numbers, with NaN where there are none, and which rows cannot be read."""
+    cells = column.combine_chunks()
+    flat, lengths = _flatten(cells)
+    whole = lengths == width
+    unreadable = ~whole & (lengths > 0)
+    if is_spark(cells.type):
+        values = np.full((len(cells), width), np.nan)
+        for row in np.flatnonzero(whole):
+            vector = cells[int(row)]
+            stored = np.asarray(vector["values"].values, float)
+            at = np.asarray(vector["indices"].values) if vector["type"].as_py() == 0 else ...
+            try:
+                values[row] = 0
+                values[row, at] = stored
+            except (IndexError, ValueError):
+                unreadable[row] = True
+        return values, unreadable
+    found, wrong = numbers.parse(flat, numbers.Spelling())
+    if whole.all():
+        return found.reshape(-1, width), wrong.reshape(-1, width).any(1)
+    values, kept = np.full((len(cells), width), np.nan, found.dtype), np.repeat(whole, lengths)
+    values[whole] = found[kept].reshape(-1, width)
+    unreadable[whole] = wrong[kept].reshape(-1, width).any(1)
+    return values, unreadable
+
+
+def rebuilt(column: pa.ChunkedArray, values: np.ndarray, skipped: np.ndarray) -> pa.Array:
+    """`values`, of any width, in the form of `column`. The `skipped` rows stay as they were."""
+    old = column.combine_chunks()
+    if is_text(old.type):
+        new = _written(old, values, skipped)
+    elif is_spark(old.type):
+        dense = {"type": pa.array(np.ones(len(old), np.int8))}
+        dense["values"] = _listed(old.field("values"), values, same=False)
+        fields = list(old.type)
+        parts = [dense.get(f.name, pa.nulls(len(old))).cast(f.type) for f in fields]
+        new = pa.StructArray.from_arrays(parts, fields=fields)
+    else:
+        new = _listed(old, values, same=width_of(column) == values.shape[1])
+    if not skipped.any():
+        return new
+    rows = np.arange(len(old))
+    try:
+        both = pa.concat_arrays([new, old.cast(new.type)])
+    except pa.ArrowException:  # The new type has no room for a vector of the old width.
+        return new.take(pa.array(rows, mask=skipped))
+    return both.take(rows + len(old) * skipped)
+
+
+def _flatten(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """All the entries in one array, and how many each row has."""
+    cells = getattr(cells, "storage", cells)
+    if is_spark(cells.type):
+        fields = dict(zip((field.name for field in cells.type), cells.flatten()))
+        stored = pc.list_value_length(fields["values"]).cast(pa.int64())
+        sizes = pc.if_else(pc.equal(fields["type"], 0), fields["size"].cast(pa.int64()), stored)
+        return cells, np.asarray(sizes.fill_null(0))
+    if is_text(cells.type):
+        cells = _split(numbers.tidy(cells))
+    if not is_list(cells.type):
+        return cells, np.asarray(cells.is_valid()).astype(int)
+    lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
+    if not is_list((flat := cells.flatten()).type):
+        return flat, lengths
+    flat, inner = _flatten(flat)
+    return flat, np.diff(np.append(0, inner.cumsum())[np.append(0, lengths.cumsum())])
+
+
+def _split(text: pa.Array) -> pa.Array:
+    if numbers.matches(text, r"^\w+\(|np\.").any():  # As Python prints arrays and their entries.
+        text = pc.replace_substring_regex(text, r"^\w+\(|np\.\w+\(|,\s*\w+=[^\]]*$", "")
+        text = pc.replace_substring(text, ")", "")
+    text = pc.utf8_trim(text, "[]{}() \t\r\n")
+    for mark in ",;|":
+        text = pc.replace_substring(text, mark, " ")
+    return pc.ascii_split_whitespace(pc.if_else(pc.equal(text, ""), None, text))
+
+
+def _written(old: pa.Array, values: np.ndarray, skipped: np.ndarray) -> pa.Array:
+    """Vectors as text, with the brackets and the separator of the first that was mapped."""
+    example = as_text(old[int(skipped.argmin())].as_py())
+    example = re.sub(r"np\.\w+\(([^)]*)\)", r"\1", example)
+    opening, closing = (re.findall(f"({end})", example)[0][0] for end in (OPENING, CLOSING))
+    found = re.search(SEPARATOR, example[len(opening) : len(example) - len(closing)])
+    separator = re.sub(r"\s+", " ", found[0]) if found else ","
+    entries = pa.array(values.ravel()).cast(pa.string())
+    joined = pc.binary_join(pa.ListArray.from_arrays(_offsets(values), entries), separator)
+    return pc.binary_join_element_wise(opening.strip(), joined, closing.strip(), "").cast(old.type)
+
+
+def _listed(old: pa.Array, values: np.ndarray, *, same: bool) -> pa.Array:
+    """Vectors in the kind of list that `old` has, and in its shape if their width is the `same`."""
+    kind, width = old.type, values.shape[1]
+    if isinstance(old, pa.ExtensionArray):
+        storage = _listed(old.storage, values, same=same)
+        if storage.type == kind.storage_type and (same or not hasattr(kind, "shape")):
+            return pa.ExtensionArray.from_storage(kind, storage)
+        if not isinstance(kind, pa.FixedShapeTensorType):
+            return storage
+        tensor = pa.fixed_shape_tensor(storage.type.value_type, kind.shape if same else [width])
+        return pa.ExtensionArray.from_storage(tensor, storage.cast(tensor.storage_type))
+    if is_list(kind.value_type):
+        inner = old.flatten()
+        length = width_of(pa.chunked_array([inner])) if same else width
+        entries = _listed(inner, values.reshape(-1, length), same=same)
+        width //= length
+    else:
+        (entries,) = numbers.retyped(values.reshape(-1, 1), kind.value_type)
+    field = kind.value_field.with_type(entries.type)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.FixedSizeListArray.from_arrays(entries, type=pa.list_(field, width))
+    lists = pa.ListArray.from_arrays(np.arange(len(values) + 1, dtype=np.int32) * width, entries)
+    return lists.cast(pa.large_list(field) if pa.types.is_large_list(kind) else pa.list_(field))
+
+
+def _offsets(values: np.ndarray) -> Any:
+    return np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
