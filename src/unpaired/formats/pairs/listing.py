@@ -1,0 +1,153 @@
+"""The entries of a file of pairs, as people type it and as programs export it."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from unpaired.core.errors import InputError
+from unpaired.core.limits import LONGEST_LINE, MOST_PAIR_BYTES, MOST_PAIRS
+from unpaired.formats import compressed
+
+HEAD_LINES = 200  # These decide the separator and the columns.
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
+WHOLE = re.compile(r"\d{1,18}(\.0*)?|\d\.\d+e\+(0\d|1[0-5])")  # The last as numpy.savetxt writes.
+SIDES = [
+    re.compile(rf"((word|row|id)[ _-])?({names})([ _-]?(word|row|id|index|name|file))?s?", re.I)
+    for names in ("source|src", "target|tgt|trg")
+]
+CURE = "Write a source and a target on each line, with a tab between if they hold spaces."
+
+Line = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Each pair as typed, its line's number, and whether the file ended within the limits."""
+
+    entries: list[tuple[str, str]]
+    lines: list[int]
+    complete: bool
+
+
+def row_number(entry: str) -> int | None:
+    whole = WHOLE.fullmatch(entry) and float(entry).is_integer()
+    return int(entry if entry.isdecimal() else float(entry)) if whole else None
+
+
+def read(path: Path) -> Listing:
+    lines = _lines(path)
+    head = list(itertools.islice(lines, HEAD_LINES))
+    separator = _separator(path, [line for _, line in head if not line.startswith("#")])
+    split = [(number, _split(line, separator)) for number, line in head]
+    # `#` is also a word, so a comment is a line that could not be one of this file's pairs.
+    opening = itertools.takewhile(lambda line: re.match(r"#+ +[^\W\d]|sep=.$", line[1]), head)
+    split = [line for line in split[len(list(opening)) :] if any(line[1])]
+    start, (source, target), width = _columns(path, split)
+    rest = ((number, _split(line, separator)) for number, line in lines)
+    entries, numbers, size = list[tuple[str, str]](), list[int](), 0
+    for number, fields in itertools.chain(split[start:], rest):
+        if width == 2 or len(fields) != width:
+            fields = [field for field in fields if field]
+        if len(fields) == 2 or (len(fields) == width and fields[source] and fields[target]):
+            size += sum(map(len, fields))
+            if len(entries) == MOST_PAIRS or size > MOST_PAIR_BYTES:
+                return Listing(entries, numbers, complete=False)
+            if len(fields) == width or (source, target) == (0, 1):
+                entries.append((fields[source], fields[target]))
+                numbers.append(number)
+                continue
+        if fields and not fields[0].startswith("#"):
+            count = len([field for field in fields if field])
+            raise InputError(
+                f"{path}, line {number}: {count} entries where a pair is expected. {CURE}"
+            )
+    return Listing(entries, numbers, complete=True)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are not blank."""
+    with compressed.reading(path) as file:
+        text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")
+        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+            if number == 1 and "\0" in line:
+                raise InputError(f"{path}, line 1: not UTF-8 text. Save it as UTF-8 text or CSV.")
+            if len(line) == LONGEST_LINE:
+                raise InputError(f"{path}, line {number}: over {LONGEST_LINE} bytes long. {CURE}")
+            if line.strip(" \t\n"):
+                yield number, line.rstrip("\n")
+
+
+def _separator(path: Path, lines: list[str]) -> str:
+    """What separates the entries on lines that have no tab."""
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
+
+    is_csv = compressed.ending(path) == ".csv"
+    if is_csv and mostly("^[^;]*,[^;]*$|^[^;]*,[^0-9]"):
+        return ","
+    if not is_csv and mostly(r"^ *\S*[^\s,;] +[^\s,;|]\S*( +[-+.,\de]+)* *$"):
+        return " "
+    return next((mark for mark in ";|, " if mostly(re.escape(mark))), "," if is_csv else " ")
+
+
+def _split(line: str, separator: str) -> list[str]:
+    """A line's fields. `"` is also a word, so quotes count only where they enclose a field."""
+    if "\t" in line.strip(" \t"):
+        separator = "\t"
+    elif separator == " ":
+        line = line.strip(" \t")
+    fields = [part.strip(" \t") for part in line.split(separator)]
+    if '"' in line and '"' not in fields:
+        try:
+            (quoted,) = csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True)
+        except csv.Error:
+            quoted = []
+        if len(list(filter(None, quoted))) >= 2:
+            fields = [part.strip(" \t") for part in quoted]
+    while fields and not fields[-1]:
+        fields.pop()
+    return [field for field in fields if field] if separator == " " else fields
+
+
+def _columns(path: Path, head: list[Line]) -> tuple[int, tuple[int, int], int]:
+    """How many lines come before the pairs, which two columns hold them, and how many there are."""
+    for start, (_, fields) in enumerate(head[:10], 1):
+        named = [[at for at, name in enumerate(fields) if side.fullmatch(name)] for side in SIDES]
+        if len(named[0]) == len(named[1]) == 1:
+            width = _width(head[start:]) or len(fields)
+            shift = int(width == len(fields) + 1)  # R and pandas give their index no name.
+            if width - shift == len(fields):
+                return start, (named[0][0] + shift, named[1][0] + shift), width
+        if len(fields) == 2 == _width(head):  # A pair, so no header follows.
+            break
+    width = _width([(number, list(filter(None, fields))) for number, fields in head])
+    rows = [fields for _, fields in head if len(fields) == width and not fields[0].startswith("#")]
+    if width <= 2 or not rows:
+        return 0, (0, 1), 2
+    body = rows[1:] or rows
+    numeric = [at for at in range(width) if all(NUMBER.fullmatch(row[at]) for row in body)]
+    scores = [at for at in numeric if any(row_number(row[at]) is None for row in body)]
+    first = next(fields for _, fields in head if not fields[0].startswith("#"))
+    unnamed = not first[0] or (len(first) == width - 1 and not any(map(NUMBER.fullmatch, first)))
+    unnamed = unnamed and 0 in numeric
+    headed = unnamed or any(not NUMBER.fullmatch(first[at]) for at in numeric if at < len(first))
+    start = next(at for at, (_, fields) in enumerate(head) if fields is first) + headed
+    for dropped in (numeric, scores, [0, *scores] * unnamed):
+        if len(kept := [at for at in range(width) if at not in dropped]) == 2:
+            return start, (kept[0], kept[1]), width
+    raise InputError(
+        f"{path}, line {head[start if start < len(head) else 0][0]}: {width} entries where a pair "
+        f"is expected. {CURE} Or name two columns `source` and `target` in a first line."
+    )
+
+
+def _width(lines: list[Line]) -> int:
+    """The commonest number of fields. Of two as common, 2 if it is one, else the larger."""
+    counts = Counter(len(fields) for _, fields in lines if not fields[0].startswith("#"))
+    return max(counts, key=lambda width: (counts[width], width == 2, width), default=0)
