@@ -4,16 +4,46 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from unpaired import InputError
-from unpaired.data import images
+from unpaired.formats import Journey, Layout, Selection, base, open_input
+from unpaired.formats.images import agree_on_pictures
 
 ORANGE = Image.new("RGB", (8, 6), (255, 102, 0))
 
 
-def colour(path):
-    return images.read(Path(path)).getpixel((0, 0))
+@pytest.fixture(autouse=True)
+def folders(folder):
+    for name in "ab":
+        Path(name).mkdir()
+
+
+def sample(data="a", layout=None):
+    given = open_input(data)
+    return given.sample(given.adopt(layout) if layout else given.survey(), Selection(leading=99))
+
+
+def rewrite(data="a", move=lambda x: x, layout=None, into=None, detail=False):
+    given = open_input(data)
+    layout = given.adopt(layout or given.survey())
+    reconstruct = (lambda block: block.rows) if detail else None
+    journey = Journey(layout, into or layout, lambda block: move(block.rows), reconstruct)
+    return given.rewrite(journey, Path("out"))
+
+
+def values(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def ramp(path, low, high, number_type):
+    pixels = np.linspace(low, high, 64).reshape(8, 8).astype(number_type)
+    if number_type == "i2":
+        Image.fromarray(pixels.view("u2")).save(path, tiffinfo={339: 2})
+    else:
+        Image.fromarray(pixels).save(path)
+    return pixels
 
 
 def png(width, height, depth, rows=b""):
@@ -31,15 +61,31 @@ def png(width, height, depth, rows=b""):
     )
 
 
-def test_every_format_is_found_and_clutter_is_passed_over(folder):
-    names = ["a.PNG", "a.jpeg", "b.webp", "sub/ç 猫.tiff", "z.bmp"]
-    Path("sub").mkdir()
+def test_every_format_is_read_and_written_and_clutter_is_counted(caplog):
+    names = ["a.PNG", "a.jfif", "a.jp2", "a.jpeg", "a.ppm", "b.webp", "sub/ç 猫.tiff", "z.bmp"]
+    Path("a/sub").mkdir()
     for name in names:
+        ORANGE.save(f"a/{name}")
+    for name in (".DS_Store", "Thumbs.db", "._a.PNG", "notes.txt", "run.fit", "x.h5"):
+        Path("a", name).write_text("junk")
+    found = sample()
+    assert found.names == names and np.allclose(found.rows, (255, 102, 0), atol=4)
+    assert caplog.text.count("6 files are passed over") == 1
+    rewrite(move=lambda x: x[..., ::-1])
+    for name in names:
+        assert values(f"out/{name}").shape == (6, 8, 3)
+        assert np.allclose(values(f"out/{name}"), (0, 102, 255), atol=4)
+
+
+def test_linked_folders_are_read_once_and_loops_end(folder):
+    for name in ("a/real", "far"):
+        Path(name).mkdir()
+    for name in ("a/real/1.png", "far/2.png", "b/other.png"):
         ORANGE.save(name)
-    for name in (".DS_Store", "Thumbs.db", "._a.PNG", "notes.txt"):
-        Path(name).write_text("junk")
-    assert images.find(folder) == list(map(Path, names))
-    assert np.allclose(images.read_all(folder, images.find(folder), 4), (255, 102, 0), atol=4)
+    for link, target in {"a/copy": "a/real", "a/link": "far", "far/back": "a", "a/up": ""}.items():
+        Path(link).symlink_to(folder / target)
+    Path("a/self").symlink_to("self")
+    assert sample().names == ["link/2.png", "real/1.png"]
 
 
 @pytest.mark.parametrize(
@@ -50,46 +96,147 @@ def test_every_format_is_found_and_clutter_is_passed_over(folder):
         (Image.new("L", (2, 2), 70), (70, 70, 70)),
         (Image.new("RGBA", (2, 2), (9, 9, 9, 0)), (255, 255, 255)),
         (Image.fromarray(np.full((2, 2), 100 * 257, np.uint16)), (100, 100, 100)),
+        (Image.new("F", (2, 2), 0.2), (51, 51, 51)),
     ],
 )
-def test_modes_become_rgb(image, expected):
-    image.save("a.tiff")
-    assert colour("a.tiff") == expected
+def test_modes_become_rgb_for_a_model_of_format_1(image, expected):
+    image.save("a/a.tiff")
+    assert (sample(layout=Layout(size=2, channels=3)).rows == expected).all()
 
 
-def test_exif_rotation_is_applied():
-    exif = Image.Exif()
+def test_one_colour_picture_among_many_makes_the_model_colour():
+    for number in range(120):
+        Image.new("RGB", (9, 7), (number,) * 3).save(f"a/{number}.jpg")
+    grey = open_input("a").survey()
+    ORANGE.save("a/77.jpg")
+    colour = open_input("a").survey()
+    assert (grey.channels, grey.size, colour.channels) == (1, 7, 3)
+    agreed = agree_on_pictures(grey, colour.replace(size=5))
+    assert [(layout.size, layout.channels) for layout in agreed] == [(5, 3)] * 2
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tiff", "a.png"])
+def test_exif_rotation_is_applied(name):
+    exif, image = Image.Exif(), Image.new("L", (400, 300))
     exif[0x0112] = 6
-    ORANGE.save("a.jpg", exif=exif)
-    assert images.read(Path("a.jpg")).size == (6, 8)
+    image.paste(255, (0, 0, 200, 300))
+    image.save(f"a/{name}", exif=exif)
+    rewrite(layout=open_input("a").survey().replace(size=8))
+    found = values(f"out/{name}")
+    assert found.shape == (400, 300) and found[:100].min() > 245 and found[300:].max() < 10
 
 
-def test_the_loss_of_16_bit_colour_is_named(caplog):
-    Path("a.png").write_bytes(png(1, 1, 16, b"\0" + b"\x80\x00" * 3))
-    assert colour("a.png") == (128, 128, 128) and "16-bit colour" in caplog.text
+@pytest.mark.parametrize("detail", [False, True])
+@pytest.mark.parametrize(
+    ("source", "target", "mode"),
+    [
+        ((1000, 1400, "u2"), (3000, 3200, "u2"), "I;16"),
+        ((1000, 1400, ">u2"), (-900, 300, "i2"), "I"),
+        ((-5, 10**6, "i4"), (3000, 3200, "u2"), "I"),
+        ((-0.01, 0.02, "f4"), (-7.5, -7, "f4"), "F"),
+        ((1000, 1400, "u2"), (0, 1, "f4"), "F"),
+        ((0, 255, "u1"), (3000, 3200, "u2"), "I;16"),
+        ((1000, 1400, "u2"), (0, 255, "u1"), "L"),
+    ],
+)
+def test_deep_grey_is_read_in_its_own_range_and_written_in_the_targets(
+    source, target, mode, detail
+):
+    ramp("a/x.tif", *source)
+    expected = ramp("b/x.tif", *target)
+    assert np.allclose(sample().rows.ravel(), np.linspace(0, 255, 64), atol=1.2)
+    rewrite(into=open_input("b").survey(), detail=detail)
+    with Image.open("out/x.tif") as image:
+        assert image.mode == mode
+    found, (low, high, _) = values("out/x.tif"), target
+    assert np.allclose(found, expected, atol=(high - low) / 120, rtol=0)
+    assert low <= found.min() and found.max() <= high
 
 
-def test_what_cannot_be_read_whole_is_an_error(random):
+def test_a_hot_pixel_does_not_darken_the_rest(caplog):
+    pixels = np.tile(np.arange(1000, 1100, dtype="u2"), (100, 1))
+    pixels[0, 0] = 65535
+    Image.fromarray(pixels).save("a/x.png")
+    assert open_input("a").survey().span == (1000, 1099) and "clipped" in caplog.text
+
+
+def test_values_beyond_a_models_range_are_named(caplog):
+    ramp("a/x.tif", -5, 5, "f4")
+    with pytest.raises(InputError, match="outside 0 to 1"):
+        sample(layout=Layout(size=8, channels=1))
+    sample(layout=Layout(size=8, channels=1, span=(0, 1), number_type="float32"))
+    assert "-5 to 5 are clipped" in caplog.text
+
+
+def test_two_inputs_never_share_an_output():
+    Image.new("L", (8, 8), 0).save("a/x.jpg")
+    Image.new("L", (8, 8), 255).save("a/x.jpg.tif")
+    ramp("b/x.tif", 1000, 2000, "u2")
+    rewrite(into=open_input("b").survey())
+    found = {path.name: values(path).max() for path in Path("out").iterdir()}
+    assert found == {"x.jpg.tif": 2000, "x.jpg.tif.tif": 1000}
+
+
+def test_lossless_stays_lossless_and_profiles_are_kept(random):
+    noise = random.integers(0, 256, (16, 16, 3), np.uint8)
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    names = ["x.webp", "x.png", "x.tif"]
+    for name in names:
+        Image.fromarray(noise).save(f"a/{name}", lossless=True, icc_profile=profile)
+    Image.fromarray(noise).save("a/lossy.webp", icc_profile=profile)
+    rewrite()
+    for name in names:
+        with Image.open(f"out/{name}") as image:
+            assert (np.asarray(image) == noise).all() and image.info["icc_profile"] == profile
+    assert b"VP8L" not in Path("out/lossy.webp").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.png", png(1, 1, 16, b"\0" + b"\x80\x00" * 3)),
+        ("a.ppm", b"P6 1 1 65535 " + b"\x80\0" * 3),
+    ],
+    ids=["png", "ppm"],
+)
+def test_the_loss_of_16_bit_colour_is_named_once(name, content, caplog):
+    Path("a", name).write_bytes(content)
+    assert (sample().rows == 128).all() and caplog.text.count("16-bit colour") == 1
+
+
+def test_what_cannot_be_read_whole_fails_in_the_survey(random):
     ORANGE.save("pages.tiff", save_all=True, append_images=[ORANGE])
     Image.fromarray(random.integers(0, 255, (64, 64, 3), np.uint8)).save("cut.jpg")
     Path("cut.jpg").write_bytes(Path("cut.jpg").read_bytes()[:1500])
     Path("huge.png").write_bytes(png(100_000, 100_000, 8))
-    for name, cause in (
-        ("pages.tiff", "several pages"),
-        ("cut.jpg", "truncated"),
-        ("huge.png", "pixels"),
-    ):
+    Image.new("F", (2, 2), np.nan).save("nan.tif")
+    ORANGE.save("a/good.png")
+    causes = {"pages.tiff": "pages", "cut.jpg": "truncated", "huge.png": "pixels", "nan.tif": "NaN"}
+    for name, cause in causes.items():
+        moved = Path(name).rename(f"a/{name}")
         with pytest.raises(InputError, match=f"{name}.*{cause}"):
-            colour(name)
-    Path("empty").mkdir()
+            open_input("a").survey()
+        moved.unlink()
     with pytest.raises(InputError, match="no images"):
-        images.find(Path("empty"))
+        open_input("b").survey()
 
 
-def test_adding_a_change_keeps_the_detail(random):
+def test_detail_is_kept_or_its_loss_is_named(random, caplog, monkeypatch):
+    monkeypatch.setattr(base, "BLOCK_BYTES", 1400)  # Strips of seven lines.
     original = random.integers(0, 200, (30, 50, 3), np.uint8)
-    before = np.full((4, 4, 3), 90, np.uint8)
-    assert (
-        np.asarray(images.add_change(Image.fromarray(original), before, before + 20))
-        == original + 20
-    ).all()
+    Image.fromarray(original).save("a/x.png")
+    small = Layout(size=4, channels=3)
+    rewrite(move=lambda x: x + 20, layout=small, detail=True)
+    assert (values("out/x.png") == original + 20).all() and not caplog.text
+    rewrite(original[None], layout=small)
+    assert "1 images are larger than the model's 4 pixels" in caplog.text
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_pictures_in_memory(channels, random):
+    pictures = random.integers(0, 256, (20, 8, 8, channels), np.uint8)
+    assert (sample(pictures).rows == pictures).all()
+    for detail in (False, True):
+        assert (rewrite(pictures, lambda x: 255 - x, detail=detail) == 255 - pictures).all()
+    with pytest.raises(InputError, match="1 or 3 channels"):
+        sample(pictures.transpose(0, 3, 1, 2))

@@ -1,13 +1,17 @@
+import bz2
 import gzip
+import lzma
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
+from gensim.models import FastText, KeyedVectors
+from gensim.models.fasttext import save_facebook_model
 from gensim.test.utils import datapath
 
 from unpaired import InputError
-from unpaired.data import pairs, vectors
+from unpaired.formats import Journey, Layout, Selection, base, open_input, vectors
 
 CLEAN = b"3 2\nthe 0.5 -1.0\ncat 0.25 2.0\ndog 100.0 3.0\n"
 ROWS = [[0.5, -1], [0.25, 2], [100, 3]]
@@ -34,7 +38,9 @@ def read(content, name="v.vec"):
     ],
 )
 def test_text_as_people_save_it(content):
-    for found in (read(content), read(gzip.compress(content), "v.TXT.gz")):
+    packed = {"v.TXT.gz": gzip, "v.vec.bz2": bz2, "v.bin.xz": lzma}
+    others = (read(module.compress(content), name) for name, module in packed.items())
+    for found in (read(content), read(content, "v.bin"), *others):
         assert found.words == ["the", "cat", "dog"] and found.rows.tolist() == ROWS
 
 
@@ -65,14 +71,15 @@ def test_binaries_agree_with_gensim():
         "web 2.0",
     ],
 )
-def test_odd_words_survive_a_write_and_a_read(word, caplog):
-    vectors.write(Path("v.vec"), [vectors.Vectors(["a", word, "b"], np.array(ROWS))])
-    found = vectors.read(Path("v.vec"))
+@pytest.mark.parametrize("name", ["v.vec", "v.bin"])
+def test_odd_words_survive_a_write_and_a_read(word, name, caplog):
+    vectors.write(Path(name), [vectors.Vectors(["a", word, "b"], np.array(ROWS))])
+    found = vectors.read(Path(name))
     assert found.words == ["a", word, "b"] and found.rows.tolist() == ROWS
     assert ("gensim" in caplog.text) == (" " in word)
 
 
-@pytest.mark.parametrize("name", ["v.vec", "v.vec.gz", "v.bin"])
+@pytest.mark.parametrize("name", ["v.vec", "v.vec.gz", "v.vec.bz2", "v.vec.xz", "v.bin"])
 def test_gensim_reads_what_is_written(name, random):
     rows = random.normal(size=(4, 3)).astype("f4")
     vectors.write(
@@ -106,31 +113,88 @@ def test_repeats_zeros_and_a_wrong_count_are_reported(caplog):
         (gzip.compress(CLEAN)[:-12], "v.vec.gz", "cut short"),
         (b"99999999999 300\nword abc", "v.bin", "cut short"),
         (b"<html>", "v.bin", "not a word2vec"),
+        (b"1 2\nab " + np.array([0.1, 0.7]).tobytes(), "v.bin", "cut short|not float32"),
+        (b"1 2\nab " + np.array([1, 2], "f4").tobytes(), "v.vec", "name it .bin"),
+        (CLEAN[:-5], "v.bin", "line 4: 1 numbers where 2"),
+        (b"junk" * 9, "v.vec.xz", "damaged"),
+        (b"1.5e+00 2.5e+00\n3.5e+00 4.5e+00\n", "v.txt", "numbers, not words.*matrix"),
+        (b"1 2 3\n4 5 6\n", "v.txt", "numbers, not words"),
+        (b"area\tsize\n1.5\t2.5\n", "v.txt", "line 1: names.*table"),
+        (b"gene 0 1\nabc 0.5 0.7\n", "v.txt", "line 1: names"),
     ],
-    ids=range(14),
+    ids=range(22),
 )
 def test_bad_files_are_named_with_their_cause(content, name, message):
-    with pytest.raises(InputError, match=f"{name}.*{message}"):
+    with pytest.raises(InputError, match=f"{name}.*({message})"):
         read(content, name)
 
 
 def test_only_the_leading_words_are_read(monkeypatch):
-    monkeypatch.setattr(vectors, "BLOCK_NUMBERS", 4)
+    monkeypatch.setattr(base, "BLOCK_BYTES", 4)
     Path("v.vec").write_bytes(CLEAN + b"broken\n")
-    assert vectors.read(Path("v.vec"), 2).words == ["the", "cat"]
+    given = open_input("v.vec")
+    found = given.sample(given.survey(), Selection(leading=1, scattered=1))
+    assert found.names == ["the", "cat"] and found.total == 3
 
 
-def test_dictionaries_as_people_type_them():
-    Path("d.txt").write_bytes(
-        b"\xef\xbb\xbfcat  chat\r\n\r\nCAT\tminou\nNew York\tNew York\nowl hibou"
-    )
-    found = pairs.of_words(
-        pairs.read_entries(Path("d.txt")), ["New York", "cat"], ["chat", "minou", "New York"]
-    )
-    assert found.rows.tolist() == [[0, 2], [1, 0], [1, 1]] and found.coverage == 75
-    assert pairs.of_words([("paris", "rome")], ["Paris"], ["x", "ROME"]).rows.tolist() == [[0, 1]]
-    with pytest.raises(InputError, match="none of the 1 pairs"):
-        pairs.of_words([("chat", "cat")], ["cat"], ["chat"])
-    Path("d.txt").write_text("a b\nNew York Paris\n")
-    with pytest.raises(InputError, match="line 2: 3 entries"):
-        pairs.read_entries(Path("d.txt"))
+def test_phrases_in_a_binary_with_no_line_ends(random):
+    words = [f"w{n} {'x' * (n % 9 + 1)}" if n % 2 else f"w{n}" for n in range(3000)]
+    words[5:7] = "a cup of thé", "x  y"
+    rows = random.normal(size=(3000, 16)).astype("f4")
+    rows[8, 3] = 1e-30
+    body = b"".join(word.encode() + b" " + row.tobytes() for word, row in zip(words, rows))
+    found = read(b"3000 16\n" + body, "v.bin")
+    assert found.words == words and (found.rows == rows).all()
+
+
+@pytest.mark.parametrize("name", ["v.bin", "v.bin.gz"])
+def test_fasttext_models_give_what_gensim_gives(name):
+    model = FastText([["thé", "cat", "category"]], vector_size=5, min_count=1, bucket=50, workers=1)
+    save_facebook_model(model, "plain")
+    content = Path("plain").read_bytes()
+    found = read(gzip.compress(content) if name.endswith(".gz") else content, name)
+    assert found.words == model.wv.index_to_key and (found.rows == model.wv.vectors).all()
+    with pytest.raises(InputError, match="cut short"):
+        read(content[:400], "v.bin")
+
+
+def test_words_that_python_hashes_alike_are_no_repeats():
+    assert read("d' 1 2\n❤ 3 4\n".encode()).words == ["d'", "❤"]
+
+
+def test_ids_are_words_but_not_in_silence(caplog):
+    assert read(b"2 2\n7 0.5 1.5\n3 2.5 1\n").words == ["7", "3"] and not caplog.text
+    assert read(b"7 0.5 1.5\n3 2.5 1\n").words == ["7", "3"] and "taken for words" in caplog.text
+
+
+def test_rewriting_keeps_the_first_of_each_word_and_warns_once(monkeypatch, caplog, random):
+    monkeypatch.setattr(base, "BLOCK_BYTES", 500)
+    words = [f"w{number}" for number in random.integers(0, 150, 300)]
+    Path("v.vec").write_text("".join(f"{word} {row + 1}.0 1.5\n" for row, word in enumerate(words)))
+    given = open_input("v.vec")
+    firsts = [words.index(word) for word in dict.fromkeys(words)]
+    layout = given.survey()
+    assert given.sample(layout, Selection(999)).taken.tolist() == firsts
+    journey = Journey(layout, Layout(dimensions=100), lambda s: s.rows.repeat(50, axis=1) - 1)
+    given.rewrite(journey, Path("out.bin"))
+    found = KeyedVectors.load_word2vec_format("out.bin", binary=True)
+    assert found.index_to_key == list(dict.fromkeys(words))
+    assert found.vectors[:, 0].tolist() == firsts and caplog.text.count("repeated") == 1
+    with pytest.raises(InputError, match="2 dimensions, but the model takes 100"):
+        given.adopt(journey.into)
+
+
+@pytest.mark.parametrize("name", ["v.vec.gz", "v.bin.gz"])
+def test_long_words_do_not_fill_the_memory(name, monkeypatch):
+    words = [f"{number}{'x' * 200_000}" for number in range(400)]
+    vectors.write(Path(name), [vectors.Vectors(words, np.full((400, 2), 0.5))])
+    monkeypatch.setattr(base, "BLOCK_BYTES", 10**6)
+    monkeypatch.setattr(base, "SAMPLE_BYTES", 10**6)
+    tracemalloc.start()
+    given = open_input(name)
+    layout = given.survey()
+    assert given.sample(layout, Selection(400)).names == words[:4]
+    given.rewrite(Journey(layout, layout, lambda block: block.rows), Path("out.vec"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50_000_000

@@ -44,7 +44,7 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 
     with path.open("wb") as file:
         if path.suffix.lower() == ".gz":  # Quicker than the default, and the same on every run.
-            output = gzip.GzipFile(fileobj=file, compresslevel=4, mtime=0)
+            output = gzip.GzipFile(fileobj=file, mode="wb", compresslevel=4, mtime=0)
         else:
             output = compression_wrapper(file, "wb")
         with output:

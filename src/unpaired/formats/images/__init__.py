@@ -101,7 +101,10 @@ class Pictures(Format):
         if journey.reconstruct is None:
             return pixels.enlarged(square, facts.size, into.span, number_type), number_type
         original, span, _ = self._picture(row, journey.layout)
-        return pixels.with_change(original, square, (span, into.span), number_type), number_type
+        image = pixels.with_change(original, square, (span, into.span), number_type)
+        if image.mode == "L" and not into.number_type:  # As a model of format 1 gave it.
+            image = image.convert("RGB")
+        return image, number_type
 
 
 class ImageFolder(Pictures):

@@ -1,9 +1,11 @@
 """One picture's file: reading it upright, and writing another like it."""
 
 import io
+import re
 import struct
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,6 +26,11 @@ WRITTEN = (
     *("PCX", "PNG", "PPM", "QOI", "SGI", "TGA", "TIFF", "WEBP"),
 )
 DEEP = {"uint16": ("TIFF", "PNG", "PPM", "JPEG2000"), "float32": ("TIFF", "PPM")}
+# Over 8 bits for the first channel: in JPEG 2000's SIZ segment, and in AVIF's `pixi` box.
+DEPTH_IN_HEADER = {
+    "JPEG2000": rb"\xff\x4f\xff\x51.{38}[\x08-\x1f]",
+    "AVIF": rb"pixi\0{4}[\1-\4][\x09-\x10]",
+}
 LOSSLESS_TIFF = ("tiff_lzw", "tiff_adobe_deflate", "packbits")
 DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError, struct.error)
 
@@ -46,8 +53,12 @@ def _formats() -> dict[str, str]:
     return {e: name for e, name in known if name in (*Image.OPEN, "MPO") and name not in UNREAD}
 
 
-def _open(path: Path) -> Image.Image:
-    return Image.open(path, formats=[name for name in Image.ID if name not in UNREAD])
+@contextmanager
+def _open(path: Path) -> Iterator[Image.Image]:
+    """Given a name, Pillow maps a grey TIFF into memory, and then scrambles one that is rotated."""
+    _formats()
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        yield Image.open(file, formats=[name for name in Image.ID if name not in UNREAD])
 
 
 def is_picture(path: Path) -> bool:
@@ -56,25 +67,24 @@ def is_picture(path: Path) -> bool:
     if name is None or name in WRITTEN:
         return name is not None
     try:
-        _open(path).close()
+        with _open(path):
+            return True
     except Image.UnidentifiedImageError:
         return False
     except (*DAMAGE, Image.DecompressionBombError):
-        pass  # Reading it will say what is wrong.
-    return True
+        return True  # Reading it will say what is wrong.
 
 
 def read(path: Path, warn: Callable[..., None], side: int = 0) -> tuple[Image.Image, Facts]:
     """The upright picture, as `pixels.plain` gives it. A JPEG may shrink towards `side` pixels."""
-    _formats()
     try:
-        with warnings.catch_warnings(action="ignore"), _open(path) as image:
+        with _open(path) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
             if image.format not in ("MPO", "PSD") and getattr(image, "n_frames", 1) > 1:
                 raise InputError(f"{path}: has several pages or frames. Save each as its own file.")
-            if _is_cut_to_bytes(image):
-                warn("%s: 16-bit colour is read at 8 bits, here and in others like it", path)
+            if _is_cut_to_bytes(image, path):
+                warn("%s: 16-bit colour is read at 8 bits, here and in any like it", path)
             number_type, stored = _number_type(image), image.size
             if side:
                 image.draft(None, (side, side))
@@ -89,6 +99,11 @@ def read(path: Path, warn: Callable[..., None], side: int = 0) -> tuple[Image.Im
         raise
     except Image.DecompressionBombError:
         raise InputError(f"{path}: over the limit of {MOST_PIXELS} pixels. Shrink it.") from None
+    except Image.UnidentifiedImageError:
+        raise InputError(
+            f"{path}: cannot read this image, which is damaged or of a kind that Pillow does not "
+            "know. Save it again as PNG or TIFF, in 8-bit colour or up to 32-bit grey, or remove it."
+        ) from None
     except DAMAGE as error:
         raise InputError(
             f"{path}: cannot read this image ({error}). Replace or remove it."
@@ -132,10 +147,14 @@ def _number_type(image: Image.Image) -> str:
     return {"I": "uint16", "F": "float32"}.get(image.mode[0], "uint8")
 
 
-def _is_cut_to_bytes(image: Image.Image) -> bool:
+def _is_cut_to_bytes(image: Image.Image, path: Path) -> bool:
+    """Whether its colours have more than the 8 bits that Pillow gives, which it does not say."""
     tiles = getattr(image, "tile", [])
     if image.mode not in ("RGB", "RGBA", "LA", "CMYK"):
         return False
+    if image.format in DEPTH_IN_HEADER:
+        with path.open("rb") as file:
+            return bool(re.search(DEPTH_IN_HEADER[image.format], file.read(2**16), re.DOTALL))
     if image.format == "PPM":  # The last argument of its decoder is the largest value.
         return isinstance(tiles[0].args, tuple) and tiles[0].args[-1] > 255
     return 16 in _bits(image) or (image.format != "BMP" and ";16" in str(tiles))

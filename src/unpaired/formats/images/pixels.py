@@ -80,8 +80,7 @@ def with_change(
 
     def strip(box: Box) -> Image.Image:
         levels = _levels(original, box, spans[0])
-        if spans[1] is None:
-            levels = np.broadcast_to(levels.round(), (*levels.shape[:2], 3))
+        levels = levels.round() if spans[1] is None else levels
         return _image(levels + _stretched(change, original.size, box), spans[1], number_type)
 
     return _by_strips(original.size, strip)

@@ -100,6 +100,8 @@ def _split(line: str, separator: str) -> list[str]:
     """A line's fields. `"` is also a word, so quotes count only where they enclose a field."""
     if "\t" in line.strip(" \t"):
         separator = "\t"
+    elif re.match(r"#+ +\S+ +[^\W\d]", line):  # A comment of several words.
+        return []
     elif separator == " ":
         line = line.strip(" \t")
     fields = [part.strip(" \t") for part in line.split(separator)]
@@ -137,7 +139,7 @@ def _columns(path: Path, head: list[Line]) -> tuple[int, tuple[int, int], int]:
     unnamed = not first[0] or (len(first) == width - 1 and not any(map(NUMBER.fullmatch, first)))
     unnamed = unnamed and 0 in numeric
     headed = unnamed or any(not NUMBER.fullmatch(first[at]) for at in numeric if at < len(first))
-    start = next(at for at, (_, fields) in enumerate(head) if fields is first) + headed
+    start = next(at for at, (_, fields) in enumerate(head) if fields is first) + 1 if headed else 0
     for dropped in (numeric, scores, [0, *scores] * unnamed):
         if len(kept := [at for at in range(width) if at not in dropped]) == 2:
             return start, (kept[0], kept[1]), width

@@ -54,7 +54,9 @@ class Seen:
 
     def add(self, words: list[str]) -> np.ndarray:
         """Remember `words`, and return the rising positions of those that are new."""
-        keys, first = np.unique(np.fromiter(map(hash, words), np.int64), return_index=True)
+        # As text, `❤` and `d'` have one hash, since Python holds them as the same two bytes.
+        hashes = (hash(word.encode(errors=TEXT_ERRORS)) for word in words)
+        keys, first = np.unique(np.fromiter(hashes, np.int64), return_index=True)
         for run in self._runs:
             new = run.take(run.searchsorted(keys), mode="clip") != keys
             keys, first = keys[new], first[new]

@@ -62,8 +62,8 @@ def _entries(path: Path, offset: int, size: int) -> Iterator[tuple[int, bytes]]:
         more = True
         while True:
             if more and len(data) - at < reach:
-                data, at = data[at:] + file.read(2 * reach), 0
-                more = len(data) >= 2 * reach
+                data, at = data[at:] + file.read(reach), 0
+                more = bool(file.peek(1))
             lined = data.startswith(b"\n", at)
             if lined:
                 at += 1

@@ -1,0 +1,124 @@
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from unpaired import InputError
+from unpaired.formats import Sample, pairs
+from unpaired.formats.pairs import listing
+
+SOURCE, TARGET = ["cat", "dog", "tea", "source"], ["target", "thé", "chien", "chat"]
+ROWS = [[0, 3], [1, 2], [2, 1]]
+
+
+def named(names):
+    return Sample(np.ones((len(names), 1)), np.arange(len(names)), len(names), None, names)
+
+
+def numbered(taken, total=4):
+    return Sample(np.ones((len(taken), 1)), np.array(taken), total, None)
+
+
+def save(text, name="p.txt"):
+    Path(name).write_bytes(text.encode())
+    return Path(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.txt", "\ufeffcat  chat\r\n\r\nDOG\tchien \r\ntea the\u0301"),
+        ("p.txt", "# my own list\n# version\ncat chat\n# pets\ndog chien\n#\ntea thé\n"),
+        ("p.txt", "source target\ncat chat\ndog chien\ntea thé\n"),
+        ("p.txt", "English French\ncat chat\ndog chien\ntea thé\n"),
+        ("p.txt", "cat, chat\ndog, chien\ntea, thé\n"),
+        ("p.txt", '"cat" "chat"\n"dog" "chien"\n"tea" "thé"\n'),
+        ("p.txt", '"en" "fr"\n"1" "cat" "chat"\n"2" "dog" "chien"\n"3" "tea" "thé"\n'),
+        ("p.txt", "cat chat 0.9\ndog chien 1\ntea thé -2e-3\n"),
+        ("p.tsv", "cat\tchat\t0.912\ndog\tchien\t-0.100\ntea\tthé\t0.5\n"),
+        ("p.tsv", "\ten\tfr\n0\tcat\tchat\n1\tdog\tchien\n2\ttea\tthé\n"),
+        ("p.csv", '"src","tgt"\n"cat","chat"\n"dog","chien"\n"tea","thé"\n'),
+        ("p.csv", "sep=;\ncat;chat;0,9\ndog;chien;0,8\n;;\ntea;thé;1\n"),
+        ("p.csv", ",en,fr,score\n7,cat,chat,0.5\n8,dog,chien,0.5\n9,tea,thé,0.5\n"),
+        ("p.csv", "cat,chat,,\ndog,chien,,\ntea,thé,,\n"),
+        ("p.csv", "My list\ntarget,note,source\nchat,a pet,cat\nchien,,dog\nthé,,tea\n"),
+    ],
+    ids=range(15),
+)
+def test_dictionaries_as_people_save_them(name, text):
+    found = pairs.locate(save(text, name), named(SOURCE), named(TARGET))
+    assert found.rows.tolist() == ROWS and found.coverage == 100
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 3\n1 2\n2 1\n",
+        "row1,row2\n0,3\n1,2\n2,1\n",
+        ",a,b\n0,0,3\n1,1,2\n2,2,1\n",
+        ",0,1\n0,0,3\n1,1,2\n2,2,1\n",
+        "0;3;0,5\n1;2;0,25\n2;1;1\n",
+        "# a b\n0.0e+00 3.000e+00\n1.0 2.0\n2 1\n",
+    ],
+    ids=range(6),
+)
+def test_row_numbers_as_programs_save_them(text):
+    path = save(text)
+    assert pairs.locate(path, numbered(range(4)), numbered(range(4))).rows.tolist() == ROWS
+    assert pairs.paired_rows(path, 1) == [3, 2, 1]
+
+
+def test_marks_are_words_too():
+    entries = [("#", "#"), ('"', '"'), ("#a", "#b"), (",", ";"), ("3.5", "3,5"), ("null", "NaN")]
+    for separator, score in ((" ", ""), ("\t", ""), ("\t", "\t0.5")):
+        text = "".join(f"{a}{separator}{b}{score}\n" for a, b in entries)
+        assert pairs.read_entries(save(text)) == entries
+    assert pairs.read_entries(save('"a, b","c ""d"""\n', "p.csv")) == [("a, b", 'c "d"')]
+    assert pairs.read_entries(save("a,1.png b,1.png\n")) == [("a,1.png", "b,1.png")]
+
+
+def test_coverage_and_letter_case():
+    Path("p.gz").write_bytes(gzip.compress(b"cat chat\nCAT\tminou\nNew York\tNew York\nowl hibou"))
+    found = pairs.locate(
+        Path("p.gz"), named(["New York", "cat"]), named(["chat", "minou", "New York"])
+    )
+    assert found.rows.tolist() == [[0, 2], [1, 0], [1, 1]] and found.coverage == 75
+    assert pairs.of_words([("paris", "rome")], ["Paris"], ["x", "ROME"]).rows.tolist() == [[0, 1]]
+    assert pairs.rows_of(["a", "b", "Bill"], ["a", "b", "bill"]) == [0, 1, None]
+    assert pairs.rows_of(["e\u0301"], ["é"]) == [0]
+    assert pairs.rows_of(["e\u0301"], ["é"], exact=True) == [None]
+
+
+def test_rows_that_a_sample_skipped_lower_the_coverage():
+    found = pairs.locate(save("0 0\n1 1\n2 2\n3 3\n"), numbered([0, 2, 3]), numbered([1, 2, 3]))
+    assert found.rows.tolist() == [[1, 1], [2, 2]] and found.coverage == 50
+
+
+def test_words_pair_with_row_numbers():
+    found = pairs.locate(save("cat 3\ndog 2\ntea 1\n"), named(SOURCE), numbered(range(4)))
+    assert found.rows.tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0 1\n1 4\n", "line 2: '1 4' is not a pair of row numbers.*target has 4 rows"),
+        ("0 1\n-1 2\n", "line 2: '-1 2'"),
+        ("a b\nNew York Paris\n", "line 2: 3 entries"),
+        ("0 1\n2\n", "line 2: 1 entries"),
+        ("0 1 1\n1 2 1\n", "line 1: 3 entries.*name two columns"),
+        ("", "none of the 0 pairs"),
+        ("0\0 \x001\0", "not UTF-8"),
+    ],
+    ids=range(7),
+)
+def test_bad_pairs_are_named(text, cause):
+    with pytest.raises(InputError, match=f"p.txt.*{cause}"):
+        pairs.locate(save(text), numbered(range(4)), numbered(range(4)))
+
+
+def test_a_long_file_is_read_up_to_the_limit(monkeypatch, caplog):
+    monkeypatch.setattr(listing, "MOST_PAIRS", 2)
+    found = pairs.locate(save("0 3\n1 2\n2 1\n"), numbered(range(4)), numbered(range(4)))
+    assert found.rows.tolist() == ROWS[:2] and "only its first 2 pairs" in caplog.text
