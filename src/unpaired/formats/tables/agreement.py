@@ -1,15 +1,42 @@
 """Matching the columns of two tables by name."""
 
+import logging
+
 from unpaired.core.errors import InputError
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import names
+from unpaired.formats.tables.choice import Choice
 from unpaired.formats.tables.roles import CODE, DATE, ID
 from unpaired.formats.tables.table import Table
 
 NO_MEASUREMENTS = (ID, CODE, DATE, "categories", "an index")
 
+log = logging.getLogger(__name__)
 
-def agree_on_columns(source: Table, target: Table, *, shared: bool) -> tuple[Layout, Layout]:
+
+def check_ignored(tables: list[Table]) -> None:
+    """A column that is to be ignored must be on one side at least."""
+    wanted = [name for table in tables for name in table.reading.ignore]
+    stores = [store for table in tables for store in (table.store, table.container)]
+    found = {name for store in stores for name in names.locate(wanted, store.names)}
+    for name in wanted:
+        if name not in found:
+            raise InputError(f"ignore: {names.absent(name, stores[0].names)}")
+
+
+def warn_of_same_rows(source: Choice, target: Choice) -> None:
+    first, second = source.row_names(), target.row_names()
+    count = min(len(first), len(second))
+    if count > 2 and first[:count] == second[:count] and source.name != target.name:
+        log.warning(
+            "%s and %s have the same row names in the same order (%s, %s, ...). If the rows are "
+            "features and the columns samples, add --set transpose=true. If they are the same "
+            "samples, add --paired",
+            *(source.name, target.name, *first[:2]),
+        )
+
+
+def agree_on_columns(source: Choice, target: Choice, *, shared: bool) -> tuple[Layout, Layout]:
     """The layouts of two tables, with the columns that they share in the source's order."""
     tables, columns = (source, target), [source.propose(), target.propose()]
     reasons: list[dict[str, str]] = [{}, {}]
@@ -29,7 +56,7 @@ def agree_on_columns(source: Table, target: Table, *, shared: bool) -> tuple[Lay
     return source.settle(columns[0], reasons[0]), target.settle(columns[1], reasons[1])
 
 
-def _reconcile(own: Table, other: Table, mine: list[str], theirs: list[str]) -> dict[str, str]:
+def _reconcile(own: Choice, other: Choice, mine: list[str], theirs: list[str]) -> dict[str, str]:
     """Give each of `mine` that the other table sets aside one role, by changing the two lists.
 
     Whole numbers are set aside here too. Fractions show that it is a measurement after all.
@@ -47,7 +74,7 @@ def _reconcile(own: Table, other: Table, mine: list[str], theirs: list[str]) -> 
     return reasons
 
 
-def _mismatch(source: Table, target: Table, first: list[str], second: list[str]) -> InputError:
+def _mismatch(source: Choice, target: Choice, first: list[str], second: list[str]) -> InputError:
     common = names.locate(first, second)
     facts = []
     for table, other, columns, both in (

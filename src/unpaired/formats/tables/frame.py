@@ -52,7 +52,8 @@ class Frame(Store):
         )
         step = max(1, BLOCK_CELLS // max(1, cells))
         for start in range(0, len(self.data), step):
-            rows, found = self.data.iloc[start : start + step], {}
+            rows = self.data.iloc[start : start + step]
+            found: dict[str, Any] = {}
             for kind, alike in plain.items():
                 matrix = rows.iloc[:, [self.positions[name] for name in alike]]
                 found |= dict(zip(alike, columns_of(matrix.to_numpy(kind.newbyteorder("=")))))

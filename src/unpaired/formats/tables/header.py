@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
         log.warning("%s: the table starts here, and what is above is taken for a title", where)
     if not named:
         return Header(line, None, [str(at) for at in range(width)], needed)
-    if len(below) > 2 and numeric and all(_is_word(below[0][1][at]) for at in numeric):
+    if len(below) > 2 and len(numeric) > 1 and all(_is_word(below[0][1][at]) for at in numeric):
         raise InputError(
             f"{store.name}, {store.unit} {below[0][0]}: a second row of names or units, under "
             f"the one on {store.unit} {line}. Keep one header, and delete the other."
@@ -105,7 +106,8 @@ def _first_row(
 ) -> tuple[int, list[str]]:
     """The first row that spans the table, with one cell for each column."""
     for index, (_, cells) in enumerate(rows):
-        after = rows[index + 1][1] if index + 1 < len(rows) else []
+        later = (row for _, row in rows[index + 1 :] if not is_comment(row, width))
+        after = next(later, [])
         worded = len(after) == width and any(_is_word(after[at]) for at in numeric)
         if cells[0].startswith(COMMENTS) and (len(cells) != width or worded):
             continue
@@ -167,7 +169,7 @@ def _is_unlike(first: np.ndarray, rest: np.ndarray) -> bool:
     rows = np.vstack([first, rest])
     steps = np.diff(rows)
     rising, falling = (steps > 0).all(1), (steps < 0).all(1)
-    traits = [
+    traits: list[Any] = [
         (len(first) >= 2) & (rows % 1 == 0).all(1) & rising,
         (len(first) >= 3) & np.isclose(steps, steps[:, :1]).all(1) & rising,
         (len(first) >= 7) & (rising | falling),

@@ -1,13 +1,12 @@
 """The lines of a text file that may be compressed. Bytes that are not UTF-8 survive."""
 
-import io
 import lzma
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
@@ -21,16 +20,13 @@ def suffix_of(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
-@contextmanager
-def open_text(path: Path, mode: str = "r", encoding: str = "utf-8") -> Iterator[IO[str]]:
-    with path.open(f"{mode}b") as stored:
-        file = stored
-        if path.suffix.lower() in COMPRESSIONS:
-            import smart_open
+def open_text(path: Path, mode: str = "r", encoding: str = "utf-8") -> IO[str]:
+    opened: Any = open
+    if path.suffix.lower() in COMPRESSIONS:
+        import smart_open
 
-            file = smart_open.open(stored, f"{mode}b", compression=path.suffix.lower())
-        with io.TextIOWrapper(file, encoding, "surrogateescape", newline="") as text:
-            yield text
+        opened = partial(smart_open.open, compression=path.suffix.lower())
+    return opened(path.absolute(), mode, encoding=encoding, errors="surrogateescape", newline="")
 
 
 def read_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[str]:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from unpaired.core.settings import unknown
 from unpaired.formats.layout import Layout
 
 
@@ -41,6 +42,12 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
+
+
+def absent(name: str, names: Sequence[str]) -> str:
+    """The message for a column that is not there. Tables can be too wide to list them all."""
+    hint = unknown("column", name, names).partition(" Allowed: ")[0]
+    return f"{hint} The columns are {listed(names, 30)}."
 
 
 def _key(name: str) -> str:

@@ -23,6 +23,7 @@ MEASURED = (
     r" ?[%$€£¥]?\)?-?$|^[-+]?inf(inity)?$"
 )
 CENSORED = r"^[<>≤≥]=? ?[-.,\d]+$|^[<>]? ?(bdl|blq|bql|l?lo[dq]|uloq|n\.?d\.?)$"
+EITHER_WAY = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"  # The mark may be decimal, or group thousands.
 GROUP_CELLS = 2**16  # Short columns are parsed together, since each call has its own cost.
 
 
@@ -93,27 +94,28 @@ def parse_all(
     return values, unreadable
 
 
-def decimal_mark(columns: Sequence[pa.Array], *, semicolons: bool) -> str | tuple[int, int]:
-    """The decimal mark of some tidy columns, or the (column, row) of a cell that leaves it open.
+def certain_mark(columns: Sequence[pa.Array]) -> str | None:
+    """The decimal mark of some tidy columns, if a cell such as `1.5` or `0,233` shows it."""
+    cells, counts = pa.concat_arrays(columns), {}
+    for mark, other in (".,", ",."):
+        marked = matches(cells, rf"^[-+−]?[\d{other}]*[{mark}]\d+(e[-+]?\d+)?$")
+        counts[mark] = (marked & ~matches(cells, EITHER_WAY.format(mark))).sum()
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
-    `1.5` and `0.233` settle it. `1.233` does not, and is in doubt in a file with semicolons,
-    or where the other cells of its column are whole hundreds.
+
+def likely_mark(columns: Sequence[pa.Array], *, semicolons: bool) -> tuple[str, np.ndarray]:
+    """The mark in cells such as `1.233`, and the (columns, rows) at which it may mark thousands.
+
+    It may if it is not the usual one beside the file's separator, or if the column also holds
+    whole hundreds.
     """
-    cells, settled, open_ = pa.concat_arrays(columns), {}, {}
-    shape = len(columns), -1
-    for mark in ".,":
-        open_[mark] = matches(cells, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").reshape(shape)
-        marked = matches(cells, rf"^[-+−]?(\d+|[\d.,]*\d{{3}})?[{mark}]\d+(e[-+]?\d+)?$")
-        twice = matches(cells, rf"[{mark}].*[{mark}]")
-        settled[mark] = ((marked & ~twice).reshape(shape) & ~open_[mark]).sum()
-    if any(settled.values()):
-        return "," if settled[","] > settled["."] else "."
+    cells, shape = pa.concat_arrays(columns), (len(columns), -1)
     hundreds = matches(cells, r"^[-+]?\d{3}$").reshape(shape).any(1, keepdims=True)
-    for column, row in np.argwhere(open_["."] & (hundreds | semicolons))[:1]:
-        return column, row
-    for column, row in np.argwhere(open_[","] & (hundreds | (not semicolons)))[:1]:
-        return column, row
-    return "," if open_[","].any() else "."
+    usual, other = (",", ".") if semicolons else (".", ",")
+    if (odd := matches(cells, EITHER_WAY.format(other)).reshape(shape)).any():
+        return other, odd
+    marked = matches(cells, EITHER_WAY.format(usual)).reshape(shape)
+    return usual if marked.any() else ".", marked & hundreds
 
 
 def retyped(values: np.ndarray, kind: pa.DataType) -> list[pa.Array]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from unpaired.core.errors import InputError
+from unpaired.formats.arrays.numbers import fit_in, unpack
 from unpaired.formats.tables import numbers, vectors
 from unpaired.formats.tables.roles import Role, judged_rows
 from unpaired.formats.tables.store import Block, Store, as_text, is_text
@@ -20,10 +21,15 @@ class Reader:
     """Some columns of a table, each of numbers or of vectors, side by side."""
 
     def __init__(self, store: Store, roles: dict[str, Role], columns: Sequence[str]) -> None:
-        self.store, self.columns, self.bits = store, list(columns), store.reading.bits
+        self.store, self.columns = store, list(columns)
         self.widths = {name: self._width(name) for name in columns if roles[name].vector}
-        if self.bits and not self.widths:
-            raise InputError(f"{store.name}: --set bits=true needs a column of vectors.")
+        self.lone_vector = len(self.columns) == len(self.widths) == 1
+        self.packed = None  # The type of the bytes that are unpacked into bits.
+        if store.reading.bits and self.bytes is not None:
+            self.packed = self.bytes.dtype.name
+        spans = [self.widths.get(name, 1) * (8 if self.packed else 1) for name in columns]
+        self.starts = np.cumsum([0, *spans])
+        self.dimensions = int(self.starts[-1])
 
     def _width(self, name: str) -> int:
         cells = self.store.head.cells[name]
@@ -37,14 +43,19 @@ class Reader:
             "of numbers, or say what to fit with --use."
         )
 
+    def column_at(self, dimension: int) -> str:
+        return self.columns[np.searchsorted(self.starts, dimension, "right") - 1]
+
     @cached_property
-    def owners(self) -> np.ndarray:
-        """For each dimension, the position in `columns` of the one that holds it."""
-        widths = [
-            self.widths.get(n, 1) * (8 if self.bits and n in self.widths else 1)
-            for n in self.columns
-        ]
-        return np.repeat(np.arange(len(widths)), widths)
+    def bytes(self) -> np.ndarray | None:
+        """The first rows as bytes, if one column holds vectors of numbers that bytes can hold."""
+        if not self.lone_vector:
+            return None
+        ((name, width),) = self.widths.items()
+        values = vectors.parse(self.store.head.cells[name][: 1 + SPELLED_CELLS // width], width)[0]
+        values = values[np.isfinite(values).all(1)]
+        kind = "int8" if (values < 0).any() else "uint8"
+        return values.astype(kind) if len(values) and fit_in(values, kind) else None
 
     @cached_property
     def spelling(self) -> numbers.Spelling:
@@ -56,17 +67,18 @@ class Reader:
             return numbers.Spelling()
         for rows in (SPELLED_CELLS // len(names), len(cells)):  # A few rows mostly settle it.
             text = [numbers.tidy(cells[name][:rows].combine_chunks()) for name in names]
-            found = numbers.decimal_mark(text, semicolons=self.store.semicolons)
-            if isinstance(found, str):
-                return numbers.Spelling(found)
-        name, row = names[found[0]], int(found[1])
-        cell = as_text(cells[name][row].as_py()).strip()
-        marks = ("point", "comma") if "." in cell else ("comma", "point")
-        raise InputError(
-            f"{self._place(self.store.head, row, name)}: {cell!r} may be a fraction or "
-            f"{re.sub('[.,]', '', cell)}. Add --set decimal={marks[0]} if it is a fraction, or "
-            f"--set decimal={marks[1]} if the {marks[0]} marks thousands."
-        )
+            if mark := numbers.certain_mark(text):
+                return numbers.Spelling(mark)
+        mark, doubtful = numbers.likely_mark(text, semicolons=self.store.semicolons)
+        for column, row in np.argwhere(doubtful)[:1]:
+            own, other = ("point", "comma") if mark == "." else ("comma", "point")
+            cell = text[column][row].as_py()
+            raise InputError(
+                f"{self._place(self.store.head, row, names[column])}: {cell!r} may be a fraction "
+                f"or {cell.replace(mark, '')}. Add --set decimal={own} if it is a fraction, or "
+                f"--set decimal={other} if the {own} marks thousands."
+            )
+        return numbers.Spelling(mark)
 
     def read(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """A block's (rows, dimensions) numbers, and which rows are skipped for a missing one."""
@@ -87,42 +99,36 @@ class Reader:
             row, at = np.argwhere(~finite)[0]
             cause = "infinite" if np.isinf(values[row, at]) else "missing"
             raise self._error(
-                *(block, row, self.columns[self.owners[at]]),
+                *(block, row, self.column_at(at)),
                 f"is {cause}. Mend it, or add --set missing=skip to leave such rows out.",
             )
         return np.ascontiguousarray(values), ~finite.all(1)
 
     def _vectors(self, block: Block, name: str) -> np.ndarray:
         width = self.widths[name]
-        if len(block.places) * width > 2**27:
-            raise InputError(f"{self.store.name}, column {name!r}: its vectors are too long.")
         values, unreadable = vectors.parse(block.cells[name], width)
         for row in np.flatnonzero(unreadable)[:1]:
             cause = f"is not a vector of {width} numbers. Mend it"
             if "..." in as_text(block.cells[name][int(row)].as_py()):
                 cause = "was cut short with '...' when it was printed. Export it as a list"
             raise self._error(block, row, name, f"{cause}, or say what to fit with --use.")
-        if not self.bits:
+        if not self.packed:
             return values
-        for row in np.flatnonzero(((values % 1 > 0) | (values < -128) | (values > 255)).any(1))[:1]:
-            raise self._error(block, row, name, "is not bytes, which --set bits=true needs.")
-        packed = (np.nan_to_num(values) + 128 * self._signed(name)).astype(np.uint8)
-        bits = 2 * np.unpackbits(packed, axis=1).astype(np.float32) - 1
-        return np.where(np.isnan(values).any(1, keepdims=True), np.nan, bits)
-
-    def _signed(self, name: str) -> bool:
-        """Whether packed bytes are stored less 128, as sentence-transformers stores them."""
-        return bool((vectors.parse(self.store.head.cells[name], self.widths[name])[0] < 0).any())
+        given = np.nan_to_num(values)
+        for row in () if fit_in(given, self.packed) else range(len(given)):
+            if not fit_in(given[row], self.packed):
+                raise self._error(block, row, name, "is not bytes, which --set bits=true needs.")
+        bits = unpack(given.astype(self.packed))
+        return np.where(np.isfinite(values).all(1, keepdims=True), bits, np.nan)
 
     def rebuilt(self, block: Block, values: np.ndarray, skipped: np.ndarray) -> dict[str, pa.Array]:
         """The columns with `values` in them. A lone column of vectors takes any width."""
-        new, lone = {}, len(self.columns) == 1
-        starts = np.searchsorted(self.owners, np.arange(len(self.columns) + 1))
+        new, starts = {}, self.starts
         alike: dict[pa.DataType, list[int]] = {}
         for at, (name, column) in enumerate(zip(self.columns, block.cells.select(self.columns))):
             if name in self.widths:
-                part = values if lone else values[:, starts[at] : starts[at + 1]]
-                new[name] = vectors.rebuilt(column, np.nan_to_num(part), skipped)
+                part = values if self.lone_vector else values[:, starts[at] : starts[at + 1]]
+                new[name] = vectors.rebuilt(column, np.where(skipped[:, None], 0, part), skipped)
             else:
                 alike.setdefault(column.type, []).append(at)
         for kind, ats in alike.items():
@@ -130,7 +136,7 @@ class Reader:
             if is_text(kind) and self.store.typed:
                 columns = [column.cast(pa.string()).cast(kind) for column in columns]
             new |= zip((self.columns[at] for at in ats), columns)
-        return new
+        return {name: new[name] for name in self.columns}
 
     def _not_a_number(self, block: Block, row: int, name: str) -> InputError:
         cell = as_text(block.cells[name][int(row)].as_py()).strip().lower()

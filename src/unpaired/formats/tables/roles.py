@@ -24,7 +24,8 @@ ID_NAME = re.compile(
 )
 MAYBE_ID_NAME = re.compile(rf"(.* )?(no|nr|num|number|code|key|ref|accession|{_THING})|[a-z]id|#")
 DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|dob|yyyymmdd)|date .*")
-TIME_NAME = re.compile(r"(.* )?(time|ts|at|on|when|day|month|period|epoch|created|updated)( .*)?")
+DAY_NAME = re.compile(r"when|day|created|updated|.* (at|on)")
+TIME_NAME = re.compile(rf"{DAY_NAME.pattern}|(.* )?(time|ts|epoch)( .*)?|(year ?)?month|period")
 CLASS_NAME = re.compile(r"(.* )?(label|class|target|cluster|batch|group|category|type|digit|y)")
 # The reasons that are read from the values, so that two tables may disagree on them.
 ID, CODE, DATE = "an id", "a code with leading zeros", "a date written as a number"
@@ -131,7 +132,7 @@ def _whole(
         passed = DATE
     elif is_text(column.type) and numbers.matches(column, r"^\s*0\d+\s*$").any():
         passed = CODE
-    elif ID_NAME.fullmatch(words) or (distinct and _are_ids(found, digits, words)):
+    elif ID_NAME.fullmatch(words) or (distinct and _are_ids(column, found, digits, words)):
         passed = ID
     elif distinct and not counts and (digits >= 6 or (np.diff(values) > 0).all()):
         doubt = "an id"
@@ -142,10 +143,13 @@ def _whole(
     return Role(passed, whole=True, distinct=distinct, doubt=doubt)
 
 
-def _are_ids(found: np.ndarray, digits: int, words: str) -> bool:
+def _are_ids(column: pa.ChunkedArray, found: np.ndarray, digits: int, words: str) -> bool:
     """Whether distinct whole numbers count the rows, are named as ids may be, or are very long."""
     counting = found[-1] - found[0] == len(found) - 1
-    return bool(counting or MAYBE_ID_NAME.fullmatch(words) or digits >= 12)
+    long = digits >= 12 and not pa.types.is_floating(column.type)
+    if long and is_text(column.type):  # A large measurement is written as 3.2e15.
+        long = not numbers.matches(column, "[.eE]").any()
+    return bool(counting or long or MAYBE_ID_NAME.fullmatch(words))
 
 
 def _are_dates(found: np.ndarray, digits: int, words: str) -> bool:
@@ -157,8 +161,9 @@ def _are_dates(found: np.ndarray, digits: int, words: str) -> bool:
         valid = (year >= 1900) & (year <= 2100) & (month >= 1) & (month <= 12)
         return bool((valid & (day >= 1) & (day <= 31)).all())
     since_1970 = digits in (10, 13, 16, 19) and found[-1] < 2.2 * 10.0 ** (digits - 1)
-    since_1900 = found[0] > 30_000 and found[-1] < 55_000 and "time" not in words
-    return timed and bool(since_1970 or since_1900)
+    since_1900 = found[0] > 20_000 and found[-1] < 60_000 and DAY_NAME.fullmatch(words)
+    years = found[0] >= 1800 and found[-1] <= 2100 and words in ("year", "yr")
+    return bool((timed and since_1970) or since_1900 or years)
 
 
 def _words(name: str) -> str:

@@ -89,9 +89,9 @@ class Store(ABC):
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
         """Every row, in blocks of bounded size, with at least `columns`, or else all of them."""
 
-    @abstractmethod
     def write(self, changes: Iterator[Change], output: Any) -> Any:
         """Write the changed table in the form of this one."""
+        raise NotImplementedError
 
     @classmethod
     def create(cls, tables: Iterator[pa.Table], output: Path) -> None:

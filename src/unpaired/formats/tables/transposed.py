@@ -2,10 +2,9 @@
 
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -47,13 +46,11 @@ class Scratch:
 
 
 class Transposed(Store):
-    """`deliver` writes the changes of the `inner` table, in whatever form the output has."""
+    """Its numbers wait in a scratch file, so that it may be of any size."""
 
-    def __init__(
-        self, inner: Store, deliver: Callable[[Store, Iterator[Change], Any], Any]
-    ) -> None:
+    def __init__(self, inner: Store) -> None:
         super().__init__(inner.data, inner.reading, inner.name)
-        self.inner, self.deliver = inner, deliver
+        self.inner = inner
 
     @property
     def part(self) -> str | None:
@@ -101,15 +98,16 @@ class Transposed(Store):
     def place(self, number: int, column: str, shard: Path | None = None) -> str:
         return f"{self.name}, row {column!r}, column {self.reader.columns[number]!r}"
 
-    def write(self, changes: Iterator[Change], output: Any) -> Any:
+    def turned_back(self, changes: Iterator[Change]) -> tuple[Store, Iterator[Change]]:
+        """The changes with a feature in each row again, and the table that they apply to."""
         scratch, features = Scratch(), []
         for change in changes:
             columns = change.columns()
             scratch.add(np.column_stack([np.asarray(column) for column in columns.values()]))
             features = list(columns)
         if features == self.names:
-            return self.deliver(self.inner, self._in_place(scratch), output)
-        return self.deliver(self, self._anew(scratch, features), output)
+            return self.inner, self._in_place(scratch)
+        return self, self._anew(scratch, features)
 
     def _in_place(self, scratch: Scratch) -> Iterator[Change]:
         start = 0

@@ -1,7 +1,6 @@
 """Columns with a vector in each cell: lists, tensors, Spark's vectors, or lists written as text."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -77,7 +76,7 @@ def parse(column: pa.ChunkedArray, width: int) -> tuple[np.ndarray, np.ndarray]:
         return values, unreadable
     found, wrong = numbers.parse(flat, numbers.Spelling())
     if whole.all():
-        return found.reshape(-1, width), wrong.reshape(-1, width).any(1)
+        return found.reshape(-1, width), np.asarray(wrong.reshape(-1, width).any(1))
     values, kept = np.full((len(cells), width), np.nan, found.dtype), np.repeat(whole, lengths)
     values[whole] = found[kept].reshape(-1, width)
     unreadable[whole] = wrong[kept].reshape(-1, width).any(1)
@@ -173,5 +172,5 @@ def _listed(old: pa.Array, values: np.ndarray, *, same: bool) -> pa.Array:
     return lists.cast(pa.large_list(field) if pa.types.is_large_list(kind) else pa.list_(field))
 
 
-def _offsets(values: np.ndarray) -> Any:
+def _offsets(values: np.ndarray) -> np.ndarray:
     return np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)

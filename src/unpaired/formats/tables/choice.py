@@ -1,0 +1,167 @@
+"""What to fit of one table, for a new model or for a saved one."""
+
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from unpaired.core.errors import InputError
+from unpaired.core.limits import MOST_DIMENSIONS
+from unpaired.formats.arrays.numbers import may_be_bits
+from unpaired.formats.layout import Layout
+from unpaired.formats.tables import names, numbers
+from unpaired.formats.tables.reader import Reader
+from unpaired.formats.tables.roles import Role, roles_of
+from unpaired.formats.tables.store import Store, is_text
+from unpaired.formats.tables.transposed import Transposed
+
+log = logging.getLogger(__name__)
+
+
+class Choice:
+    """The columns of a table, with their roles and what the user said of them."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.reading, self.name = store, store.reading, store.name
+        self._readers: dict[tuple[str, ...], Reader] = {}
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        if self.reading.transpose:
+            return dict.fromkeys(self.store.names, Role())
+        return roles_of(self.store)
+
+    @cached_property
+    def ignored(self) -> set[str]:
+        return set(names.locate(self.reading.ignore, self.store.names).values())
+
+    @cached_property
+    def used(self) -> list[str]:
+        """The columns that `use` names, as it spells them."""
+        used = list(self.reading.use)
+        if self.store.part in used:
+            used.remove(self.store.part)
+        return used
+
+    def reader(self, columns: Sequence[str]) -> Reader:
+        if (key := tuple(columns)) not in self._readers:
+            self._readers[key] = Reader(self.store, self.roles, columns)
+        return self._readers[key]
+
+    def row_names(self) -> list[Any]:
+        """The first rows' names, if the first column holds a different text for each."""
+        if not is_text((column := self.store.head.cells[0]).type):
+            return []
+        cells = column[:1000].combine_chunks()
+        worded = numbers.parse(cells, numbers.Spelling())[1].all()
+        named = worded and self.roles[self.store.names[0]].passed
+        return cells.to_pylist() if named and len(cells.unique()) == len(cells) else []
+
+    def propose(self) -> list[str]:
+        """The columns for a new model, before the other side is seen."""
+        return self._find(self.used) if self.used else self._guess()
+
+    def settle(self, columns: Sequence[str], reasons: dict[str, str] | None = None) -> Layout:
+        """The layout of a new model of these columns, with a warning of whatever is in doubt."""
+        layout, reader = self.layout(columns, reasons), self.reader(columns)
+        reader.read(next(self.store.head.split(100)))  # A plain fault is told before a doubt.
+        for doubt in () if self.used else ("a class", "an id"):
+            if doubted := [name for name in columns if self.roles[name].doubt == doubt]:
+                log.warning(
+                    "%s: %s: whole numbers that are fitted as measurements, but may be %s. "
+                    "If so, add --set ignore=%s",
+                    *(self.name, names.listed(doubted), doubt, ",".join(doubted[:8])),
+                )
+        if not layout.bits and reader.bytes is not None and may_be_bits(reader.bytes):
+            advice = f"If each byte of {self.name} packs eight dimensions, add --set bits=true."
+            return layout.replace(advice=[advice])
+        return layout
+
+    def adopt(self, fitted: Layout) -> Layout:
+        """The columns that stand for a model's: by name, or else those that a fit would take."""
+        columns = self._counterparts(fitted)
+        for name in self.ignored.intersection(columns):
+            raise InputError(f"{self.name}: the model maps {name!r}, so it cannot be ignored.")
+        layout = self.layout(columns, dict.fromkeys(self.roles, "not in the model"))
+        if layout.dimensions != fitted.dimensions:
+            raise InputError(
+                f"{self.name}: {layout.dimensions} dimensions, but the model takes "
+                f"{fitted.dimensions}. It would map {names.listed(columns)}; pick the right "
+                "columns with --use."
+            )
+        return layout
+
+    def layout(self, columns: Sequence[str], reasons: dict[str, str] | None = None) -> Layout:
+        """`reasons` say why other columns of measurements are not fitted."""
+        chosen, passed = set(columns), {}
+        rest = "not named by --use" if self.used else "beside the vectors"
+        for name, role in self.roles.items():
+            if name not in chosen and name not in self.store.hidden:
+                reason = "set aside with ignore" if name in self.ignored else role.passed
+                passed[name] = reason or (reasons or {}).get(name, rest)
+        if isinstance(self.store, Transposed):
+            others = [name for name in self.store.others if name not in self.store.inner.hidden]
+            passed |= dict.fromkeys(others, "describes the rows")
+        if not columns:
+            found = ", ".join(f"{name!r} ({why})" for name, why in list(passed.items())[:10])
+            raise InputError(
+                f"{self.name}: no column of numbers to fit among {found or 'its columns'}. "
+                "Say what to fit with --use."
+            )
+        reader = self.reader(columns)
+        if reader.dimensions > MOST_DIMENSIONS:
+            raise InputError(
+                f"{self.name}: {reader.dimensions:,} dimensions, over the limit of "
+                f"{MOST_DIMENSIONS:,}. If each column is a sample, add --set transpose=true."
+            )
+        return Layout(
+            dimensions=reader.dimensions,
+            columns=list(columns),
+            passed=passed,
+            part=self.store.part,
+            number_type=reader.packed,
+            bits=bool(reader.packed),
+        )
+
+    def _counterparts(self, fitted: Layout) -> list[str]:
+        used = [name for name in self.used if name != fitted.part]
+        remembered = 0 < len(fitted.columns) == len(names.locate(fitted.columns, used))
+        if used and not remembered:
+            return self._find(used)
+        found = names.locate(fitted.columns, self.store.names)
+        if 0 < len(fitted.columns) == len(found):
+            return list(found.values())
+        columns = self._guess(fitted.dimensions)
+        by_position = columns and not found and not names.has_names(self.layout(columns))
+        if names.has_names(fitted) and not by_position:
+            absent = [name for name in fitted.columns if name not in found]
+            raise InputError(
+                f"{self.name}: no column {names.listed(absent)}, which the model maps. It has "
+                f"{names.listed(self.store.names, 30)}. Rename them, or list the columns to map, "
+                "in the model's order, with --use."
+            )
+        return columns
+
+    def _guess(self, dimensions: int = 0) -> list[str]:
+        """The one column of vectors, or else the measurements. `dimensions` picks among vectors."""
+        roles = {name: role for name, role in self.roles.items() if name not in self.ignored}
+        vectors = [name for name, role in roles.items() if role.vector]
+        if dimensions and len(vectors) > 1:
+            readable = [name for name in vectors if not roles[name].passed]
+            vectors = [n for n in readable if self.reader([n]).dimensions == dimensions] or vectors
+        if len(vectors) > 1:
+            raise InputError(
+                f"{self.name}: several columns hold vectors: {names.listed(vectors)}. Pick one "
+                f"with --use, such as --use {vectors[0]}."
+            )
+        return vectors or [name for name, role in roles.items() if not role.passed]
+
+    def _find(self, wanted: Sequence[str]) -> list[str]:
+        found = names.locate(wanted, self.store.names)
+        for name in wanted:
+            if name not in found:
+                sheet = f" Sheet {self.store.part!r} was read." if self.store.part else ""
+                raise InputError(
+                    f"{self.name}: --use: {names.absent(name, self.store.names)}{sheet}"
+                )
+        return [name for name in found.values() if name not in self.ignored]

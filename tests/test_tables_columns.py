@@ -1,0 +1,172 @@
+"""Which columns are fitted, and how two tables, or a table and a model, are matched."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from unpaired.core.errors import InputError
+from unpaired.formats import Journey, Layout, Reading, Selection, open_input
+from unpaired.formats.matching import agree
+
+N = 40
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.normal(size=(2, N)).round(4)
+
+
+def table(name, columns, /, **options):
+    pd.DataFrame(columns).to_csv(name, index=False)
+    return open_input(name, Reading(**options))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("n", np.arange(N) + 500, "id"),
+        ("PatientID", RANDOM.integers(1, 9, N), "id"),
+        ("patient_number", RANDOM.integers(1, 9999, N), "id"),
+        ("invoice", RANDOM.permutation(N) * 7, "id"),
+        ("tweet", RANDOM.integers(10**17, 10**18, N), "id"),
+        ("area", [f"{7 * i:05}" for i in range(N)], "leading zeros"),
+        ("visit", 20230101 + RANDOM.integers(0, 28, N), "date"),
+        ("created_at", RANDOM.integers(16 * 10**8, 17 * 10**8, N), "date"),
+        ("Date", RANDOM.integers(45000, 45300, N), "date"),
+        ("seen", ["31.01.2024"] * N, "text"),
+        ("host", ["10.0.0.1"] * N, "text"),
+    ],
+)
+def test_numbers_that_are_no_measurements_pass_through(name, values, reason):
+    layout = table("a.csv", {name: values, "x": X}).survey()
+    assert layout.columns == ["x"]
+    assert reason in layout.passed[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("age", RANDOM.integers(18, 90, N)),
+        ("ID1", RANDOM.poisson(40, N)),
+        ("lipid", RANDOM.poisson(40, N)),
+        ("copy_number", RANDOM.poisson(40, N)),
+        ("uv_index", RANDOM.poisson(40, N)),
+        ("income per month", RANDOM.integers(31_000, 54_000, N)),
+        ("reaction_time", RANDOM.integers(200, 900, N)),
+        ("reads", RANDOM.integers(19_000_000, 21_000_000, N)),
+        ("density", RANDOM.uniform(2e17, 9e17, N)),
+    ],
+)
+def test_whole_measurements_are_fitted(name, values):
+    assert table("a.csv", {name: values, "x": X}).survey().columns == [name, "x"]
+
+
+def test_counts_are_fitted_whatever_their_names_and_only_a_class_is_doubted(caplog):
+    genes = {f"g{i}" if i != 30 else "zip": RANDOM.poisson(1, N) for i in range(60)}
+    assert table("a.csv", genes | {"label": np.arange(N) % 3}).survey().dimensions == 61
+    assert [message.rpartition(" ")[2] for message in caplog.messages] == ["ignore=label"]
+
+
+def test_use_and_ignore():
+    columns = {"id": range(N), "x": X, "y": Y}
+    layout = table("a.csv", columns, use=["Y", "id"]).survey()
+    assert (layout.columns, layout.passed) == (["y", "id"], {"x": "not named by --use"})
+    assert table("a.csv", columns, ignore=["x"]).survey().columns == ["y"]
+    with pytest.raises(InputError, match=r"unknown column 'idd'\. Did you mean 'id'"):
+        table("a.csv", columns, use=["idd"]).survey()
+    with pytest.raises(InputError, match="ignore: unknown column 'z'"):
+        agree(table("a.csv", columns, ignore=["z"]), table("b.csv", columns), shared=True)
+
+
+def test_columns_are_matched_by_name_in_any_order_and_case():
+    a, b = table("a.csv", {"x": X, "y": Y}), table("b.csv", {"Y": Y, "id": range(N), "X ": X})
+    layouts = agree(a, b, shared=True)
+    assert np.array_equal(b.sample(layouts[1], Selection(N)).rows, np.c_[X, Y])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "fitted"),
+    [
+        (range(N), RANDOM.integers(0, 9999, N), ["x"]),
+        ([f"p{i}" for i in range(N)], RANDOM.permutation(N) * 3, ["x"]),
+        (range(N), Y, ["x", "n"]),
+    ],
+)
+def test_a_column_has_one_role_on_both_sides(first, second, fitted):
+    a, b = table("a.csv", {"x": X, "n": first}), table("b.csv", {"x": X, "n": second})
+    for sides in ((a, b), (b, a)):
+        assert [layout.columns for layout in agree(*sides, shared=True)] == [fitted] * 2
+
+
+def test_columns_that_overlap():
+    first, second = {"x": X, "y": Y, "p": X}, {"q": X, "y": Y, "x": X}
+    with pytest.raises(InputError, match=r"2 are shared.*columns=shared.*a.csv has 'p'"):
+        agree(table("a.csv", first), table("b.csv", second), shared=True)
+    a, b = agree(table("a.csv", first, columns="shared"), table("b.csv", second), shared=True)
+    assert a.columns == b.columns == ["x", "y"]
+    assert b.passed == {"q": "not fitted in a.csv"}
+
+
+def test_an_alignment_writes_the_other_side_s_columns():
+    a = table("a.csv", {"x": X, "name": "ann", "y": Y})
+    layouts = agree(a, table("b.csv", {"p": X, "q": Y, "r": X}), shared=False)
+    a.rewrite(Journey(*layouts, lambda block: block.rows[:, [1, 0, 0]]), Path("out.csv"))
+    expected = pd.DataFrame({"name": "ann", "p": Y, "q": X, "r": X})
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), expected)
+
+
+def test_a_table_with_no_header_is_matched_by_position():
+    np.savetxt("b.csv", np.c_[X, Y], delimiter=",")
+    named, bare = agree(table("a.csv", {"x": X, "y": Y}), open_input("b.csv"), shared=True)
+    assert open_input("b.csv").adopt(named).columns == ["0", "1"]
+    assert open_input("a.csv").adopt(bare).columns == ["x", "y"]
+
+
+def test_a_model_finds_its_columns():
+    columns = {"id": range(N), "Y": Y, "x": X, "z": X}
+    fitted = Layout(dimensions=2, columns=["x", "y"])
+    assert table("a.csv", columns).adopt(fitted).columns == ["x", "Y"]
+    assert table("a.csv", columns, use=["z", "x"]).adopt(fitted).columns == ["z", "x"]
+    assert table("a.csv", columns).adopt(Layout(dimensions=2, columns=["id", "x"])).dimensions == 2
+    with pytest.raises(InputError, match="no column 'y'"):
+        table("a.csv", {"x": X, "z": Y}).adopt(fitted)
+    with pytest.raises(InputError, match="3 dimensions, but the model takes 2"):
+        table("a.csv", columns).adopt(Layout(dimensions=2))
+
+
+GENES = "gene;c1;c2;note\ng1;1,5;2;a\ng2;3;4;b\ng3;5;6;c\n"
+
+
+def test_the_same_row_names_suggest_a_transposed_table(caplog):
+    for name in ("a.csv", "b.csv"):
+        Path(name).write_text(GENES)
+    agree(open_input("a.csv"), open_input("b.csv"), shared=True, paired=True)
+    assert not caplog.text
+    agree(open_input("a.csv"), open_input("b.csv"), shared=True)
+    assert "transpose=true" in caplog.text and "--paired" in caplog.text
+
+
+def test_features_as_rows_are_read_and_written_back_so():
+    Path("a.csv").write_text(GENES)
+    given = open_input("a.csv", Reading(transpose=True, ignore=["g2"]))
+    layout = given.survey()
+    sample = given.sample(layout, Selection(9))
+    assert (layout.columns, sample.rows.tolist()) == (["g1", "g3"], [[1.5, 5], [2, 6]])
+    assert sample.place(0, 1) == "a.csv, row 'g3', column 'c1'"
+    given.rewrite(
+        Journey(layout, layout, lambda block: np.add(block.rows, [1, 10])), Path("out.csv")
+    )
+    assert Path("out.csv").read_text() == "gene;c1;c2;note\ng1;2,5;3;a\ng2;3;4;b\ng3;15;16;c\n"
+    other = Layout(dimensions=1, columns=["p"])
+    given.rewrite(Journey(layout, other, lambda block: block.rows[:, 1:]), Path("out.csv"))
+    assert Path("out.csv").read_text() == "gene,c1,c2\ng2,3,4\np,5,6\n"
+
+
+def test_arrays_load_no_library_for_tables():
+    code = (
+        "import sys, numpy as np; from unpaired.formats import matching, open_input\n"
+        "matching.agree(*[open_input(np.eye(3))] * 2, shared=True)\n"
+        "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
