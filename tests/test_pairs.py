@@ -43,8 +43,10 @@ def save(text, name="p.txt"):
         ("p.csv", ",en,fr,score\n7,cat,chat,0.5\n8,dog,chien,0.5\n9,tea,thé,0.5\n"),
         ("p.csv", "cat,chat,,\ndog,chien,,\ntea,thé,,\n"),
         ("p.csv", "My list\ntarget,note,source\nchat,a pet,cat\nchien,,dog\nthé,,tea\n"),
+        ("p.csv", "My list,\nen,fr\ncat,chat\ndog,chien\ntea,thé\n"),
+        ("p.tsv", "cat\tchat\tNaN\ndog\tchien\t0.5\ntea\tthé\t0.5\n"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_dictionaries_as_people_save_them(name, text):
     found = pairs.locate(save(text, name), named(SOURCE), named(TARGET))
@@ -60,8 +62,9 @@ def test_dictionaries_as_people_save_them(name, text):
         ",0,1\n0,0,3\n1,1,2\n2,2,1\n",
         "0;3;0,5\n1;2;0,25\n2;1;1\n",
         "# a b\n0.0e+00 3.000e+00\n1.0 2.0\n2 1\n",
+        "a,b,note\n0,3,x\n1,2,y\n2,1,z\n",
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_row_numbers_as_programs_save_them(text):
     path = save(text)
@@ -95,6 +98,14 @@ def test_rows_that_a_sample_skipped_lower_the_coverage():
     assert found.rows.tolist() == [[1, 1], [2, 2]] and found.coverage == 50
 
 
+def test_swapped_columns_are_named(caplog):
+    source, target = named([*SOURCE, "taxi"]), named([*TARGET, "taxi"])
+    pairs.locate(save("chat cat\nchien dog\ntaxi taxi\n"), source, target)
+    assert "1 pairs are found, but 3 with its columns swapped" in caplog.text
+    with pytest.raises(InputError, match=r"p\.txt: none of the 1 pairs"):
+        pairs.locate(save("chat cat\n"), source, target)
+
+
 def test_words_pair_with_row_numbers():
     found = pairs.locate(save("cat 3\ndog 2\ntea 1\n"), named(SOURCE), numbered(range(4)))
     assert found.rows.tolist() == ROWS
@@ -106,9 +117,9 @@ def test_words_pair_with_row_numbers():
         ("0 1\n1 4\n", "line 2: '1 4' is not a pair of row numbers.*target has 4 rows"),
         ("0 1\n-1 2\n", "line 2: '-1 2'"),
         ("a b\nNew York Paris\n", "line 2: 3 entries"),
-        ("0 1\n2\n", "line 2: 1 entries"),
+        ("0 1\n2\n", "line 2: 1 entry"),
         ("0 1 1\n1 2 1\n", "line 1: 3 entries.*name two columns"),
-        ("", "none of the 0 pairs"),
+        ("", "holds no pairs"),
         ("0\0 \x001\0", "not UTF-8"),
     ],
     ids=range(7),

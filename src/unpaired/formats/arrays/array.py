@@ -100,8 +100,8 @@ class Array(Format):
             raise InputError(
                 f"{output.name}: the output is an array, so end it in {self.path.suffix}."
             )
-        if output.suffix.lower() != ".safetensors":
-            types = [name for name in types if name != "bfloat16"]
+        lacking = "float128" if output.suffix.lower() == ".safetensors" else "bfloat16"
+        types = [name for name in types if name != lacking]
         blocks = (block for _, block in self._moved(journey, types[-1]))
         with tempfile.TemporaryDirectory(dir=output.parent) as scratch:
             array = Arriving(shape, types[-1], blocks)

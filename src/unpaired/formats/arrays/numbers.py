@@ -35,6 +35,8 @@ def to_storage(values: np.ndarray, number_type: str) -> np.ndarray:
 
 def fit_in(values: np.ndarray, number_type: str) -> bool:
     """Whether a type of float has the range for `values`, or a type of integer has them all."""
+    if values.dtype.name == number_type:
+        return True
     with np.errstate(all="ignore"):
         kept = from_storage(to_storage(values, number_type), number_type)
     if "float" in number_type:

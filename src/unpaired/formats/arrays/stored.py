@@ -27,7 +27,15 @@ SAFETENSORS_TYPES = {"BOOL": "bool", "BF16": "bfloat16"} | {
     if (name, bits) != ("float", 8)
 }
 GAP_BYTES = 2**16  # Between two wanted rows, less than this is read rather than skipped.
-DAMAGE = (ValueError, OverflowError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
+DAMAGE = (
+    ValueError,
+    RuntimeError,
+    OverflowError,
+    EOFError,
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class Stored:
 
     def read(self, groups: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """The rows of each group of row numbers, which rise from the first group to the last."""
-        with _undamaged(self.path), self._open() as file:
+        with undamaged(self.path), self._open() as file:
             for rows in groups:
                 parts = [self._stretch(file, part) for part in self._stretches(rows)]
                 yield numbers.from_storage(np.concatenate(parts), self.number_type)
@@ -96,7 +104,7 @@ class Stored:
 
 def contents(path: Path) -> dict[str, Stored]:
     """A file's arrays by name, from their headers alone. That of a `.npy` is called `array`."""
-    with _undamaged(path), path.open("rb") as file:
+    with undamaged(path), path.open("rb") as file:
         if path.suffix.lower() == ".npy":
             return {"array": _npy(path, file, path.stat().st_size)}
         if path.suffix.lower() == ".safetensors":
@@ -151,7 +159,7 @@ def _complete(array: Stored, size: int) -> Stored:
 
 
 @contextmanager
-def _undamaged(path: Path) -> Iterator[None]:
+def undamaged(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:

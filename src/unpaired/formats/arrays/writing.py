@@ -14,7 +14,7 @@ import numpy as np
 
 from unpaired.formats import base
 from unpaired.formats.arrays import numbers
-from unpaired.formats.arrays.stored import SAFETENSORS_TYPES, safetensors_header
+from unpaired.formats.arrays.stored import SAFETENSORS_TYPES, safetensors_header, undamaged
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _npz(file: IO[bytes], array: Arriving, member: str, original: Path | None) -
                     if entry.filename == member:
                         array.write_npy(output)
                     else:
-                        with given.open(entry) as other:
+                        with undamaged(original), given.open(entry) as other:
                             shutil.copyfileobj(other, output)
 
 

@@ -102,7 +102,7 @@ def read(path: Path, warn: Callable[..., None], side: int = 0) -> tuple[Image.Im
     except Image.UnidentifiedImageError:
         raise InputError(
             f"{path}: cannot read this image, which is damaged or of a kind that Pillow does not "
-            "know. Save it again as PNG or TIFF, in 8-bit colour or up to 32-bit grey, or remove it."
+            "know. Save it as PNG or TIFF, in 8-bit colour or up to 32-bit grey, or remove it."
         ) from None
     except DAMAGE as error:
         raise InputError(

@@ -39,8 +39,10 @@ def paired_rows(path: Path | None, side: int) -> list[int]:
 def locate(path: Path, source: Sample, target: Sample) -> Pairs:
     """Known pairs as positions in two samples: by name on a side that has names, else by row."""
     listed = listing.read(path)
-    if not listed.complete:
-        log.warning("%s: only its first %d pairs are read", path, len(listed.entries))
+    if not listed.entries:
+        raise InputError(f"{path}: holds no pairs. {listing.CURE}")
+    for warning in listed.warnings:
+        log.warning("%s", warning)
     sides = []
     for side, sample in enumerate((source, target)):
         entries = [entry[side] for entry in listed.entries]
@@ -53,6 +55,15 @@ def locate(path: Path, source: Sample, target: Sample) -> Pairs:
     kept = [
         at for at, pair in enumerate(rows) if None not in pair or not _is_remark(listed, at, pair)
     ]
+    covered = sum(None not in pair for pair in rows)
+    if source.names and target.names and 0 < 2 * covered < len(rows):
+        firsts, seconds = set(source.names), set(target.names)
+        swapped = sum(b in firsts and a in seconds for a, b in listed.entries)
+        if swapped > 1.5 * covered:
+            message = (
+                "%s: %d pairs are found, but %d with its columns swapped. Put the source first"
+            )
+            log.warning(message, path, covered, swapped)
     try:
         return _covered([listed.entries[at] for at in kept], [rows[at] for at in kept])
     except InputError as error:
@@ -107,7 +118,8 @@ def _is_remark(
     """Whether an entry that names no pair is a comment, or a first line of names."""
     entry = listed.entries[at]
     named = at == 0 and rows == (None, None) and not any(map(listing.NUMBER.fullmatch, entry))
-    return entry[0].startswith("#") or (named and len(listed.entries) > 1)
+    comment = entry[0].startswith("#") and listing.row_number(entry[1]) is None
+    return comment or (named and len(listed.entries) > 1)
 
 
 def _positions(path: Path, listed: listing.Listing, side: int, sample: Sample) -> list[int | None]:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from unpaired.core.errors import InputError
@@ -15,7 +15,8 @@ from unpaired.formats import compressed
 
 HEAD_LINES = 200  # These decide the separator and the columns.
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
-WHOLE = re.compile(r"\d{1,18}(\.0*)?|\d\.\d+e\+(0\d|1[0-5])")  # The last as numpy.savetxt writes.
+WHOLE = re.compile(r"\d{1,18}(\.0*)?|\d(\.\d+)?[eE]\+(0\d|1[0-5])")  # The last is numpy.savetxt's.
+NAME = re.compile(r"(?!(nan?|inf|null|none)$)[^\W\d][\w .()%-]*", re.IGNORECASE)  # Of a column.
 SIDES = [
     re.compile(rf"((word|row|id)[ _-])?({names})([ _-]?(word|row|id|index|name|file))?s?", re.I)
     for names in ("source|src", "target|tgt|trg")
@@ -27,11 +28,11 @@ Line = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Listing:
-    """Each pair as typed, its line's number, and whether the file ended within the limits."""
+    """Each pair as typed, its line's number, and warnings about lines that were left out."""
 
-    entries: list[tuple[str, str]]
-    lines: list[int]
-    complete: bool
+    entries: list[tuple[str, str]] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def row_number(entry: str) -> int | None:
@@ -40,33 +41,41 @@ def row_number(entry: str) -> int | None:
 
 
 def read(path: Path) -> Listing:
-    lines = _lines(path)
+    lines, listed, size = _lines(path), Listing(), 0
     head = list(itertools.islice(lines, HEAD_LINES))
     separator = _separator(path, [line for _, line in head if not line.startswith("#")])
-    split = [(number, _split(line, separator)) for number, line in head]
     # `#` is also a word, so a comment is a line that could not be one of this file's pairs.
-    opening = itertools.takewhile(lambda line: re.match(r"#+ +[^\W\d]|sep=.$", line[1]), head)
-    split = [line for line in split[len(list(opening)) :] if any(line[1])]
-    start, (source, target), width = _columns(path, split)
+    head = list(itertools.dropwhile(lambda line: re.match(r"#+ +[^\W\d]|sep=.$", line[1]), head))
+    split = [(number, fields) for number, line in head if (fields := _split(line, separator))]
+    while _width(split) > 1 and sum(map(bool, split[0][1])) == 1:
+        number, fields = split.pop(0)
+        if not fields[-1].startswith("#"):
+            listed.warnings.append(f"{path}, line {number}: no pair, so it is taken for a title")
+    start, columns, width = _columns(path, split)
     rest = ((number, _split(line, separator)) for number, line in lines)
-    entries, numbers, size = list[tuple[str, str]](), list[int](), 0
     for number, fields in itertools.chain(split[start:], rest):
-        if width == 2 or len(fields) != width:
-            fields = [field for field in fields if field]
-        if len(fields) == 2 or (len(fields) == width and fields[source] and fields[target]):
-            size += sum(map(len, fields))
-            if len(entries) == MOST_PAIRS or size > MOST_PAIR_BYTES:
-                return Listing(entries, numbers, complete=False)
-            if len(fields) == width or (source, target) == (0, 1):
-                entries.append((fields[source], fields[target]))
-                numbers.append(number)
-                continue
-        if fields and not fields[0].startswith("#"):
-            count = len([field for field in fields if field])
-            raise InputError(
-                f"{path}, line {number}: {count} entries where a pair is expected. {CURE}"
-            )
-    return Listing(entries, numbers, complete=True)
+        if pair := _pair(fields, columns, width):
+            size += len(pair[0]) + len(pair[1])
+            if len(listed.entries) == MOST_PAIRS or size > MOST_PAIR_BYTES:
+                listed.warnings.append(f"{path}: only its first {len(listed.lines)} pairs are read")
+                break
+            listed.entries.append(pair)
+            listed.lines.append(number)
+        elif fields and not fields[0].startswith("#"):
+            count = sum(map(bool, fields))
+            found = "1 entry" if count == 1 else f"{count} entries"
+            raise InputError(f"{path}, line {number}: {found} where a pair is expected. {CURE}")
+    return listed
+
+
+def _pair(fields: list[str], columns: tuple[int, int], width: int) -> tuple[str, str] | None:
+    """A line may lack its last columns, or have empty ones between its only two."""
+    if width == 2 or len(fields) > width:
+        fields = list(filter(None, fields))
+    if not max(columns) < len(fields) <= width:
+        return None
+    source, target = fields[columns[0]], fields[columns[1]]
+    return (source, target) if source and target else None
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -114,7 +123,7 @@ def _split(line: str, separator: str) -> list[str]:
             fields = [part.strip(" \t") for part in quoted]
     while fields and not fields[-1]:
         fields.pop()
-    return [field for field in fields if field] if separator == " " else fields
+    return list(filter(None, fields)) if separator == " " else fields
 
 
 def _columns(path: Path, head: list[Line]) -> tuple[int, tuple[int, int], int]:
@@ -133,20 +142,26 @@ def _columns(path: Path, head: list[Line]) -> tuple[int, tuple[int, int], int]:
     if width <= 2 or not rows:
         return 0, (0, 1), 2
     body = rows[1:] or rows
-    numeric = [at for at in range(width) if all(NUMBER.fullmatch(row[at]) for row in body)]
-    scores = [at for at in numeric if any(row_number(row[at]) is None for row in body)]
+    counts = [sum(bool(NUMBER.fullmatch(row[at])) for row in body) for at in range(width)]
+    numeric = [at for at, count in enumerate(counts) if count > 0.75 * len(body)]
+    scores = [at for at in numeric if any(_is_fraction(row[at]) for row in body)]
     first = next(fields for _, fields in head if not fields[0].startswith("#"))
     unnamed = not first[0] or (len(first) == width - 1 and not any(map(NUMBER.fullmatch, first)))
     unnamed = unnamed and 0 in numeric
-    headed = unnamed or any(not NUMBER.fullmatch(first[at]) for at in numeric if at < len(first))
+    headed = unnamed or any(NAME.fullmatch(first[at]) for at in numeric if at < len(first))
     start = next(at for at, (_, fields) in enumerate(head) if fields is first) + 1 if headed else 0
-    for dropped in (numeric, scores, [0, *scores] * unnamed):
+    notes = [at for at in range(width) if at not in numeric]
+    for dropped in (numeric, scores, [0, *scores, *notes] * unnamed, [*scores, *notes]):
         if len(kept := [at for at in range(width) if at not in dropped]) == 2:
             return start, (kept[0], kept[1]), width
     raise InputError(
         f"{path}, line {head[start if start < len(head) else 0][0]}: {width} entries where a pair "
         f"is expected. {CURE} Or name two columns `source` and `target` in a first line."
     )
+
+
+def _is_fraction(entry: str) -> bool:
+    return bool(NUMBER.fullmatch(entry)) and row_number(entry) is None
 
 
 def _width(lines: list[Line]) -> int:
