@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from unpaired.core.errors import ConvergenceWarning, InputError, RunError
 
 if TYPE_CHECKING:
-    from unpaired.maps._load import load
-    from unpaired.maps.cyclegan import CycleGAN
-    from unpaired.maps.flow import Flow
-    from unpaired.maps.matching import Matching
-    from unpaired.maps.potential import Potential
-    from unpaired.maps.procrustes import Procrustes
+    from unpaired.adapter import Adapter
+    from unpaired.fitting.evaluating import evaluate
+    from unpaired.fitting.fit import fit
+    from unpaired.model.loading import load
+    from unpaired.model.methods import CycleGAN, Flow, Matching, Potential, Procrustes
 
+__version__ = "0.2.0"
 __all__ = [
+    "Adapter",
     "ConvergenceWarning",
     "CycleGAN",
     "Flow",
@@ -22,17 +23,25 @@ __all__ = [
     "Potential",
     "Procrustes",
     "RunError",
+    "evaluate",
+    "fit",
     "load",
 ]
 
+_HOMES = {
+    "Adapter": "adapter",
+    "evaluate": "fitting.evaluating",
+    "fit": "fitting.fit",
+    "load": "model.loading",
+}
+
 
 def __getattr__(name: str) -> Any:
-    # The maps need torch, which `unpaired --help` must not wait for.
+    # These need torch, which `unpaired --help` must not wait for.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "_load" if name == "load" else name.lower()
-    return getattr(importlib.import_module(f"{__name__}.maps.{module}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'model.methods')}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

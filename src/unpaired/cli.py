@@ -1,11 +1,13 @@
 """The `unpaired` command. Each verb imports its work when called, so that --help is quick."""
 
+import csv
 import json
 from pathlib import Path
 from typing import Any
 
 import click
 
+from unpaired import __version__
 from unpaired.core.console import reporting
 
 INPUT = click.Path(exists=True, path_type=Path)
@@ -14,12 +16,13 @@ OUTPUT = click.Path(path_type=Path)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="unpaired")
+@click.version_option(__version__)
 @click.pass_context
 def main(context: click.Context) -> None:
     """Learn a map between two domains from unpaired samples, by optimal transport.
 
-    Inputs are image folders, word vectors, .npy arrays or tables (CSV, TSV, Parquet).
+    Inputs are image folders, word vectors, arrays (.npy, .npz, .safetensors) or tables (CSV, TSV,
+    Parquet, JSON Lines, .xlsx).
     """
     context.with_resource(reporting())
 
@@ -47,6 +50,34 @@ def _settings(
     return settings
 
 
+def _names(
+    _context: click.Context, _option: click.Parameter, items: tuple[str, ...]
+) -> list[list[str]]:
+    """Each --use as a list. A name that holds a comma is quoted, as in CSV."""
+    return [[name.strip() for name in row] for row in csv.reader(items, skipinitialspace=True)]
+
+
+def _set(example: str) -> Any:
+    return click.option(
+        "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE", help=example
+    )
+
+
+USE = click.option(
+    "--use", multiple=True, callback=_names, metavar="NAME[,NAME]",
+    help="The columns, column of vectors, array or sheet. Give it for each input if they differ.",
+)  # fmt: skip
+READING = _set("Change how the files are read, such as missing=skip.")
+PAIRED = click.option("--paired", is_flag=True, help="Row i of SOURCE matches row i of TARGET.")
+STRICT = click.option("--strict", is_flag=True, help="Exit with 3 unless the verdict is reliable.")
+REPORT = click.option(
+    "--report", type=OUTPUT, metavar="FILE.html", help="Write a page with the checks and pictures."
+)
+DEVICE = click.option(
+    "--device", default="auto", metavar="D", help="auto (the default), cpu, cuda or cuda:N."
+)
+
+
 @main.command()
 @click.argument("source", type=INPUT)
 @click.argument("target", type=INPUT)
@@ -64,19 +95,31 @@ def _settings(
 @click.option(
     "--pairs", type=FILE, help="Known pairs to start from: two words or row numbers a line."
 )
-@click.option(
-    "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE",
-    help="Change a setting, such as steps=500, ignore=id,dose or autoencoder.width=32.",
-)  # fmt: skip
+@PAIRED
+@USE
+@_set("Change a setting, such as steps=500, ignore=id,dose or autoencoder.width=32.")
+@STRICT
+@REPORT
 @click.option("--seed", default=0, type=click.IntRange(0, 2**32), metavar="N", help="Default: 0.")
-@click.option(
-    "--device", default="auto", metavar="D", help="auto (the default), cpu, cuda or cuda:N."
-)
-def fit(cost: str | None, settings: dict[str, Any], **request: Any) -> None:
-    """Learn a map from SOURCE to TARGET. If it is interrupted, the same command goes on."""
-    from unpaired.commands import fit
+@DEVICE
+def fit(
+    output: Path,
+    cost: str | None,
+    pairs: Path | None,
+    paired: bool,
+    settings: dict[str, Any],
+    strict: bool,
+    report: Path | None,
+    **request: Any,
+) -> None:
+    """Learn a map from SOURCE to TARGET. If it is interrupted, the same command resumes."""
+    from unpaired.commands.fit import fit
+    from unpaired.fitting.fit import Request
+    from unpaired.fitting.rows import Known
 
-    fit.fit(fit.Request(settings=settings | ({"cost": cost} if cost else {}), **request))
+    settings |= {"cost": cost} if cost else {}
+    asked = Request(settings=settings, known=Known(pairs, paired), **request)
+    fit(asked, output, strict=strict, report=report)
 
 
 @main.command()
@@ -88,6 +131,10 @@ def fit(cost: str | None, settings: dict[str, Any], **request: Any) -> None:
 @click.option(
     "--detail", is_flag=True, help="Add the change to each original image, keeping its detail."
 )
+@click.option("--clip", is_flag=True, help="Keep each column within the target's range.")
+@USE
+@READING
+@DEVICE
 def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
     """Map INPUT with MODEL."""
     from unpaired.commands.apply import apply
@@ -100,12 +147,21 @@ def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
 @click.argument("source", type=INPUT)
 @click.argument("target", type=INPUT)
 @click.option("--pairs", type=FILE, help="True pairs, for retrieval accuracy.")
+@PAIRED
+@USE
+@READING
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def evaluate(model: Path, source: Path, target: Path, pairs: Path | None, as_json: bool) -> None:
+@STRICT
+@REPORT
+@DEVICE
+def evaluate(
+    model: Path, source: Path, target: Path, pairs: Path | None, paired: bool, **options: Any
+) -> None:
     """Score MODEL beside the identity map, and say whether it can be trusted."""
     from unpaired.commands.evaluate import evaluate
+    from unpaired.fitting.rows import Known
 
-    evaluate(model, source, target, pairs, as_json=as_json)
+    evaluate(model, source, target, Known(pairs, paired), **options)
 
 
 @main.command()
@@ -117,6 +173,7 @@ def evaluate(model: Path, source: Path, target: Path, pairs: Path | None, as_jso
     "--top", default=5, type=click.IntRange(1), metavar="K", help="Translations a word. Default: 5."
 )
 @click.option("--reverse", is_flag=True, help="Translate words of TARGET.")
+@DEVICE
 def lexicon(
     model: Path, source: Path, target: Path, words: tuple[str, ...], **options: Any
 ) -> None:

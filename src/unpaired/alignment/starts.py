@@ -69,7 +69,7 @@ def clusters(x: Tensor, y: Tensor, run: Run, *, count: int, rounds: int = 24) ->
 
     Most single matchings are partly wrong, but the wrong parts cancel in the sum over rounds.
     """
-    count = min(count, len(x) // 4, len(y) // 4)
+    count = max(2, min(count, len(x) // 4, len(y) // 4))
     total = x.new_zeros(x.shape[1], y.shape[1])
 
     def step(i: int) -> dict[str, Tensor]:

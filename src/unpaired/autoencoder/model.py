@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unpaired.autoencoder import networks
+from unpaired.core import storage
 from unpaired.core.settings import Settings
 from unpaired.training.images import (
     BATCH_PIXELS,
@@ -123,10 +124,7 @@ class Autoencoder(nn.Module):
     def restore(cls, tensors: Mapping[str, Tensor], record: Mapping[str, Any]) -> Self:
         """Rebuild from a `state_dict` and what `describe` gave."""
         settings = AutoencoderSettings.parse(record["settings"])
-        with torch.random.fork_rng(devices=[]):
-            model = cls(record["size"], record["channels"], settings)
-        model.load_state_dict(tensors)
-        return model.eval().requires_grad_(False)
+        return storage.restore(lambda: cls(record["size"], record["channels"], settings), tensors)
 
 
 def reconstruction_loss(output: Tensor, images: Tensor, structure: float) -> Tensor:

@@ -1,19 +1,16 @@
-"""`unpaired evaluate`: score a model on two inputs."""
+"""`unpaired evaluate`: print a model's scores and verdict on two inputs."""
 
 import json
-import logging
 from pathlib import Path
 from typing import Any
 
-from unpaired.commands.inputs import read_codes
-from unpaired.data import domains
-from unpaired.evaluation.summary import summarise
-from unpaired.maps._aligner import Aligner
-from unpaired.maps._base import Map
-from unpaired.maps._load import load
+from unpaired.commands.verdicts import check_report, conclude
+from unpaired.core.console import say
+from unpaired.fitting.evaluating import evaluate_inputs
+from unpaired.fitting.options import Use
+from unpaired.fitting.rows import Known
+from unpaired.model.loading import load
 
-SEARCHED = 200_000
-SAMPLED = 5000
 LABELS = {
     "transport_cost": "transport cost",
     "monge_gap": "Monge gap",
@@ -26,64 +23,40 @@ LABELS = {
     "nn_p_at_1": "P@1 % without CSLS",
 }
 
-log = logging.getLogger(__name__)
-
 
 def evaluate(
-    model_path: Path, source: Path, target: Path, pairs: Path | None, *, as_json: bool
+    path: Path,
+    source: Path,
+    target: Path,
+    known: Known,
+    *,
+    use: Use,
+    settings: dict[str, Any],
+    device: str,
+    as_json: bool,
+    strict: bool,
+    report: Path | None,
 ) -> None:
-    domains.common_kind(source, target)
-    model = load(model_path)
-    aligner = isinstance(model, Aligner)
-    count = SEARCHED if pairs else model.settings.rows if aligner else SAMPLED
-    (first, x), (second, y) = (
-        read_codes(
-            model,
-            path,
-            side,
-            domains.Selection(count, aligner, also=domains.paired_rows(pairs, side)),
-        )
-        for side, path in enumerate((source, target))
+    check_report(report, path, source, target, known.path)
+    model = load(path, device=device)
+    result = evaluate_inputs(model, source, target, known, use, settings)
+    say(json.dumps(result.summary, indent=2) if as_json else _table(result.summary))
+    if report:
+        from unpaired.report import fit_page
+
+        fit_page.write(report, model, result.verdict, result.sides, result.case)
+    conclude(result.verdict, strict=strict, quiet=as_json)
+
+
+def _table(summary: dict[str, Any]) -> str:
+    lines, scores = [f"{'':24}{'map':>12}{'identity':>12}"], summary["map"]
+    for key in filter(scores.__contains__, LABELS):
+        identity = f"{summary['identity'][key]:.4g}" if summary["identity"] else "-"
+        lines.append(f"{LABELS[key]:24}{scores[key]:>12.4g}{identity:>12}")
+    lines.append(
+        f"On {summary['sample_size']} samples. Two halves of the target differ by a "
+        f"discrepancy of about {summary['discrepancy_noise']:.2g}."
     )
-    known = domains.read_pairs(pairs, first, second) if pairs else None
-    summary = {"method": model.name} | summarise(model, x, y, known.rows if known else None)
-    if known:
-        summary["coverage"] = known.coverage
-    print(json.dumps(summary, indent=2) if as_json else render(summary))
-    if not summary["reliable"]:
-        log.warning(doubt(model))
-
-
-def render(summary: dict[str, Any]) -> str:
-    """A summary, or just an aligner's verdict, for people."""
-    lines = []
-    if scores := summary.get("map"):
-        lines.append(f"{'':24}{'map':>12}{'identity':>12}")
-        for key in filter(scores.__contains__, LABELS):
-            identity = f"{summary['identity'][key]:.4g}" if summary["identity"] else "-"
-            lines.append(f"{LABELS[key]:24}{scores[key]:>12.4g}{identity:>12}")
-        lines.append(
-            f"On {summary['sample_size']} samples. Two halves of the target differ by a "
-            f"discrepancy of about {summary['discrepancy_noise']:.2g}."
-        )
     if "coverage" in summary:
         lines.append(f"Coverage: {summary['coverage']:.1f}% of the listed sources.")
-    grounds = ", ".join(
-        f"{key} {summary[key]:.2f}" for key in ("closeness", "agreement") if key in summary
-    )
-    verdict = "reliable" if summary["reliable"] else "not reliable"
-    return "\n".join([*lines, f"Verdict: {verdict}" + (f" ({grounds})" if grounds else "")])
-
-
-def doubt(model: Map[Any]) -> str:
-    """What to tell the owner of a map that is not reliable."""
-    if isinstance(model, Aligner):
-        return (
-            "this alignment is not reliable, and its translations may be no better than chance. "
-            "Fit again with a few hundred known pairs (--pairs), with more rows, or with another "
-            "--seed and --set attempts=16"
-        )
-    return (
-        "the mapped source is still far from the target. Check that these are the model's two "
-        "domains, in this order, or fit again with more --set steps or another --method"
-    )
+    return "\n".join(lines) + "\n"

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from unpaired.commands.outputs import check_output
 from unpaired.core.errors import RunError
+from unpaired.model.outputs import check_output
 from unpaired.pipeline.project import PACKAGE, refresh_in
 
 FILES = (

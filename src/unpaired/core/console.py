@@ -31,8 +31,8 @@ def reporting() -> Iterator[None]:
             warnings.showwarning = lambda message, *_: log.warning("%s", message)  # type: ignore[assignment,misc]
             yield
     except BrokenPipeError:  # As under `| head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, RunError, OSError, KeyboardInterrupt) as error:
+        _discard_output()
+    except (InputError, RunError, OSError, MemoryError, KeyboardInterrupt) as error:
         log.error("%s", _describe(error))
         sys.exit(2 if isinstance(error, InputError | FileNotFoundError | NotADirectoryError) else 1)
     finally:
@@ -40,9 +40,23 @@ def reporting() -> Iterator[None]:
         log.setLevel(logging.NOTSET)
 
 
+def say(line: str) -> None:
+    """Print a result. The work goes on if nobody reads any longer."""
+    try:
+        print(line.encode(errors="backslashreplace").decode(), flush=True)
+    except BrokenPipeError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _describe(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
-        return "interrupted. Run the same command to go on."
+        return "interrupted. Run the same command to resume."
+    if isinstance(error, MemoryError):
+        return f"out of memory ({error}). Lower max_rows, or the settings that give a size."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"the disk is full ({error.strerror}). Free some space and run the same command."
     return str(error)

@@ -12,13 +12,15 @@ from unpaired.core.errors import InputError
 class Settings(BaseModel):
     """A frozen record of settings that refuses unknown keys."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], path: str = "") -> Self:
         """Validate `values`, which the user wrote under the dotted `path`."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate({key: _plain(value) for key, value in values.items()})
         except ValidationError as error:
             problems = [cls._explain(problem, path) for problem in error.errors()]
             raise InputError("\n".join(problems)) from None
@@ -35,6 +37,15 @@ class Settings(BaseModel):
     def replace(self, **changes: Any) -> Self:
         """A copy with `changes` made."""
         return self.model_copy(update=changes)
+
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return self.model_dump(exclude_defaults=True)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's and torch's numbers and arrays as Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def unknown(what: str, given: str, allowed: Any) -> str:

@@ -1,20 +1,26 @@
 """The model file: safetensors, with one JSON record that describes the tensors."""
 
 import json
+import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError, safe_open
-from torch import Tensor
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from unpaired.core.errors import InputError
 from unpaired.core.files import whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY = "unpaired"  # A single key, because safetensors writes several in varying order.
+MISMATCH = "its tensors do not have the sizes that its header gives"
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def write(path: Path, tensors: Mapping[str, Tensor], record: Mapping[str, Any]) -> None:
@@ -54,6 +60,42 @@ def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     return tensors, record
 
 
+def is_model(path: Path) -> bool:
+    """Whether the file's header is that of a model, of any release."""
+    try:
+        with safe_open(path, "pt") as file:
+            return KEY in (file.metadata() or {})
+    except SafetensorError:
+        return False
+
+
+def restore(build: Callable[[], Network], tensors: Mapping[str, Tensor]) -> Network:
+    """The network that `build` makes, holding `tensors`, ready for use."""
+    with torch.random.fork_rng(devices=[]), _Allowance(sum(t.numel() for t in tensors.values())):
+        network = build()
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError:
+        raise InputError(MISMATCH) from None
+    return network.eval().requires_grad_(False)
+
+
+class _Allowance(TorchFunctionMode):
+    """Stops a header from allocating much more than its file holds."""
+
+    def __init__(self, stored: int) -> None:
+        super().__init__()
+        self.left = 2 * stored + 1000
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.empty, torch.zeros, torch.ones, torch.full, torch.randn, torch.eye):
+            shape = args * 2 if func is torch.eye else args if isinstance(args[0], int) else args[0]
+            self.left -= math.prod(shape)
+            if self.left < 0:
+                raise InputError(MISMATCH)
+        return func(*args, **kwargs or {})
+
+
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """`tensors` with each name put under `prefix`."""
     return {f"{prefix}.{name}": value for name, value in tensors.items()}
@@ -68,5 +110,5 @@ def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 def _checksum(tensors: Mapping[str, Tensor], record: Mapping[str, Any]) -> int:
     total = zlib.crc32(json.dumps(record, sort_keys=True).encode())
     for name in sorted(tensors):
-        total = zlib.crc32(name.encode() + tensors[name].numpy().tobytes(), total)
+        total = zlib.crc32(tensors[name].numpy().data, zlib.crc32(name.encode(), total))
     return total

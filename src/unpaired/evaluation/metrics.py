@@ -52,8 +52,9 @@ def rate(outcomes: np.ndarray) -> float:
     return 100 * float(np.mean(outcomes))
 
 
-def wilson_interval(outcomes: np.ndarray) -> tuple[float, float]:
-    """The 95% interval of `rate`."""
-    z, n, p = 1.96, len(outcomes), float(np.mean(outcomes))
-    centre, radius = p + z**2 / (2 * n), z * (p * (1 - p) / n + z**2 / (4 * n**2)) ** 0.5
-    return 100 * (centre - radius) / (1 + z**2 / n), 100 * (centre + radius) / (1 + z**2 / n)
+def rate_interval(outcomes: np.ndarray) -> tuple[float, float]:
+    """Wilson's 95% interval of `rate`."""
+    from scipy.stats import binomtest
+
+    low, high = binomtest(int(np.sum(outcomes)), len(outcomes)).proportion_ci(method="wilson")
+    return 100 * low, 100 * high

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.maps._aligner import Aligner
-from unpaired.maps._base import Map
-from unpaired.transport import neighbours
+from unpaired.maps import Aligner, Map
+from unpaired.transport import copies, neighbours
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,11 @@ class Retrieval:
 
     @classmethod
     def through(
-        cls, model: Map[Any], x: Tensor, y: Tensor, *, reverse: bool = False
+        cls, mapping: Map[Any], x: Tensor, y: Tensor, *, reverse: bool = False
     ) -> "Retrieval":
-        if isinstance(model, Aligner):
-            return cls(*model.meet(x, y, reverse=reverse))
-        return cls.between(model.move(x, reverse=reverse), y)
+        if isinstance(mapping, Aligner):
+            return cls(*mapping.meet(x, y, reverse=reverse))
+        return cls.between(mapping.move(x, reverse=reverse), y)
 
     @classmethod
     def between(cls, x: Tensor, y: Tensor) -> "Retrieval":
@@ -45,6 +44,19 @@ class Retrieval:
         by_csls, by_cosine = self.best(queries, 10)[1], self.best(queries, 1, csls=False)[1]
         found = {f"p_at_{k}": precision(by_csls[:, :k], pairs) for k in (1, 5, 10)}
         return found | {"nn_p_at_1": precision(by_cosine, pairs)}
+
+
+def without_copies(
+    x: Tensor, y: Tensor, pairs: np.ndarray, *, directions: bool
+) -> tuple[Tensor, Tensor, np.ndarray]:
+    """The same search among distinct rows, so that a tie with the right answer is a hit."""
+    sides, places = [], []
+    for rows, named in zip((x, y), pairs.T):
+        firsts = (copies.first_directions if directions else copies.first_copies)(rows).cpu()
+        kept, place = firsts.where(firsts >= 0, firsts.argmin()).unique(return_inverse=True)
+        sides.append(rows if len(kept) == len(rows) else rows[kept])
+        places.append(place.numpy()[named])
+    return sides[0], sides[1], np.unique(np.stack(places, axis=1), axis=0)
 
 
 def euclidean_scores(mapped: Tensor, targets: Tensor, pairs: np.ndarray) -> dict[str, float]:

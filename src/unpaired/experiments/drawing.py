@@ -1,6 +1,6 @@
 """The pictures that several families have."""
 
-from unpaired.pipeline.results import Example
+from unpaired.experiments.results import Example
 from unpaired.report import plots, sheets
 from unpaired.report.gallery import Gallery
 

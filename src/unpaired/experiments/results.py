@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unpaired.pipeline.job import read_json
+from unpaired.experiments.job import read_json
 
 CONTEXT = ["experiment", "data"]
 

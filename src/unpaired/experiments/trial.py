@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from unpaired.autoencoder.model import Autoencoder
-from unpaired.maps._base import Map
-from unpaired.maps._coders import as_tensor
-from unpaired.pipeline.job import Job, read_json
+from unpaired.experiments.job import Job, read_json
+from unpaired.model.coders import as_tensor
+from unpaired.model.model import Model
+from unpaired.problem import SIDES
 
 SHOWN_IMAGES, SHOWN_POINTS = 12, 400
 FRAMES = 10
@@ -25,7 +24,7 @@ class Trial:
 
     job: Job
     part: str
-    model: Map[Any]
+    model: Model
     first_seed: bool
     samples: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -37,32 +36,26 @@ class Trial:
     def cost(self) -> str:
         return getattr(self.model.settings, "cost", "none")
 
-    def has(self, name: str) -> bool:
-        return (self._folder("dataset") / f"{name}.npy").exists()
-
     def array(self, name: str) -> np.ndarray:
         return np.load(self._folder("dataset") / f"{name}.npy")
 
-    def rows(self, name: str) -> Tensor:
+    def codes(self, name: str) -> Tensor:
         """As `array`, but encoded if the dataset is of images."""
-        return as_tensor(np.load(self._folder("rows") / f"{name}.npy")).to(self.model.device)
+        return as_tensor(np.load(self._folder("codes") / f"{name}.npy")).to(self.model.device)
 
     def decode(self, codes: Tensor) -> np.ndarray:
-        return self.model.coders[0].decode(codes).cpu().numpy()
+        return self.model.domains[0].coder.decode(codes).cpu().numpy()
 
-    def show(self, x: Tensor, y: Tensor) -> None:
+    def show(self, x: Tensor, y: Tensor, originals: list[np.ndarray] | None = None) -> None:
         """Keep some test samples of each domain, with their paths or else just their ends."""
-        pictures = isinstance(self.model.coders[0], Autoencoder)
-        count = SHOWN_IMAGES if pictures else SHOWN_POINTS
-        times = np.linspace(0, 1, FRAMES) if self.model.has_path else [1.0]
-        for side, rows, reverse in (
-            (("source", x, False), ("target", y, True)) if self.first_seed else ()
-        ):
-            path = torch.stack(
-                [self.model.move(rows[:count], reverse=reverse, time=t) for t in times]
-            )
-            self.samples[side] = self.array(f"{side}_test")[:count]
-            self.samples[f"{side}_path"] = np.stack([self.decode(frame) for frame in path])
+        mapping = self.model.map
+        count = SHOWN_IMAGES if self.model.domains[0].pictures else SHOWN_POINTS
+        times = np.linspace(0, 1, FRAMES) if mapping.has_path else [1.0]
+        for side, (name, rows) in enumerate(zip(SIDES, (x, y))) if self.first_seed else ():
+            path = [mapping.move(rows[:count], reverse=bool(side), time=t) for t in times]
+            shown = originals[side] if originals else self.array(f"{name}_test")
+            self.samples[name] = shown[:count]
+            self.samples[f"{name}_path"] = np.stack([self.decode(frame) for frame in path])
 
     def _folder(self, role: str) -> Path:
         return self.job.inputs[role] / self.part

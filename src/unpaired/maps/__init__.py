@@ -2,20 +2,23 @@
 
 import importlib
 import pkgutil
-from typing import TYPE_CHECKING
+from typing import Any
 
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
+from unpaired.maps._aligner import Aligner
+from unpaired.maps._base import Map
+from unpaired.maps._euler_map import EulerMap
+from unpaired.maps._shared_space import CostMap, SharedSpaceMap
 
-if TYPE_CHECKING:
-    from unpaired.maps._base import Map
+__all__ = ["Aligner", "CostMap", "EulerMap", "Map", "SharedSpaceMap", "method", "method_names"]
 
 
 def method_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
 
 
-def method(name: str, path: str = "method") -> "type[Map]":
+def method(name: str, path: str = "method") -> type[Map[Any]]:
     """The class of the method `name`, which the user wrote at `path`."""
     if name not in method_names():
         raise InputError(f"{path}: {unknown('method', name, method_names())}")

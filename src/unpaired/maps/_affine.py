@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
+from unpaired.problem import Problem
 from unpaired.training.loop import Run
 
 
@@ -21,8 +22,8 @@ class AffineMap(SharedSpaceMap[SpaceSettings]):
     def _network(self, dimensions: int) -> nn.Module:
         return nn.Linear(dimensions, dimensions)
 
-    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
-        matrix, shift = self._solve(x, y)
+    def _train(self, problem: Problem, run: Run) -> None:
+        matrix, shift = self._solve(*problem.domains)
         self.network.load_state_dict({"weight": matrix, "bias": shift})
 
     def _carry(self, points: Tensor, reverse: bool, time: float) -> Tensor:

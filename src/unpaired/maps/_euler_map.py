@@ -9,13 +9,18 @@ from torch import Tensor
 
 from unpaired.maps._shared_space import CostMap, CostSettings
 from unpaired.networks import euler
+from unpaired.networks.fields import Layers
 
 
 class EulerSettings(CostSettings):
-    layers: PositiveInt = 9
+    layers: Layers = 9
+    """Euler steps K of the flow."""
     width: PositiveInt = 128
+    """Units in a hidden layer."""
     gain: PositiveFloat = 0.5
+    """Each layer's weights start with standard deviation gain / √inputs."""
     inverse: Literal["exact", "explicit"] = "exact"
+    """`exact` solves each step for its start; `explicit` is the paper's approximate reverse."""
 
 
 S = TypeVar("S", bound=EulerSettings)

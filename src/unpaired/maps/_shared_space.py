@@ -1,38 +1,37 @@
 """Maps between domains that share their coordinates, and the costs that they take."""
 
-import importlib
-import inspect
-import sys
 import warnings
 from abc import abstractmethod
-from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from unpaired.autoencoder.model import Autoencoder
 from unpaired.core.errors import ConvergenceWarning, InputError
-from unpaired.core.settings import Settings, unknown
+from unpaired.core.settings import Settings
 from unpaired.maps._base import Map
-from unpaired.maps._coders import Plain
+from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.transport import costs
 from unpaired.transport.frames import Standardisation, enough_components
 
-COST_NAMES = ("euclidean", "probe", *costs.IMAGE_FEATURES)
-
 
 class SpaceSettings(Settings):
     standardise: bool = False
+    """Scale each column by its own spread, for columns whose units are unrelated."""
     components: PositiveInt | None = None
+    """Fit in this many principal components, and keep the remainder. None: by the data."""
 
 
 class CostSettings(SpaceSettings):
     cost: str = "euclidean"
-    p: float = Field(2.0, ge=1)
+    """`euclidean`, `probe`, `shift_invariant`, `histogram`, or `module:function`."""
+    p: Annotated[float, Field(ge=1)] = 2.0
+    """The exponent of the cost Σ wᵢ |xᵢ − yᵢ|ᵖ."""
     weights: list[NonNegativeFloat] | None = None
+    """Its weights wᵢ, one for each dimension. None: all ones."""
 
 
 S = TypeVar("S", bound=SpaceSettings)
@@ -52,39 +51,55 @@ class SharedSpaceMap(Map[S]):
     def network(self) -> Any:
         return self.parts["network"]
 
+    def framed(self, problem: Problem) -> Problem:
+        """The same problem, between standardised points."""
+        view = problem.view or (lambda rows: rows)
+        return replace(
+            problem,
+            source=self.frame(problem.source),
+            target=self.frame(problem.target),
+            view=lambda points: view(self.frame.restore(points)),
+        )
+
+    def cost(self, framed: Problem) -> costs.Cost:
+        """What the map should keep low, between standardised points."""
+        return costs.Norm()
+
     @abstractmethod
     def _network(self, dimensions: int) -> nn.Module: ...
 
     @abstractmethod
-    def _train(self, x: Tensor, y: Tensor, run: Run) -> None: ...
+    def _train(self, problem: Problem, run: Run) -> None:
+        """Fit the network to a problem between standardised points."""
 
     @abstractmethod
     def _carry(self, points: Tensor, reverse: bool, time: float) -> Tensor:
         """Where the standardised `points` go."""
 
-    def _build(self, columns: tuple[int, int]) -> None:
-        self.parts["frame"] = Standardisation(columns[0], self.settings.components)
+    def _build(self, dimensions: tuple[int, int]) -> None:
+        self.parts["frame"] = Standardisation(dimensions[0], self.settings.components)
         self.parts["network"] = self._network(self.frame.dimensions)
 
-    def _fit(self, x: Tensor, y: Tensor, run: Run) -> None:
+    def _fit(self, problem: Problem, run: Run) -> None:
+        x, y = problem.domains
         if x.shape[1] != y.shape[1]:
             raise InputError(
                 f"{self.name} needs shared coordinates, but the source has {x.shape[1]} "
                 f"dimensions and the target {y.shape[1]}. Use the method procrustes."
             )
-        self.settings = self.settings.replace(components=self._components(x, y))
+        self.settings = self.settings.replace(components=self._components(problem))
         self.parts["frame"] = Standardisation.fit(
             x, y, components=self.settings.components, each_column=self.settings.standardise
         )
         with run.seeded():
             self.parts["network"] = self._network(self.frame.dimensions).to(run.device)
-        self._train(self.frame(x), self.frame(y), run)
+        self._train(self.framed(problem), run)
 
-    def _components(self, x: Tensor, y: Tensor) -> int | None:
-        rows = min(len(x), len(y))
+    def _components(self, problem: Problem) -> int | None:
+        count, dimensions = min(map(len, problem.domains)), problem.dimensions[0]
         if self.settings.components:
-            return min(self.settings.components, x.shape[1], rows, 1000)
-        return enough_components(rows, x.shape[1]) if isinstance(self.coders[0], Plain) else None
+            return min(self.settings.components, dimensions, count, 1000)
+        return None if problem.view else enough_components(count, dimensions)
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
         points = self.frame(rows)
@@ -101,76 +116,40 @@ class SharedSpaceMap(Map[S]):
 
 
 class CostMap(SharedSpaceMap[C]):
-    """A map that minimises a cost of the user's choice.
+    """A map that minimises a cost of the user's choice."""
 
-    Args:
-        cost: a name, `module:function`, or a function from tensors of n sources and m targets
-            to their (n, m) costs.
-    """
+    def cost(self, framed: Problem) -> costs.Cost:
+        s, view = self.settings, framed.view
+        assert view is not None
+        if s.cost in ("euclidean", "probe"):
+            weights = None if s.weights is None else framed.source.new_tensor(s.weights)
+            return costs.Norm(s.p, weights)
+        if s.cost not in costs.IMAGE_FEATURES:
+            assert framed.cost is not None
+            return costs.UserCost(framed.cost, view, s.cost)
+        if not framed.pictures:
+            raise InputError(f"cost: {s.cost} compares images, and these are not images.")
+        return costs.FeatureDistance(lambda points: costs.IMAGE_FEATURES[s.cost](view(points)))
 
-    def __init__(self, *, cost: str | costs.CostFunction = "euclidean", **options: Any) -> None:
-        self._function = cost if callable(cost) else None
-        if callable(cost):
-            cost = f"{getattr(cost, '__module__', '')}:{getattr(cost, '__name__', 'function')}"
-        super().__init__(cost=cost, **options)
+    def _resolve_cost(self, framed: Problem) -> costs.Cost:
+        """`cost`, after working out the probe's weights."""
+        (x, y), weights = framed.domains, self.settings.weights
+        costs.check_name(self.settings.cost)
+        if self.settings.cost == "probe" and weights is None:
+            domain = torch.arange(len(x) + len(y)) >= len(x)
+            weights = costs.probe_weights(torch.cat([x, y]), domain).tolist()
+            self.settings = self.settings.replace(weights=weights)
+        if weights is not None and len(weights) != x.shape[1]:
+            raise InputError(f"weights: {len(weights)} given for {x.shape[1]} dimensions.")
+        if weights is not None and not any(weights):
+            cause = "the domains differ in every column, so the probe leaves none with any weight"
+            raise InputError(
+                f"cost: {cause if self.settings.cost == 'probe' else 'every weight is zero'}, and "
+                "nothing would hold the map in place. Use the cost euclidean, or give weights."
+            )
+        return self.cost(framed)
 
-    def _cost(self, x: Tensor, y: Tensor) -> costs.Cost:
-        """The cost between standardised points, such as `x` and `y`."""
-        name, weights, (coder, _) = self.settings.cost, self.settings.weights, self.coders
-        if name in ("euclidean", "probe"):
-            if name == "probe" and weights is None:
-                domain = torch.arange(len(x) + len(y)) >= len(x)
-                weights = costs.probe_weights(torch.cat([x, y]), domain).tolist()
-                self.settings = self.settings.replace(weights=weights)
-            if weights is not None and len(weights) != x.shape[1]:
-                raise InputError(f"weights: {len(weights)} given for {x.shape[1]} dimensions.")
-            return costs.Norm(self.settings.p, None if weights is None else x.new_tensor(weights))
-
-        def view(points: Tensor) -> Tensor:
-            return coder.render(self.frame.restore(points))
-
-        if name not in costs.IMAGE_FEATURES:
-            return costs.UserCost(self._function or find_cost(name), view)
-        if not isinstance(coder, Autoencoder):
-            raise InputError(f"cost: {name} compares images, and these are not images.")
-        return costs.FeatureDistance(lambda points: costs.IMAGE_FEATURES[name](view(points)))
-
-    def _components(self, x: Tensor, y: Tensor) -> int | None:
+    def _components(self, problem: Problem) -> int | None:
         if self.settings.weights and not self.settings.components:
             return None  # The weights belong to the user's own columns.
-        return super()._components(x, y)
-
-    def _fit(self, x: Tensor, y: Tensor, run: Run) -> None:
-        check_cost(self.settings.cost)
-        super()._fit(x, y, run)
-
-    def _identity(self) -> list[Any]:
-        name = self.settings.cost
-        if ":" not in name:
-            return super()._identity()
-        function = self._function or find_cost(name)
-        try:
-            code = inspect.getsource(inspect.getmodule(function))  # type: ignore[arg-type]
-        except (OSError, TypeError):
-            raise InputError("checkpoints need a cost that is defined in a file.") from None
-        captured = [repr(cell.cell_contents) for cell in getattr(function, "__closure__", ()) or ()]
-        return [*super()._identity(), code, captured]
-
-
-def check_cost(name: str, path: str = "cost") -> None:
-    if name not in COST_NAMES and ":" not in name:
-        raise InputError(f"{path}: {unknown('cost', name, [*COST_NAMES, 'module:function'])}")
-
-
-def find_cost(name: str, path: str = "cost") -> costs.CostFunction:
-    """Import `module:function`, looking in the working folder too."""
-    module, _, function = name.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), function)
-    except (ImportError, AttributeError, SyntaxError, ValueError, TypeError) as error:
-        raise InputError(
-            f"{path}: cannot import {name!r} ({error}). "
-            "For a function f in ./my_cost.py, write my_cost:f."
-        ) from None
+        return super()._components(problem)

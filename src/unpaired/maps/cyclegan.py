@@ -1,6 +1,6 @@
 """CycleGAN on codes (section 1), the baseline of the first paper."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -8,21 +8,31 @@ from torch import Tensor, nn
 
 from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
 from unpaired.networks.discriminator import BETAS, Discriminator
-from unpaired.networks.fields import BlockField, initialise
+from unpaired.networks.fields import BlockField, Layers, initialise
+from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Average, Descent
+from unpaired.training.optimise import Descent, averaged
 
 
 class CycleGANSettings(SpaceSettings):
-    layers: PositiveInt = 5
+    layers: Layers = 5
+    """Residual blocks in each generator."""
     width: PositiveInt = 128
+    """Units in a hidden layer."""
     gain: PositiveFloat = 0.01
+    """Each layer's weights start with standard deviation gain / √inputs."""
     batch_norm: bool = False
+    """Put batch norm in each block, as the paper does."""
     cycle: NonNegativeFloat = 3.0
+    """The weight of the L1 cycle loss."""
     slope: PositiveFloat = 4.0
+    """The bound on the discriminators' slope, which weighs the discrepancy."""
     steps: PositiveInt = 2000
-    batch_size: int = Field(128, ge=2)
+    """Training steps."""
+    batch_size: Annotated[int, Field(ge=2)] = 128
+    """Rows of each domain in a step."""
     learning_rate: PositiveFloat = 1e-3
+    """Adam's rate at its peak."""
 
 
 class Generator(BlockField):
@@ -35,7 +45,7 @@ class Generator(BlockField):
         return positions
 
 
-class CycleGAN(SharedSpaceMap[CycleGANSettings]):
+class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
     """Two generators T and S and two discriminators, under coherence and L1 cycle losses."""
 
     name = "cyclegan"
@@ -56,14 +66,14 @@ class CycleGAN(SharedSpaceMap[CycleGANSettings]):
         initialise(generators, s.gain)
         return generators
 
-    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
-        s, generators = self.settings, self.network
+    def _train(self, problem: Problem, run: Run) -> None:
+        s, generators, (x, y) = self.settings, self.network, problem.domains
         with run.seeded():
             on_source, on_target = (Discriminator(real, s.width, s.slope) for real in (x, y))
         critics = nn.ModuleList([on_source, on_target]).to(run.device)
         descent = Descent(generators.parameters(), s.learning_rate, s.steps, betas=BETAS)
         ascent = Descent(critics.parameters(), 4 * s.learning_rate, s.steps, betas=BETAS)
-        average = Average(generators)
+        average = averaged(generators)
 
         def step(i: int) -> dict[str, Tensor]:
             a, b = run.batch(x, s.batch_size), run.batch(y, s.batch_size)
@@ -74,12 +84,12 @@ class CycleGAN(SharedSpaceMap[CycleGANSettings]):
             cycle = 2 * errors.abs().mean()
             loss = coherence + s.cycle * cycle
             descent.descend(loss, i)
-            average.update(i)
+            average.update_parameters(generators)
             return {"loss": loss, "discrepancy": coherence, "cycle": cycle}
 
-        state = {"generators": generators, "average": average.network, "critics": critics}
+        state = {"generators": generators, "average": average, "critics": critics}
         run.loop("cyclegan", s.steps, step, {**state, "descent": descent, "ascent": ascent})
-        average.adopt()
+        generators.load_state_dict(average.module.state_dict())
 
     def _carry(self, points: Tensor, reverse: bool, time: float = 1.0) -> Tensor:
         return self.network[int(reverse)].path(points)[-1]

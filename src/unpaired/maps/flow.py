@@ -1,6 +1,6 @@
 """The dynamic-transport flow of section 3.2 and appendix A."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -10,8 +10,9 @@ from unpaired.maps._euler_map import EulerMap, EulerSettings
 from unpaired.networks import euler
 from unpaired.networks.discriminator import BETAS, Discriminator
 from unpaired.networks.fields import BlockField, SmoothField, initialise
+from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Average, Descent
+from unpaired.training.optimise import Descent, averaged
 from unpaired.transport.costs import Cost, Norm
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
 from unpaired.transport.gaussian import covariance
@@ -19,20 +20,32 @@ from unpaired.transport.gaussian import covariance
 
 class FlowSettings(EulerSettings):
     field: Literal["smooth", "blocks"] = "smooth"
+    """One smooth network for all steps, or the paper's batch-norm block for each."""
     discrepancy: Literal["adversarial", "sinkhorn", "mmd"] = "adversarial"
+    """How the outputs are compared with the target."""
     lambda_start: NonNegativeFloat = 10.0
+    """The weight λ of the cost at the first step."""
     lambda_end: NonNegativeFloat = 0.1
-    lambda_share: float = Field(0.7, gt=0, le=1)
+    """The value to which λ falls, linearly."""
+    lambda_share: Annotated[float, Field(gt=0, le=1)] = 0.7
+    """The share of the steps over which it falls."""
     kinetic: NonNegativeFloat = 0.05
+    """The weight of a squared-distance term that is added to a custom cost, to keep paths short."""
     margin: NonNegativeFloat = 0.0
+    """Moves the targets this fraction farther from the source, which improves the reverse map."""
     slope: PositiveFloat = 10.0
+    """The weight of the discrepancy."""
     regularisation: PositiveFloat = 0.1
+    """The entropy's weight for each dimension, in the `sinkhorn` discrepancy."""
     steps: PositiveInt = 1500
-    batch_size: int = Field(256, ge=2)
+    """Training steps."""
+    batch_size: Annotated[int, Field(ge=2)] = 256
+    """Rows of each domain in a step."""
     learning_rate: PositiveFloat = 5e-3
+    """Adam's rate at its peak."""
 
 
-class Flow(EulerMap[FlowSettings]):
+class FlowMap(EulerMap[FlowSettings]):
     """Minimises λ · cost + discrepancy (equation 5, times λ), while λ falls linearly."""
 
     name = "flow"
@@ -44,8 +57,8 @@ class Flow(EulerMap[FlowSettings]):
         initialise(field, self.settings.gain)
         return field
 
-    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
-        cost = self._cost(x, y)
+    def _train(self, problem: Problem, run: Run) -> None:
+        cost, (x, y) = self._resolve_cost(problem), problem.domains
         s, field, dimensions = self.settings, self.network, x.shape[1]
         unit = _cost_unit(cost, x, y, run)
         if s.margin:
@@ -54,7 +67,7 @@ class Flow(EulerMap[FlowSettings]):
             critic = Discriminator(y, s.width, s.slope).to(run.device)
         descent = Descent(field.parameters(), s.learning_rate, s.steps, betas=BETAS)
         ascent = Descent(critic.parameters(), 2 * s.learning_rate, s.steps, betas=BETAS)
-        average = Average(field)
+        average = averaged(field)
 
         def discrepancy(mapped: Tensor, real: Tensor, i: int) -> Tensor:
             if s.discrepancy == "mmd":
@@ -73,12 +86,12 @@ class Flow(EulerMap[FlowSettings]):
             gap = discrepancy(positions[-1], run.batch(y, s.batch_size), i)
             loss = multiplier(i, s) * transport + gap
             descent.descend(loss, i)
-            average.update(i)
+            average.update_parameters(field)
             return {"loss": loss, "cost": transport, "discrepancy": gap}
 
-        state = {"field": field, "average": average.network, "critic": critic}
+        state = {"field": field, "average": average, "critic": critic}
         run.loop("flow", s.steps, step, {**state, "descent": descent, "ascent": ascent})
-        average.adopt()
+        field.load_state_dict(average.module.state_dict())
 
 
 def multiplier(i: int, settings: FlowSettings) -> float:

@@ -6,10 +6,10 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from unpaired.autoencoder.model import Autoencoder
 from unpaired.core.errors import RunError
 from unpaired.maps._euler_map import EulerMap, EulerSettings
 from unpaired.networks.fields import SmoothField, initialise
+from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent
 from unpaired.transport import couplings
@@ -20,16 +20,24 @@ MOST_NOISE = 0.3
 
 class MatchingSettings(EulerSettings):
     coupling: Literal["exact", "entropic"] = "exact"
+    """The solver that couples blocks of rows."""
     coupling_size: PositiveInt = 1000
+    """Rows of each domain in a coupling."""
     couplings: PositiveInt = 20
+    """How many couplings are computed."""
     regularisation: PositiveFloat = 0.01
+    """The entropy's weight in an `entropic` coupling, relative to the costs' spread."""
     noise: NonNegativeFloat | None = None
+    """Jitter around the paths, which keeps the field invertible. None: by the rows' spacing."""
     steps: PositiveInt = 3000
+    """Training steps."""
     batch_size: PositiveInt = 256
+    """Coupled pairs in a step."""
     learning_rate: PositiveFloat = 3e-3
+    """Adam's rate at its peak."""
 
 
-class Matching(EulerMap[MatchingSettings]):
+class MatchingMap(EulerMap[MatchingSettings]):
     """Minimises |vₖ(x + kΔt (y − x)) − (y − x)|² over pairs (x, y) drawn from optimal couplings.
 
     There is no adversary, and the cost needs no gradient.
@@ -43,11 +51,12 @@ class Matching(EulerMap[MatchingSettings]):
         initialise(field, self.settings.gain)
         return field
 
-    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
-        pairs = self._couple(self._cost(x, y), x, y, run)
+    def _train(self, problem: Problem, run: Run) -> None:
+        x, y = problem.domains
+        pairs = self._couple(self._resolve_cost(problem), x, y, run)
         noise = self.settings.noise
         if noise is None:  # Codes of pictures lie on thin sheets, which their spacing understates.
-            noise = MOST_NOISE if isinstance(self.coders[0], Autoencoder) else _spacing(x)
+            noise = MOST_NOISE if problem.pictures else _spacing(x)
         self.settings = self.settings.replace(noise=noise)
         s, field = self.settings, self.network
         descent = Descent(field.parameters(), s.learning_rate, s.steps)
@@ -70,11 +79,11 @@ class Matching(EulerMap[MatchingSettings]):
             x, y = (torch.cat([cost.features(part) for part in rows.split(128)]) for rows in (x, y))
             cost = Norm()
         s = self.settings
-        size = min(s.coupling_size, len(x), len(y))
-        pairs = torch.zeros(s.couplings, size, 2, dtype=torch.long, device=run.device)
+        count = min(s.coupling_size, len(x), len(y))
+        pairs = torch.zeros(s.couplings, count, 2, dtype=torch.long, device=run.device)
 
         def step(i: int) -> dict[str, Tensor]:
-            sources, targets = run.permutation(len(x))[:size], run.permutation(len(y))[:size]
+            sources, targets = run.permutation(len(x))[:count], run.permutation(len(y))[:count]
             matrix = cost.matrix(x[sources], y[targets])
             plan = self._plan(matrix)
             partners = torch.multinomial(plan, 1, generator=run.generator)[:, 0]

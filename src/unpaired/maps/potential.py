@@ -1,6 +1,7 @@
 """Brenier's map: the gradient of a convex potential, learnt from the semi-dual problem."""
 
 import copy
+from typing import cast
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -8,27 +9,33 @@ from torch import Tensor, nn
 
 from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
 from unpaired.networks.convex import ConvexPotential, conjugate
+from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Average, Descent
+from unpaired.training.optimise import Descent, averaged
 from unpaired.transport.frames import Balance
 
 TRAINING_TOLERANCE = 3e-3
 INVERSE_TOLERANCE = 1e-10
 ACCEPTED = 1e-6
 HELD_OUT = 600
-CHECKS = 15
+SNAPSHOTS = 15
 TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 class PotentialSettings(SpaceSettings):
     width: PositiveInt = 128
+    """Units in a hidden layer of the convex network."""
     smoothing: NonNegativeFloat | None = None
+    """The penalty on uneven curvature. None: 6 × dimensions / rows, up to 0.05."""
     steps: PositiveInt | None = None
+    """Training steps. None: by the rows, up to 2,000."""
     batch_size: PositiveInt = 512
+    """Rows of each domain in a step."""
     learning_rate: PositiveFloat = 0.02
+    """Adam's rate at its peak."""
 
 
-class Potential(SharedSpaceMap[PotentialSettings]):
+class PotentialMap(SharedSpaceMap[PotentialSettings]):
     """Minimises E f(x) + E f*(y) over convex f; the map is ∇f and its inverse ∇f*.
 
     The gradient of a convex function is the optimal map onto its own image for the squared
@@ -42,36 +49,36 @@ class Potential(SharedSpaceMap[PotentialSettings]):
         potential = ConvexPotential(dimensions, self.settings.width)
         return nn.ModuleDict({"balance": Balance(dimensions), "potential": potential})
 
-    def _train(self, x: Tensor, y: Tensor, run: Run) -> None:
-        balance, f = self.network["balance"], self.network["potential"]
+    def _train(self, problem: Problem, run: Run) -> None:
+        balance, f, (x, y) = self.network["balance"], self.network["potential"], problem.domains
         spread = balance.fit(x, y)
         f.reach.copy_((spread / 0.3).clamp(max=1))
         (held_x, x), (held_y, y) = _split(balance(x, 0), run), _split(balance(y, 1), run)
         steps, smoothing = _sizes(self.settings, min(len(x), len(y)), x.shape[1])
         s = self.settings = self.settings.replace(steps=steps, smoothing=smoothing)
-        size = min(s.batch_size, max(len(x), len(y)))
+        count = min(s.batch_size, max(len(x), len(y)))
         descent = Descent(f.parameters(), s.learning_rate, steps)
-        average, best = Average(f), copy.deepcopy(f)
+        average, best = averaged(f), copy.deepcopy(f)
         lowest = x.new_tensor(torch.inf)
         preimages = y.clone()  # Each target's last solution starts its next search.
 
         def step(i: int) -> dict[str, Tensor]:
-            sources, rows = run.batch(x, size), run.permutation(len(y))[:size]
+            sources, rows = run.batch(x, count), run.permutation(len(y))[:count]
             solved = conjugate(f, y[rows], preimages[rows], TRAINING_TOLERANCE, 30)
             preimages[rows] = solved.x
             # By the envelope theorem, the gradient of f*(y) is that of −f at the maximiser.
-            on_sources, on_preimages = f(torch.cat([sources, solved.x])).split(size)
+            on_sources, on_preimages = f(torch.cat([sources, solved.x])).split(count)
             penalty = smoothing * _roughness(f, sources[:128], on_sources[:128], run)
             descent.descend(on_sources.mean() - on_preimages.mean() + penalty, i)
-            average.update(i)
-            if (i + 1) * CHECKS // steps > i * CHECKS // steps:
-                score = semi_dual(average.network, held_x, held_y)
+            average.update_parameters(f)
+            if (i + 1) * SNAPSHOTS // steps > i * SNAPSHOTS // steps:
+                score = semi_dual(cast(ConvexPotential, average.module), held_x, held_y)
                 if score < lowest:
                     lowest.copy_(score)
-                    best.load_state_dict(average.network.state_dict())
+                    best.load_state_dict(average.module.state_dict())
             return {"loss": on_sources.mean() + solved.value.mean()}
 
-        networks = {"f": f, "average": average.network, "best": best, "descent": descent}
+        networks = {"f": f, "average": average, "best": best, "descent": descent}
         run.loop("potential", steps, step, {**networks, "lowest": lowest, "preimages": preimages})
         f.load_state_dict(best.state_dict())
 

@@ -1,21 +1,20 @@
 """Wasserstein Procrustes (Grave, Joulin and Berthet), with more starts for when it fails."""
 
 import logging
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.alignment import starts, verdict
+from unpaired.alignment import signs, starts
 from unpaired.alignment.consensus import WIDEST, consensus
 from unpaired.alignment.orthogonal import procrustes, project, refine, self_learn
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
-from unpaired.core.limits import FEWEST_ROWS
-from unpaired.maps._aligner import Aligner, AlignerSettings
+from unpaired.maps._aligner import Aligner, AlignerSettings, RowCount
 from unpaired.training.loop import Run
 from unpaired.transport.neighbours import mutual_neighbours
 
@@ -42,7 +41,7 @@ TURNS: dict[Start, tuple[tuple[float, int], ...]] = {
     "consensus": ((0.5, 6), (0.5, 10), (0.6, 14)),
     "random": ((0.6, 0),),
 }
-PROMISING = 0.8 * verdict.LEAST_CLOSENESS
+PROMISING = 0.8 * signs.LEAST_CLOSENESS
 SETTLED = 0.9  # The mean cosine between where Q sends rows before and after an epoch.
 FREQUENT_ROWS = 5000
 POLISH_ROWS = 40  # For each dimension.
@@ -52,21 +51,38 @@ log = logging.getLogger(__name__)
 
 
 class ProcrustesSettings(AlignerSettings):
-    rows: int = Field(32_000, ge=FEWEST_ROWS)
+    rows: RowCount = 32_000
+    """How many leading rows of each side are fitted."""
     schedule: Literal["fast", "slides"] = "fast"
-    starts: list[Start] = Field(["convex", "profiles", "clusters", "consensus"], min_length=1)
+    """`slides` changes the other defaults to the published sizes, with one attempt."""
+    starts: Annotated[list[Start], Field(min_length=1)] = [  # noqa: RUF012
+        "convex", "profiles", "clusters", "consensus"
+    ]  # fmt: skip
+    """The first guesses, which are tried in turn until one succeeds. `random` is one too."""
     attempts: PositiveInt = 8
-    components: int | None = Field(256, ge=2)
-    whitening: float = Field(0.5, ge=0, le=1)
-    convex_rows: int = Field(2000, ge=2)
+    """The most starts to try."""
+    components: Annotated[int, Field(ge=2)] | None = 256
+    """Principal components in which the search runs. None: all."""
+    whitening: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """How far those components are scaled towards equal variance."""
+    convex_rows: Annotated[int, Field(ge=2)] = 2000
+    """Leading rows in the convex start."""
     convex_steps: PositiveInt = 15
+    """Frank-Wolfe steps of the convex start."""
     matching: Literal["sinkhorn", "exact"] = "sinkhorn"
+    """The solver that matches two batches."""
     regularisation: PositiveFloat = 0.05
+    """The entropy's weight in Sinkhorn's matching."""
     batch_size: PositiveInt = 800
+    """Rows of each side in a step."""
     learning_rate: PositiveFloat = 500.0
+    """The step is this over the batch size, as in the authors' script."""
     steps: PositiveInt = 50
+    """Steps in an epoch."""
     epochs: PositiveInt = 12
+    """The most epochs that a start gets."""
     snapshots: NonNegativeInt = 0
+    """With `slides`: how many matrices of the first epoch to keep."""
 
     @model_validator(mode="before")
     @classmethod
@@ -85,24 +101,16 @@ class _Attempt:
     closeness: float
 
 
-class Procrustes(Aligner[ProcrustesSettings]):
-    """Minimises |XQ − PY|² over orthogonal Q and permutations P.
-
-    After `fit`, `reliable` says whether the result can be trusted.
-    """
+class ProcrustesMap(Aligner[ProcrustesSettings]):
+    """Minimises |XQ − PY|² over orthogonal Q and permutations P."""
 
     name = "procrustes"
     settings_class = ProcrustesSettings
     takes_pairs = True
 
-    @property
-    def reliable(self) -> bool:
-        self._fitted_columns()
-        return self.notes["verdict"]["reliable"]
-
-    def _build(self, columns: tuple[int, int]) -> None:
-        super()._build(columns)
-        snapshots = torch.zeros(self.settings.snapshots, *columns)
+    def _build(self, dimensions: tuple[int, int]) -> None:
+        super()._build(dimensions)
+        snapshots = torch.zeros(self.settings.snapshots, *dimensions)
         self.parts["linear"].register_buffer("snapshots", snapshots)
 
     def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
@@ -110,9 +118,9 @@ class Procrustes(Aligner[ProcrustesSettings]):
             q, outcome, how = self._search(x, y, run)
         else:
             q, how = self._self_learn(x, y, known, run), {"start": "pairs", "attempts": 1}
-            outcome = verdict.judge(x, y, q, run)
-        self.notes["verdict"] = {"reliable": outcome.reliable, **asdict(outcome), **how}
-        return self._polish(x, y, q, run) if outcome.reliable else q
+            outcome = signs.read(x, y, q, run)
+        run.findings |= how
+        return self._polish(x, y, q, run) if outcome.convincing else q
 
     def _polish(self, x: Tensor, y: Tensor, q: Tensor, run: Run) -> Tensor:
         """Refine once on more rows, where Q has too many entries for `refine_rows` to fix them."""
@@ -122,10 +130,8 @@ class Procrustes(Aligner[ProcrustesSettings]):
             return q
         return refine(x, y, q, [rows], run)
 
-    def _search(
-        self, x: Tensor, y: Tensor, run: Run
-    ) -> tuple[Tensor, verdict.Verdict, dict[str, Any]]:
-        """Try the starts in turn until one is reliable. Failing that, keep the closest."""
+    def _search(self, x: Tensor, y: Tensor, run: Run) -> tuple[Tensor, signs.Signs, dict[str, Any]]:
+        """Try the starts in turn until one convinces. Failing that, keep the closest."""
         s, best = self.settings, None
         for number in range(1, s.attempts + 1):
             turn, place = divmod(number - 1, len(s.starts))
@@ -140,14 +146,14 @@ class Procrustes(Aligner[ProcrustesSettings]):
             how = {"start": attempt.start, "attempts": number}
             if attempt.closeness >= PROMISING or s.attempts == 1:
                 q = self._lift(x, y, attempt, run)
-                outcome = verdict.judge(x, y, q, run)
-                if outcome.reliable or s.attempts == 1:
+                outcome = signs.read(x, y, q, run)
+                if outcome.convincing or s.attempts == 1:
                     return q, outcome, how
             if best is None or attempt.closeness > best.closeness:
                 best = attempt
         assert best is not None
         q = self._lift(x, y, best, run)
-        return q, verdict.judge(x, y, q, run), how | {"start": best.start}
+        return q, signs.read(x, y, q, run), how | {"start": best.start}
 
     def _reductions(
         self, x: Tensor, y: Tensor, share: float, whitening: float
@@ -182,7 +188,7 @@ class Procrustes(Aligner[ProcrustesSettings]):
         else:
             rows = slice(None if start == "clusters" else FREQUENT_ROWS)
             q = self._until_settled(a[rows], b[rows], q, run)
-        return _Attempt(start, source, target, q, verdict.closeness(a, b, q, run))
+        return _Attempt(start, source, target, q, signs.closeness(a, b, q, run))
 
     def _stochastic(self, batch_size: int) -> Stochastic:
         s = self.settings

@@ -4,7 +4,6 @@ from pydantic import NonNegativeInt
 from torch import Tensor
 
 from unpaired.alignment.orthogonal import procrustes
-from unpaired.core.errors import InputError
 from unpaired.maps._aligner import Aligner, AlignerSettings
 from unpaired.training.loop import Run
 
@@ -18,9 +17,8 @@ class Supervised(Aligner[SupervisedSettings]):
 
     name = "supervised"
     settings_class = SupervisedSettings
-    takes_pairs = True
+    takes_pairs = needs_pairs = True
 
     def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
-        if known is None:
-            raise InputError("supervised needs known pairs. Give them, or use procrustes.")
+        assert known is not None
         return self._refine(x, y, procrustes(*known), run)

@@ -1,8 +1,13 @@
 """Velocity fields v(x, k), for the k-th of K Euler steps."""
 
+from typing import Annotated
+
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
+
+Layers = Annotated[int, Field(gt=0, le=10_000)]
 
 
 def initialise(network: nn.Module, gain: float) -> None:

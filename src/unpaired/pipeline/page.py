@@ -11,8 +11,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from unpaired.experiments.papers import PUBLISHED
 from unpaired.report.gallery import INDEX
-from unpaired.report.papers import PUBLISHED
 
 PACKAGES = (
     "unpaired",

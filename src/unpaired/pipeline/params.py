@@ -12,10 +12,10 @@ from unpaired import maps
 from unpaired.autoencoder.model import AutoencoderSettings
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
-from unpaired.evaluation.judge import JudgeSettings
-from unpaired.maps._aligner import Aligner
-from unpaired.maps._shared_space import check_cost
+from unpaired.experiments.judge import JudgeSettings
+from unpaired.formats import Reading
 from unpaired.pipeline.schema import KINDS, SCALES, Celeba, Dataset, Experiment, Files, Scale, Top
+from unpaired.transport import costs
 
 PARAMS = Path("params.yaml")
 
@@ -113,6 +113,9 @@ def _dataset(values: dict[str, Any], path: str) -> Dataset:
     JudgeSettings.parse(values.get("judge", {}), f"{path}.judge")
     if not isinstance(dataset, Files):
         return dataset
+    ignored = {"ignore": dataset.ignore} if dataset.ignore else {}
+    Reading.parse(dataset.reading, f"{path}.reading")
+    dataset = dataset.replace(reading=dataset.reading | ignored)
     if dataset.folder:  # CycleGAN's layout.
         layout = {
             "source": "trainA",
@@ -136,11 +139,11 @@ def _check_experiment(experiment: Experiment, dataset: Dataset, path: str) -> No
     method = maps.method(experiment.method, f"{path}.method")
     if experiment.cost and "cost" not in method.settings_class.model_fields:
         raise InputError(f"{path}.cost: {method.name} takes no cost. Use matching or flow.")
-    if issubclass(method, Aligner) and dataset.family not in ("words", "own"):
+    if issubclass(method, maps.Aligner) and dataset.family not in ("words", "own"):
         raise InputError(f"{path}.method: {method.name} is for embeddings, not for {dataset.kind}.")
     method.settings_class.parse(experiment.settings, f"{path}.settings")
     for _, settings in variants(experiment):
         method.settings_class.parse(settings, f"{path}.sweep")
-        check_cost(settings.get("cost", "euclidean"), f"{path}.cost")
+        costs.check_name(settings.get("cost", "euclidean"), f"{path}.cost")
     for part in set(experiment.parts or ()) - set(dataset.parts()):
         raise InputError(f"{path}.parts: {unknown('part', part, dataset.parts())}")

@@ -4,13 +4,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from unpaired import formats
 from unpaired.core.errors import InputError
-from unpaired.pipeline.job import Job
+from unpaired.experiments.job import Job
 from unpaired.pipeline.params import Params, variants
-from unpaired.pipeline.schema import SCALES, Celeba, DigitSwap, Experiment, Files, ImageDataset
+from unpaired.pipeline.schema import (
+    SCALES,
+    Celeba,
+    Dataset,
+    DigitSwap,
+    Experiment,
+    Files,
+    ImageDataset,
+)
 
-HERE = "unpaired.pipeline"
-OWN_FILES = ("source", "target", "source_test", "target_test", "test_pairs")
+FAMILIES = "unpaired.experiments"
+OWN_FILES = ("source", "target", "source_test", "target_test", "pairs", "test_pairs")
 NOT_OF_THE_DATA = {"only", *SCALES, "group", "autoencoder", "judge", "report"}
 
 
@@ -54,13 +63,16 @@ class Plan:
         dataset = self.params.datasets[name]
         folder = self.results / "networks" / (getattr(dataset, "networks_from", None) or name)
         networks = {role: folder / role for role in ("autoencoder", "judge")}
-        if isinstance(dataset, Files) and Path(str(dataset.source)).is_dir():
+        if isinstance(dataset, Files) and _holds_pictures(dataset):
             return {"autoencoder": networks["autoencoder"]}
         return networks if isinstance(dataset, ImageDataset) else {}
 
     def _dataset_jobs(self, name: str) -> Iterator[Job]:
         dataset, seed = self.params.datasets[name], self.params.seed
-        module, folder = f"{HERE}.datasets.{dataset.kind}", self.data / "datasets" / name
+        module, folder = (
+            f"{FAMILIES}.{dataset.family}.{dataset.kind}",
+            self.data / "datasets" / name,
+        )
         options: dict[str, Any] = dataset.model_dump(mode="json", exclude=NOT_OF_THE_DATA)
         options["seed"] = seed
         owner, inputs = getattr(dataset, "networks_from", None) or name, {}
@@ -74,8 +86,9 @@ class Plan:
             if owner == name:
                 yield self._job("download", name, wanted, {}, dict(inputs), module)
         if isinstance(dataset, Files):
-            inputs = {role: Path(options[role]).expanduser() for role in OWN_FILES if options[role]}
-        yield self._job("dataset", name, options, inputs, {"dataset": folder}, module)
+            inputs = _own_files(dataset, *OWN_FILES)
+        outputs = {"dataset": folder}
+        yield self._job("dataset", name, options, inputs, outputs, module, *_readers(dataset))
 
         networks, pool = self._networks(name), {"images": folder / "all" / "pool.npy"}
         for role, path in networks.items() if owner == name else ():
@@ -86,7 +99,7 @@ class Plan:
             else:
                 options["choose"] = isinstance(dataset, Files)
                 yield self._job("pretrain", name, options, pool, {role: path})
-        if networks:
+        if isinstance(dataset, ImageDataset):
             inputs = {"dataset": folder, "autoencoder": networks["autoencoder"]}
             yield self._job("encode", name, {}, inputs, {"codes": self.data / "codes" / name})
 
@@ -97,7 +110,8 @@ class Plan:
             self._networks(experiment.dataset),
         )
         folder, models = self.data / "datasets" / experiment.dataset, self.results / "models" / name
-        rows = self.data / "codes" / experiment.dataset if networks else folder
+        codes = self.data / "codes" / experiment.dataset if networks else folder
+        family, readers = f"{FAMILIES}.{dataset.family}", _readers(dataset)
         runs: list[dict[str, Any]] = [
             {
                 "name": "-".join([part, *(f"{k}={v}" for k, v in point.items()), f"seed={seed}"]),
@@ -113,24 +127,29 @@ class Plan:
         method = f"unpaired.maps.{experiment.method}"
         costs = sorted({run["settings"].get("cost", "") for run in runs})
         users = [cost.partition(":")[0].removesuffix(".py") for cost in costs if ":" in cost]
-        inputs = {"rows": rows} | {role: networks[role] for role in ["autoencoder"] if networks}
         outputs = {"models": models, "curves": self.results / "curves" / f"{name}.csv"}
         options: dict[str, Any] = {"method": experiment.method, "runs": runs}
-        yield self._job("train", name, options, inputs, outputs, method, *users)
+        inputs, tested = {"codes": codes}, {"codes": codes}
+        if isinstance(dataset, Files):
+            options["data"] = dataset.model_dump(include={"reading", "use", "max_rows"})
+            inputs = {"dataset": folder} | _own_files(dataset, "source", "target", "pairs")
+            tested = _own_files(dataset, *(role for role in OWN_FILES if role != "pairs"))
+        inputs |= {role: networks[role] for role in ["autoencoder"] if networks}
+        modules = f"{family}.training", method, *users, *readers
+        yield self._job("train", name, options, inputs, outputs, *modules)
 
         options = {"runs": [{key: run[key] for key in run if key != "settings"} for run in runs]}
         options["label"] = experiment.label or experiment.method
         if isinstance(dataset, Celeba):
-            options |= {"report": dataset.report, "rows": experiment.rows}
-        inputs = {"dataset": folder, "rows": rows, "models": models}
+            options |= {"report": dataset.report, "directions": experiment.rows}
+        inputs = {"dataset": folder, **tested, "models": models}
         inputs |= {role: path for role, path in networks.items() if role == "judge"}
         outputs = {
             "scores": self._scores(name),
             "metrics": self.results / "metrics" / f"{name}.json",
         }
-        yield self._job(
-            "evaluate", name, options, inputs, outputs, f"{HERE}.scores.{dataset.family}", method
-        )
+        modules = f"{family}.scores", method, *readers
+        yield self._job("evaluate", name, options, inputs, outputs, *modules)
 
     def _scores(self, experiment: str) -> Path:
         return self.results / "scores" / experiment
@@ -146,7 +165,7 @@ class Plan:
             inputs = {f"scores {name}": scores[name] for name in names}
             inputs |= {f"curves {name}": self.results / "curves" / f"{name}.csv" for name in names}
             shown[f"figures {table}"] = folder = self.results / "figures" / table
-            module = f"{HERE}.figures.{self._family(names[0])}"
+            module = f"{FAMILIES}.{self._family(names[0])}.figures"
             yield self._job(
                 "figures", table, {"experiments": names}, inputs, {"figures": folder}, module
             )
@@ -165,3 +184,18 @@ class Plan:
             "parameters": {"seed": self.params.seed, **parameters},
         }
         yield self._job("report", "all", options, shown, {"report": self.results / "report.html"})
+
+
+def _own_files(dataset: Files, *roles: str) -> dict[str, Path]:
+    return {role: Path(name).expanduser() for role in roles if (name := getattr(dataset, role))}
+
+
+def _holds_pictures(dataset: Files) -> bool:
+    source = _own_files(dataset, "source")["source"]
+    return source.is_dir() and formats.open_input(source).holds_pictures
+
+
+def _readers(dataset: Dataset) -> list[str]:
+    """The modules that read a user's files, which are imported by name."""
+    names = [entry.partition(":")[0] for entry in formats.FORMATS if isinstance(dataset, Files)]
+    return [f"unpaired.formats.{name}" for name in dict.fromkeys(names)]

@@ -16,11 +16,11 @@ from ruamel.yaml import YAML
 
 from unpaired.core.errors import InputError
 from unpaired.core.files import whole
-from unpaired.maps._shared_space import find_cost
+from unpaired.experiments.job import Job
 from unpaired.pipeline import params
-from unpaired.pipeline.job import Job
 from unpaired.pipeline.plan import OWN_FILES, Plan
 from unpaired.pipeline.sources import PACKAGE, Sources, local_file
+from unpaired.transport.plugins import find_cost
 
 GRAPH, ORDERS, CODE = Path("dvc.yaml"), Path("stages/plan"), Path("src/unpaired")
 HEADER = "# Written from params.yaml by `python stages/run.py graph`. Edit that file, not this.\n"
@@ -45,7 +45,7 @@ class Project:
         modules = [f"unpaired.pipeline.stages.{job.rule}", *job.modules]
         record = asdict(job) | {"code": self._sources.hashes(modules)}
         if job.rule == "report":
-            record["template"] = (PACKAGE / "report" / "page.html").read_text()
+            record["template"] = (PACKAGE / "pipeline" / "page.html").read_text()
         return json.dumps(record, indent=1, default=Path.as_posix) + "\n"
 
     def refresh(self) -> bool:

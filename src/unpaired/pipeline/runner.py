@@ -17,7 +17,7 @@ from unpaired.core.errors import InputError, RunError
 from unpaired.core.files import digest, whole
 
 if TYPE_CHECKING:
-    from unpaired.pipeline.job import Job
+    from unpaired.experiments.job import Job
 
 CHECKPOINTS = Path(".checkpoints")
 RESUMABLE = ("pretrain", "judge", "train")

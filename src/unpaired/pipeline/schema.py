@@ -50,7 +50,7 @@ class Experiment(Entry):
 
 
 class Dataset(Entry):
-    """`family` names the modules that score and draw the experiments on this kind of dataset."""
+    """`family` names the folder of `unpaired.experiments` that holds this kind of dataset."""
 
     family: ClassVar[str]
     downloads: ClassVar[bool] = False
@@ -139,8 +139,11 @@ class Files(Dataset):
     target: str | None = None
     source_test: str | None = None
     target_test: str | None = None
+    pairs: str | None = None
     test_pairs: str | None = None
     ignore: list[str] = Field(default_factory=list)
+    use: list[str] | list[list[str]] = Field(default_factory=list)
+    reading: dict[str, Any] = Field(default_factory=dict)
     max_rows: int = Field(50_000, ge=16)
     size: Size = 64
     autoencoder: dict[str, Any] = Field(default_factory=dict)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from unpaired.pipeline.job import Job
+from unpaired.experiments.job import Job
 
 HEADLINE_COLUMNS = 6
 

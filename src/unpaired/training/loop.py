@@ -3,7 +3,6 @@
 import logging
 import math
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -13,13 +12,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from unpaired.core.errors import InputError, RunError
+from unpaired.core.progress import progress
 from unpaired.training import checkpoint
 
 CHECKPOINT_SECONDS = 30.0
-LOG_SECONDS = 20.0
 RECORDS = 100  # Points of history that a loop keeps.
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -27,9 +25,9 @@ Step = Callable[[int], Mapping[str, Tensor]]
 log = logging.getLogger(__name__)
 
 
-def choose_device(name: str) -> torch.device:
-    """The device called `name`; `auto` is CUDA where there is one."""
-    if name == "auto":
+def choose_device(device: str | torch.device) -> torch.device:
+    """The device of that name; `auto` is CUDA where there is one."""
+    if (name := str(device)) == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (index or "0").isdigit()):
@@ -46,11 +44,14 @@ class Run:
     numbers from here.
     """
 
-    def __init__(self, seed: int = 0, device: str = "auto", folder: Path | None = None) -> None:
+    def __init__(
+        self, seed: int = 0, device: str | torch.device = "auto", folder: Path | None = None
+    ) -> None:
         self.device = choose_device(device)
         self.generator = torch.Generator(self.device).manual_seed(seed)
         self.folder = folder
         self.history: list[dict[str, Any]] = []
+        self.findings: dict[str, Any] = {}  # What the solver saw, such as the start that it kept.
         self._loops = 0
 
     def indices(self, size: int, count: int) -> Tensor:
@@ -94,7 +95,7 @@ class Run:
         interval = math.ceil(steps / RECORDS)
         saved = time.monotonic()
         with _deferred_stop(enabled=path is not None) as stops, _flushed_denormals():
-            for i in _progress(range(done, steps), name):
+            for i in progress(range(done, steps), name, steps, done=done):
                 losses, done = step(i), i + 1
                 if done % interval == 0 or done == steps:
                     history.append({"phase": name, "step": done, **_finite(losses, name, done)})
@@ -138,19 +139,6 @@ def _finite(losses: Mapping[str, Tensor], name: str, done: int) -> dict[str, flo
     return values
 
 
-def _progress(steps: range, name: str) -> Iterator[int]:
-    """A bar on a terminal, and an occasional line in a log, whenever the logger is listening."""
-    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
-        yield from tqdm(steps, name, steps.stop, leave=False, initial=steps.start, delay=1)
-        return
-    logged = time.monotonic()
-    for i in steps:
-        if time.monotonic() - logged > LOG_SECONDS:
-            log.info("%s: step %d of %d", name, i, steps.stop)
-            logged = time.monotonic()
-        yield i
-
-
 @contextmanager
 def _deferred_stop(*, enabled: bool) -> Iterator[list[signal.Signals]]:
     """Note Ctrl-C and SIGTERM instead of dying in the middle of a step."""
@@ -169,8 +157,9 @@ def _deferred_stop(*, enabled: bool) -> Iterator[list[signal.Signals]]:
 @contextmanager
 def _flushed_denormals() -> Iterator[None]:
     # Softmax tails and Adam's moments underflow, and a CPU is many times slower on denormals.
+    flushed = float(torch.tensor(2e-38, dtype=torch.float32) / 4) == 0  # torch has no getter.
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(flushed)

@@ -1,14 +1,12 @@
 """Gradient steps, their schedule, and the running average of the weights."""
 
-import copy
 import math
 from collections.abc import Iterable
-from typing import Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-Network = TypeVar("Network", bound=nn.Module)
+from torch.optim.swa_utils import AveragedModel
 
 
 class Descent(torch.optim.AdamW):
@@ -36,20 +34,12 @@ class Descent(torch.optim.AdamW):
         self.step()
 
 
-class Average(Generic[Network]):
+def averaged(network: nn.Module) -> AveragedModel:
     """A copy of a network whose weights follow about the last tenth of its training."""
 
-    def __init__(self, network: Network) -> None:
-        self.network = copy.deepcopy(network)
-        self._followed = network
-        self._pairs = list(self.network.parameters()), list(network.parameters())
+    def blend(averages: Any, weights: Any, _: Any) -> None:
+        # The copy's own counter stays on the CPU, so reading it does not wait for a GPU.
+        torch._foreach_lerp_(averages, weights, 10 / (int(average.n_averaged) + 10))
 
-    @torch.no_grad()
-    def update(self, i: int) -> None:
-        torch._foreach_lerp_(*self._pairs, 10 / (i + 10))  # type: ignore[arg-type]
-
-    @torch.no_grad()
-    def adopt(self) -> None:
-        """Give the followed network the averaged weights. It keeps its own buffers."""
-        for average, weight in zip(*self._pairs):
-            weight.copy_(average)
+    average = AveragedModel(network, multi_avg_fn=torch.no_grad()(blend))
+    return average

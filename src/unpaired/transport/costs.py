@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.core.errors import InputError
+from unpaired.core.settings import unknown
 
 CostFunction = Callable[[Tensor, Tensor], Tensor]
 Embedding = Callable[[Tensor], Tensor]
@@ -57,9 +58,17 @@ class UserCost:
 
     function: CostFunction
     view: Embedding
+    name: str
 
     def matrix(self, x: Tensor, y: Tensor) -> Tensor:
-        costs = torch.as_tensor(self.function(self.view(x), self.view(y))).to(x)
+        sources, targets = self.view(x), self.view(y)
+        try:
+            costs = torch.as_tensor(self.function(sources, targets)).to(x)
+        except Exception as error:  # The user's code may raise anything.
+            raise InputError(
+                f"cost: {self.name} failed on tensors of shapes {tuple(sources.shape)} and "
+                f"{tuple(targets.shape)} with {type(error).__name__}: {error}"
+            ) from error
         if costs.shape != (len(x), len(y)):
             raise InputError(
                 f"cost: for {len(x)} sources and {len(y)} targets the function must return one "
@@ -129,3 +138,9 @@ IMAGE_FEATURES: dict[str, Embedding] = {
     "shift_invariant": row_spectra,
     "histogram": colour_histogram,
 }
+NAMES = ("euclidean", "probe", *IMAGE_FEATURES)
+
+
+def check_name(name: str, path: str = "cost") -> None:
+    if name not in NAMES and ":" not in name:
+        raise InputError(f"{path}: {unknown('cost', name, [*NAMES, 'module:function'])}")

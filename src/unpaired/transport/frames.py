@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from unpaired.transport.gaussian import covariance
 
-MOST_COLUMNS = 512  # More than this are fitted in principal components.
+MOST_FITTED = 512  # More than this are fitted in principal components.
 
 
 class Standardisation(nn.Module):
@@ -23,13 +23,13 @@ class Standardisation(nn.Module):
     varying: Tensor
     basis: Tensor
 
-    def __init__(self, columns: int, components: int | None) -> None:
+    def __init__(self, dimensions: int, components: int | None) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(columns, dtype=torch.float64))
-        self.register_buffer("scale", torch.ones(columns, dtype=torch.float64))
-        self.register_buffer("varying", torch.ones(columns, dtype=torch.bool))
-        self.register_buffer("basis", torch.zeros(columns, components or 0))
-        self.dimensions = components or columns
+        self.register_buffer("centre", torch.zeros(dimensions, dtype=torch.float64))
+        self.register_buffer("scale", torch.ones(dimensions, dtype=torch.float64))
+        self.register_buffer("varying", torch.ones(dimensions, dtype=torch.bool))
+        self.register_buffer("basis", torch.zeros(dimensions, components or 0))
+        self.dimensions = components or dimensions
 
     @classmethod
     def fit(cls, x: Tensor, y: Tensor, *, components: int | None, each_column: bool) -> Self:
@@ -64,11 +64,11 @@ class Standardisation(nn.Module):
         return torch.cat([((part - self.centre) / self.scale).float() for part in rows.split(4096)])
 
 
-def enough_components(rows: int, columns: int) -> int | None:
-    """How many principal components this many rows can support; None for all the columns."""
-    if columns <= 16 or columns <= min(MOST_COLUMNS, rows // 2):
+def enough_components(count: int, dimensions: int) -> int | None:
+    """How many principal components `count` rows can support; None for all the dimensions."""
+    if dimensions <= 16 or dimensions <= min(MOST_FITTED, count // 2):
         return None
-    return max(2, min(MOST_COLUMNS // 2, rows // 4, columns))
+    return max(2, min(MOST_FITTED // 2, count // 4, dimensions))
 
 
 class Balance(nn.Module):
@@ -112,9 +112,9 @@ class Sphere(nn.Module):
 
     centre: Tensor
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, dimensions: int) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(columns))
+        self.register_buffer("centre", torch.zeros(dimensions))
 
     @classmethod
     def fit(cls, rows: Tensor) -> Self:

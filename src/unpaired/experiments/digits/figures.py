@@ -1,7 +1,7 @@
 """Figure 8 of the first paper, and interpolations."""
 
-from unpaired.pipeline.figures._shared import draw_images
-from unpaired.pipeline.results import Results
+from unpaired.experiments.drawing import draw_images
+from unpaired.experiments.results import Results
 from unpaired.report.gallery import Gallery
 
 

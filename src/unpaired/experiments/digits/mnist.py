@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from unpaired.core.download import download, local_copy
 from unpaired.core.errors import InputError
-from unpaired.data.download import download, local_copy
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"
 # Of the decompressed bytes, because copies differ in their gzip wrappers.

@@ -6,29 +6,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unpaired.data import digits
-from unpaired.evaluation.judge import Judge
 from unpaired.evaluation.metrics import rate, round_trip_error, transport_cost
-from unpaired.maps._euler_map import EulerMap
-from unpaired.pipeline.networks import load_network
-from unpaired.pipeline.trial import Row, Trial
+from unpaired.experiments.digits import swap
+from unpaired.experiments.judge import Judge
+from unpaired.experiments.networks import load_network
+from unpaired.experiments.trial import Row, Trial
+from unpaired.maps import EulerMap
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    judge, model = load_network(trial.job.inputs["judge"], Judge), trial.model
-    x, y = trial.rows("source_test"), trial.rows("target_test")
+    judge, mapping = load_network(trial.job.inputs["judge"], Judge), trial.model.map
+    x, y = trial.codes("source_test"), trial.codes("target_test")
     trial.show(x, y)
-    mapped, images = model.move(x), trial.array("source_test")
+    mapped, images = mapping.move(x), trial.array("source_test")
     forward = _tasks(trial, judge, mapped, "source")
     row: Row = {"method": "{}", "cost": trial.cost, **forward}
-    row["round_trip_error"] = round_trip_error(x, model.move(mapped, reverse=True))
-    if isinstance(model, EulerMap):
+    row["round_trip_error"] = round_trip_error(x, mapping.move(mapped, reverse=True))
+    if isinstance(mapping, EulerMap):
         row["explicit_reverse_error"] = round_trip_error(
-            x, model.with_explicit_reverse().move(mapped, reverse=True)
+            x, mapping.with_explicit_reverse().move(mapped, reverse=True)
         )
-    reverse = _tasks(trial, judge, model.move(y, reverse=True), "target")
+    reverse = _tasks(trial, judge, mapping.move(y, reverse=True), "target")
     row |= {f"reverse_{name}": value for name, value in reverse.items()}
-    row["task2_pixel_error"] = _pixel_error(trial.decode(mapped), digits.moved(images))
+    row["task2_pixel_error"] = _pixel_error(trial.decode(mapped), swap.moved(images))
     row["reconstruction_pixel_error"] = _pixel_error(trial.decode(x), images)
     row["transport_cost"] = transport_cost(x, mapped)
     real = np.concatenate([images, trial.array("target_test")])

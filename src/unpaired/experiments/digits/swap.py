@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from unpaired.core.errors import InputError
-from unpaired.data.mnist import Digits
+from unpaired.experiments.digits.mnist import Digits
 
 SIZE, DIGIT = 64, 32
 

@@ -3,25 +3,25 @@
 from pathlib import Path
 from typing import Any
 
+from unpaired.core.download import local_copy
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
-from unpaired.data import celeba
-from unpaired.data.download import local_copy
-from unpaired.pipeline.job import write_json, write_part
+from unpaired.experiments.faces import files
+from unpaired.experiments.job import write_json, write_part
 
 
 def download(options: dict[str, Any], folder: Path) -> None:
-    celeba.fetch(folder)
+    files.fetch(folder)
     write_json(folder / "origin.json", "UNPAIRED_DATA" if local_copy("celeba") else "download")
 
 
 def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
     root = local_copy("celeba") or inputs["files"]
-    attributes, parts = celeba.read_lists(root)
+    attributes, parts = files.read_lists(root)
     train, held_out = (parts == "train").to_numpy(), (parts == options["split"]).to_numpy()
     chosen = {} if options["networks_from"] else {"pool": train}
     for side in ("source", "target"):
-        member = celeba.select(attributes, options[side])
+        member = files.select(attributes, options[side])
         chosen |= {side: member & train, f"{side}_test": member & held_out}
     arrays = {}
     for name, rows in chosen.items():
@@ -29,7 +29,7 @@ def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> N
             raise InputError(
                 f"only {rows.sum()} faces are in {name}. Widen the domain's expression."
             )
-        arrays[name] = celeba.read_faces(
+        arrays[name] = files.read_faces(
             root, attributes.index[rows], options["size"], options["crop"]
         )
         arrays[f"{name}_labels"] = attributes[rows].to_numpy()

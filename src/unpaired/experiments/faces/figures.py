@@ -1,7 +1,7 @@
 """Figures 3, 4, 5 and 10 of the first paper."""
 
-from unpaired.pipeline.figures._shared import draw_images
-from unpaired.pipeline.results import Results
+from unpaired.experiments.drawing import draw_images
+from unpaired.experiments.results import Results
 from unpaired.report import plots
 from unpaired.report.gallery import Gallery
 

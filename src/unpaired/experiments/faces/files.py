@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from unpaired.core.download import download, local_copy
 from unpaired.core.errors import InputError
 from unpaired.core.files import digest
 from unpaired.core.settings import unknown
-from unpaired.data.download import download, local_copy
 
 DRIVE = "https://drive.usercontent.google.com/download?export=download&confirm=t&id="
 FILES = {  # Drive id and MD5.

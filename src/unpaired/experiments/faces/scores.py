@@ -9,30 +9,30 @@ from torch import Tensor
 
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
-from unpaired.data import celeba
-from unpaired.evaluation.judge import Judge
-from unpaired.evaluation.metrics import rate, round_trip_error, transport_cost, wilson_interval
-from unpaired.maps._base import SIDES
-from unpaired.pipeline.networks import load_network
-from unpaired.pipeline.trial import Row, Trial
+from unpaired.evaluation.metrics import rate, rate_interval, round_trip_error, transport_cost
+from unpaired.experiments.faces import files
+from unpaired.experiments.judge import Judge
+from unpaired.experiments.networks import load_network
+from unpaired.experiments.trial import Row, Trial
+from unpaired.problem import SIDES
 from unpaired.transport.gaussian import frechet_distance
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    judge, model = load_network(trial.job.inputs["judge"], Judge), trial.model
-    codes = [trial.rows(f"{side}_test") for side in SIDES]
-    trial.show(*codes)
-    everything = trial.job.options["rows"] == "all"
+    judge, mapping = load_network(trial.job.inputs["judge"], Judge), trial.model.map
+    codes = [trial.codes(f"{side}_test") for side in SIDES]
+    trial.show(codes[0], codes[1])
+    everything = trial.job.options["directions"] == "all"
     for reverse in (False, True) if everything else (False,):
         x, panel = codes[reverse], _Panel.of(trial, judge, reverse)
         real, before = trial.array(f"{SIDES[reverse]}_test"), trial.decode(x)
-        mapped = model.move(x, reverse=reverse)
+        mapped = mapping.move(x, reverse=reverse)
         after = trial.decode(mapped)
         names = {"cost": trial.cost, "direction": "reverse" if reverse else "forward"}
         row: Row = {"method": "{}", **names, **panel.scores(after, before)}
         row["transport_cost"] = transport_cost(x, mapped)
-        row["round_trip_error"] = round_trip_error(x, model.move(mapped, reverse=not reverse))
-        if model.name == "identity":
+        row["round_trip_error"] = round_trip_error(x, mapping.move(mapped, reverse=not reverse))
+        if mapping.name == "identity":
             truth = trial.array(f"{SIDES[reverse]}_test_labels")
             yield (
                 row
@@ -77,9 +77,9 @@ class _Panel:
     def scores(self, faces: np.ndarray, before: np.ndarray | None = None) -> dict[str, float]:
         found, features = self._read(faces)
         outcomes = {name.lower(): found[name].to_numpy() for name in self.reported}
-        outcomes["success"] = celeba.select(found, self.goal)
+        outcomes["success"] = files.select(found, self.goal)
         scores = {name: rate(outcome) for name, outcome in outcomes.items()}
-        intervals = {name: wilson_interval(outcome) for name, outcome in outcomes.items()}
+        intervals = {name: rate_interval(outcome) for name, outcome in outcomes.items()}
         if before is not None:
             kept = 100 * (found == self._read(before)[0])[self.others].mean(axis=1)
             mean = scores["attributes_kept"] = kept.mean()

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from unpaired.data import synthetic
-from unpaired.pipeline.job import write_part
+from unpaired.experiments.job import write_part
+from unpaired.experiments.known import synthetic
 
 
 def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Figures 1, 2 and 7 of the first paper."""
 
-from unpaired.pipeline.figures._shared import draw_points
-from unpaired.pipeline.results import Results
+from unpaired.experiments.drawing import draw_points
+from unpaired.experiments.results import Results
 from unpaired.report import plots
 from unpaired.report.gallery import Gallery
 

@@ -1,7 +1,7 @@
 """The pictures of a user's dataset."""
 
-from unpaired.pipeline.figures._shared import draw_images, draw_points
-from unpaired.pipeline.results import Results
+from unpaired.experiments.drawing import draw_images, draw_points
+from unpaired.experiments.results import Results
 from unpaired.report.gallery import Gallery
 
 

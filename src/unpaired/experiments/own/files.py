@@ -1,4 +1,4 @@
-"""A user's two folders or files."""
+"""A user's two folders or files: which rows are kept for testing, and the autoencoder's pool."""
 
 from pathlib import Path
 from typing import Any
@@ -7,62 +7,44 @@ import numpy as np
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
-from unpaired.data import domains, images
-from unpaired.pipeline.job import write_part
-
-SIDES = ("source", "target")
+from unpaired.experiments.job import write_part
+from unpaired.fitting.options import for_each_side
+from unpaired.fitting.rows import Known, Side, read_sides
+from unpaired.formats import Reading, Selection, matching, open_input
+from unpaired.problem import SIDES
 
 
 def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
-    kind = domains.common_kind(inputs["source"], inputs["target"])
-    columns: tuple[list[str], list[str]] = [], []
-    if kind == "table":
-        columns = domains.table_columns(
-            inputs["source"], inputs["target"], options["ignore"], shared=True
-        )
-    pairs, random = inputs.get("test_pairs"), np.random.default_rng(options["seed"])
-    arrays, tests, facts = {}, [], {}
-    for side, name in enumerate(SIDES):
-        selection = domains.Selection(
-            options["max_rows"], seed=options["seed"], also=domains.paired_rows(pairs, side)
-        )
-        train, test = (
-            domains.read(inputs[role], selection, columns=columns[side], size=options["size"])
-            if role in inputs
-            else None
-            for role in (name, f"{name}_test")
-        )
-        assert train is not None
-        tests.append(test or train)
-        arrays[name], arrays[f"{name}_test"] = train.rows, tests[-1].rows
-        if not (test or pairs or kind == "words"):
-            arrays[name], arrays[f"{name}_test"] = _hold_out(train.rows, inputs[name], random)
-    if pairs:
-        known = domains.read_pairs(pairs, *tests)
-        arrays["test_pairs"], facts["coverage"] = known.rows, known.coverage
-    if kind == "images":
-        channels = images.channels_needed(*(arrays[name] for name in SIDES))
-        arrays |= {
-            n: images.with_channels(a, channels) for n, a in arrays.items() if n != "test_pairs"
-        }
-        arrays["pool"] = np.concatenate([arrays[name] for name in SIDES])
-    counts = " and ".join(f"{len(arrays[name])} {name}s" for name in SIDES)
-    write_part(
-        folder / "all",
-        f"own files: {counts}",
-        arrays,
-        input={"kind": kind, "columns": columns},
-        **facts,
+    source, target = (
+        open_input(inputs[side], Reading.parse(reading))
+        for side, reading in zip(SIDES, for_each_side(options["reading"], options["use"]))
     )
+    layouts = list(matching.agree(source, target, shared=False))
+    if source.holds_pictures:
+        layouts = [layout.replace(size=options["size"]) for layout in layouts]
+    selection = Selection(scattered=options["max_rows"], seed=options["seed"])
+    sides = read_sides((source, target), layouts, selection, Known())
+    arrays, random = {}, np.random.default_rng(options["seed"])
+    if not ({"source_test", "test_pairs"} & set(inputs) or source.holds_words):
+        for number, (name, side) in enumerate(zip(SIDES, sides)):
+            held = _a_fifth(side, random)
+            arrays[f"{name}_test_rows"] = side.sample.taken[held]
+            sides[number] = side.keeping(np.flatnonzero(~held))
+    if source.holds_pictures:
+        arrays["pool"] = np.concatenate([side.sample.rows for side in sides])
+    counts = " and ".join(f"{len(side.sample.rows)} {name}s" for name, side in zip(SIDES, sides))
+    write_part(folder / "all", f"own files: {counts}", arrays)
 
 
-def _hold_out(
-    rows: np.ndarray, path: Path, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Split off a fifth of the rows for testing. Both parts keep their order."""
-    if len(rows) < 2 * FEWEST_ROWS:
+def kept_rows(part: Path) -> tuple[np.ndarray, np.ndarray] | None:
+    """The row numbers that `prepare` kept for testing, if it kept any."""
+    source, target = (part / f"{side}_test_rows.npy" for side in SIDES)
+    return (np.load(source), np.load(target)) if source.exists() else None
+
+
+def _a_fifth(side: Side, random: np.random.Generator) -> np.ndarray:
+    if (count := len(side.sample.rows)) < 2 * FEWEST_ROWS:
         raise InputError(
-            f"{path}: {len(rows)} samples, but fitting and testing need {2 * FEWEST_ROWS}."
+            f"{side.input.name}: {count} samples, but fitting and testing need {2 * FEWEST_ROWS}."
         )
-    held = random.permutation(len(rows)) < max(FEWEST_ROWS, len(rows) // 5)
-    return rows[~held], rows[held]
+    return random.permutation(count) < max(FEWEST_ROWS, count // 5)

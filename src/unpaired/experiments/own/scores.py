@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
-from unpaired.evaluation.summary import summarise
-from unpaired.pipeline.trial import Row, Trial
+from unpaired.experiments.own.files import kept_rows
+from unpaired.experiments.trial import Row, Trial
+from unpaired.fitting.evaluating import evaluate_inputs
+from unpaired.fitting.rows import Known
+from unpaired.problem import SIDES
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    x, y = trial.rows("source_test"), trial.rows("target_test")
-    trial.show(x, y)
-    pairs = trial.array("test_pairs") if trial.has("test_pairs") else None
-    summary = summarise(trial.model, x, y, pairs)
-    row: Row = {
-        "method": "{}",
-        "cost": trial.cost,
-        **summary["map"],
-        "reliable": 100 * summary["reliable"],
-    }
+    inputs = trial.job.inputs
+    source, target = (inputs.get(f"{side}_test", inputs[side]) for side in SIDES)
+    known, only = Known(inputs.get("test_pairs")), kept_rows(inputs["dataset"] / trial.part)
+    result = evaluate_inputs(trial.model, source, target, known, only=only)
+    summary = result.summary
+    trial.show(*result.case.problem.domains, [side.sample.rows for side in result.sides])
+    row: Row = {"method": "{}", "cost": trial.cost, **summary["map"]}
+    row["reliable"] = 100 * summary["reliable"]
     row |= {f"identity_{name}": value for name, value in (summary["identity"] or {}).items()}
-    row |= {name: summary[name] for name in ("discrepancy_noise", "sample_size")}
-    yield row if pairs is None else row | {"coverage": trial.about["coverage"]}
+    last = ("discrepancy_noise", "sample_size", "coverage")
+    yield row | {name: summary[name] for name in last if name in summary}

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from unpaired.data import pairs
-from unpaired.data.vectors import Vectors
-from unpaired.pipeline.job import read_json, write_json, write_part
+from unpaired.experiments.job import read_json, write_json, write_part
+from unpaired.formats import pairs
+from unpaired.formats.vectors import Vectors
 
 TEST_WORDS = 1500
 

@@ -1,6 +1,6 @@
 """The slides' pictures."""
 
-from unpaired.pipeline.results import Results
+from unpaired.experiments.results import Results
 from unpaired.report import plots
 from unpaired.report.gallery import Gallery
 

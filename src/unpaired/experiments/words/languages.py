@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from unpaired.data import pairs, published
-from unpaired.pipeline.datasets._words import store, stored, write_pair
+from unpaired.experiments.words import published
+from unpaired.experiments.words._parts import store, stored, write_pair
+from unpaired.formats import pairs
 
 
 def download(options: dict[str, Any], folder: Path) -> None:

@@ -4,10 +4,10 @@ import itertools
 import shutil
 from pathlib import Path
 
+from unpaired.core.download import download, fetching, local_copy
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_LINE
-from unpaired.data import pairs, vectors
-from unpaired.data.download import download, fetching, local_copy
+from unpaired.formats import pairs, vectors
 
 VECTORS = "https://dl.fbaipublicfiles.com/fasttext/vectors-wiki"
 DICTIONARIES = "https://dl.fbaipublicfiles.com/arrival/dictionaries"

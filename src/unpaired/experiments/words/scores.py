@@ -7,25 +7,25 @@ import torch
 from torch import Tensor
 
 from unpaired.evaluation.retrieval import Retrieval, precision
-from unpaired.maps._aligner import Aligner
-from unpaired.pipeline.job import read_json
-from unpaired.pipeline.trial import Row, Trial
+from unpaired.experiments.job import read_json
+from unpaired.experiments.trial import Row, Trial
+from unpaired.maps import Aligner
 from unpaired.transport.couplings import exact
 
 SHOWN_WORDS = 8
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    model, x, y = trial.model, trial.rows("source"), trial.rows("target")
-    pairs, retrieval = trial.array("test_pairs"), Retrieval.through(model, x, y)
+    mapping, x, y = trial.model.map, trial.codes("source"), trial.codes("target")
+    pairs, retrieval = trial.array("test_pairs"), Retrieval.through(mapping, x, y)
     row: Row = {"pair": trial.part, "method": "{}", **retrieval.scores(pairs)}
     row["coverage"] = trial.about["coverage"]
-    if verdict := model.notes.get("verdict"):
-        row |= {"reliable": 100 * verdict["reliable"], "attempts": verdict["attempts"]}
-    if isinstance(model, Aligner) and trial.first_seed:
-        source = model.sphere(0)(x)
+    if attempts := trial.model.findings.get("attempts"):
+        row |= {"reliable": 100 * trial.model.reliable, "attempts": attempts}
+    if isinstance(mapping, Aligner) and trial.first_seed:
+        source = mapping.sphere(0)(x)
         _show_words(trial, pairs, source, retrieval)
-        if len(snapshots := getattr(model.parts["linear"], "snapshots", ())):
+        if len(snapshots := getattr(mapping.parts["linear"], "snapshots", ())):
             queries = np.unique(pairs[:, 0])
             found = (Retrieval.between(source[queries] @ q, retrieval.targets) for q in snapshots)
             everyone = np.arange(len(queries))
@@ -34,7 +34,7 @@ def score(trial: Trial) -> Iterator[Row]:
             )
             objectives = [_objective(source[:500] @ q, retrieval.targets) for q in snapshots]
             trial.samples["objective"] = np.array(objectives)
-            trial.samples["steps"] = np.linspace(0, model.settings.steps, len(snapshots) + 1)[1:]
+            trial.samples["steps"] = np.linspace(0, mapping.settings.steps, len(snapshots) + 1)[1:]
     yield row
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from unpaired.data import tokens
-from unpaired.pipeline.datasets._words import identical_words, store, stored, write_pair
+from unpaired.experiments.words import tokens
+from unpaired.experiments.words._parts import identical_words, store, stored, write_pair
 
 
 def download(options: dict[str, Any], folder: Path) -> None:

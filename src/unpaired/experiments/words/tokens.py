@@ -7,7 +7,7 @@ from pathlib import Path
 from safetensors import safe_open
 
 from unpaired.core.errors import InputError, RunError
-from unpaired.data.vectors import Vectors
+from unpaired.formats.vectors import Vectors
 
 TABLE = re.compile(
     r"(^|\.)(wte|word_embeddings|shared|embed_tokens|tok_embeddings|embed_in)\.weight$"

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 
-from unpaired.data.vectors import Vectors
+from unpaired.formats.vectors import Vectors
 
 SAMPLE = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 BAND = 500

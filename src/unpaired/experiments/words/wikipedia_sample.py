@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from unpaired.data import wikipedia
-from unpaired.pipeline.datasets._words import identical_words, write_pair
+from unpaired.experiments.words import wikipedia
+from unpaired.experiments.words._parts import identical_words, write_pair
 
 WINDOWS = (5, 8)
 

@@ -1,6 +1,6 @@
 """Make a dataset: for each of its parts, `source` and `target` to fit on, and a test set."""
 
-from unpaired.pipeline.job import Job
+from unpaired.experiments.job import Job
 
 
 def run(job: Job) -> None:

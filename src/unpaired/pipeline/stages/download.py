@@ -1,6 +1,6 @@
 """Get the files that a dataset is made from. This is the only stage that uses the network."""
 
-from unpaired.pipeline.job import Job
+from unpaired.experiments.job import Job
 
 
 def run(job: Job) -> None:

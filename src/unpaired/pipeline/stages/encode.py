@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 
 from unpaired.autoencoder.model import Autoencoder
-from unpaired.pipeline.job import Job
-from unpaired.pipeline.networks import load_network
+from unpaired.experiments.job import Job
+from unpaired.experiments.networks import load_network
 
 
 def run(job: Job) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from unpaired.maps._load import load
-from unpaired.pipeline.job import Job, write_json
-from unpaired.pipeline.trial import Trial
+from unpaired.experiments.job import Job, write_json
+from unpaired.experiments.trial import Trial
+from unpaired.model.loading import load
 
 
 def run(job: Job) -> None:

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from unpaired.pipeline.job import Job
-from unpaired.pipeline.results import Results
+from unpaired.experiments.job import Job
+from unpaired.experiments.results import Results
 from unpaired.report import plots
 from unpaired.report.gallery import Gallery
 

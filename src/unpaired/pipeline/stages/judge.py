@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from unpaired.evaluation.judge import Judge, JudgeSettings
-from unpaired.pipeline.job import Job
-from unpaired.pipeline.networks import save_network
+from unpaired.experiments.job import Job
+from unpaired.experiments.judge import Judge, JudgeSettings
+from unpaired.experiments.networks import save_network
 from unpaired.training.loop import Run
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings, settings_for
-from unpaired.pipeline.job import Job
-from unpaired.pipeline.networks import save_network
+from unpaired.experiments.job import Job
+from unpaired.experiments.networks import save_network
 from unpaired.training.loop import Run
 
 

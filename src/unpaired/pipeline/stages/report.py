@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from unpaired.core.files import digest
-from unpaired.pipeline.job import Job
-from unpaired.report import page
+from unpaired.experiments.job import Job
+from unpaired.pipeline import page
 
 
 def run(job: Job) -> None:

@@ -1,7 +1,7 @@
 """Average each experiment's scores over its seeds, into one CSV file a table."""
 
-from unpaired.pipeline.job import Job
-from unpaired.pipeline.results import Results
+from unpaired.experiments.job import Job
+from unpaired.experiments.results import Results
 
 
 def run(job: Job) -> None:

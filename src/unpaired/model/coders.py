@@ -19,13 +19,14 @@ def as_tensor(data: Any) -> Tensor:
     """Numbers as a tensor of single or, if single would lose digits, double precision."""
     if not isinstance(data, Tensor):
         try:
-            array = np.asarray(data)
+            array = np.asarray(data.toarray() if hasattr(data, "tocsr") else data)
             wide = array.dtype.itemsize > (4 if array.dtype.kind == "f" else 2)
             array = array.astype("f8" if wide else "f4", casting="same_kind", copy=False)
         except (TypeError, ValueError) as error:
             raise InputError(f"expected an array of real numbers: {error}") from None
         return torch.from_numpy(np.require(array, requirements=["C", "W"]))
-    return data.detach() if data.dtype == torch.float64 else data.detach().float()
+    dense = data.detach().to_dense()
+    return dense if dense.dtype == torch.float64 else dense.float()
 
 
 @dataclass(frozen=True)

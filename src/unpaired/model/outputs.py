@@ -1,7 +1,8 @@
-"""Where a command may write."""
+"""Where a model and its outputs may be written."""
 
 from pathlib import Path
 
+from unpaired.core import storage
 from unpaired.core.errors import InputError
 
 
@@ -18,3 +19,13 @@ def check_output(output: Path, *inputs: Path | None, folder: bool = False) -> No
         )
     if not folder and output.exists() and not output.is_file():
         raise InputError(f"{output} is not a plain file. Give a file's name.")
+
+
+def check_model_output(output: Path, *inputs: Path | None) -> None:
+    """As `check_output`; and a model replaces only a model or an empty file."""
+    check_output(output, *inputs)
+    if output.exists() and output.stat().st_size and not storage.is_model(output):
+        raise InputError(
+            f"{output} exists and is not a model, so it is left as it is. "
+            "Choose another name, or remove it."
+        )

@@ -1,4 +1,4 @@
-"""Whether an alignment can be trusted, judged without a dictionary."""
+"""Signs, which need no dictionary, that a search has found the true alignment and may stop."""
 
 from dataclasses import dataclass
 
@@ -11,29 +11,32 @@ from unpaired.alignment.orthogonal import procrustes, project
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
 from unpaired.training.loop import Run
+from unpaired.transport.mixing import separation
 from unpaired.transport.neighbours import mutual_neighbours, search
 
 LEAST_CLOSENESS = 0.33
 LEAST_AGREEMENT = 0.25
 TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
 LEAST_DETAIL = 12  # In fewer dimensions an outline fixes everything, so agreement proves nothing.
+MIXED_CLOSENESS, MIXED_SEPARATION = 0.85, 0.3  # As between two samples of one distribution.
 PAIRED_ROWS = 6000
 PROBES = 1000
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Signs:
     closeness: float
     agreement: float
+    mixed: bool
 
     @property
-    def reliable(self) -> bool:
+    def convincing(self) -> bool:
         confirmed = self.agreement >= LEAST_AGREEMENT or self.closeness >= TWIN_CLOSENESS
-        return self.closeness >= LEAST_CLOSENESS and confirmed
+        return self.closeness >= LEAST_CLOSENESS and (confirmed or self.mixed)
 
 
-def judge(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Verdict:
-    """Judge `q` between two clouds of unit rows.
+def read(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Signs:
+    """The signs for `q` between two clouds of unit rows.
 
     Its pairs are refitted in few enough dimensions that wrong pairs cannot be learnt by heart.
     """
@@ -42,7 +45,8 @@ def judge(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Verdict:
     a, b = (Reduction.fit(rows, components, 0.5)(rows) for rows in (x, y))
     reduced = procrustes(a[sources], b[targets])
     near = closeness(a, b, reduced, run)
-    return Verdict(near, agreement(a, b, reduced, run) if components >= LEAST_DETAIL else 0.0)
+    agreed = agreement(a, b, reduced, run) if components >= LEAST_DETAIL else 0.0
+    return Signs(near, agreed, near >= MIXED_CLOSENESS and _mixed(x @ q, y))
 
 
 def closeness(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
@@ -69,6 +73,12 @@ def agreement(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
     probes = run.subset(x, PROBES)
     first, second = (search(probes @ matrix, y, 1)[1] for matrix in (q, restart))
     return float((first == second).float().mean())
+
+
+def _mixed(x: Tensor, y: Tensor) -> bool:
+    random = torch.Generator().manual_seed(0)
+    a, b = (rows[torch.randperm(len(rows), generator=random)] for rows in (x, y))
+    return separation(a, b)[0] <= MIXED_SEPARATION
 
 
 def _cosine(queries: Tensor, rows: Tensor, rank: int) -> Tensor:

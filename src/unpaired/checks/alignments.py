@@ -1,0 +1,134 @@
+"""The checks of a rotation between two embedding spaces that need no pairs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.checks.case import Case
+from unpaired.checks.clouds import Clouds
+from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.maps import Aligner
+from unpaired.training.loop import Run
+from unpaired.transport.copies import distinct, first_directions
+
+MOST_ROWS, MOST_NUMBERS = 20_000, 2**24
+ENOUGH_ROWS = 150
+LEAST_CLOSENESS = 0.3
+LEAST_CLOSENESS_IF_FLAT = 0.65  # In a few dimensions, even a wrong rotation comes near.
+FLAT = 12
+TWINS = 1.4  # Rows this much nearer than neighbours are the same items on both sides.
+MOST_SEPARATION = 0.88
+SAME_DISTRIBUTION = 0.35
+LEAST_AGREEMENT = 0.17
+MOST_HEADROOM = 0.1
+MOST_STRANDED = 0.15
+
+
+def check_alignment(case: Case) -> Iterator[Check]:
+    mapping, run = case.map, Run(case.seed, case.map.device)
+    assert isinstance(mapping, Aligner)
+    x, y = (_drawn(case, side, run) for side in (0, 1))
+    count, total = min(len(x), len(y)), min(map(len, case.problem.domains))
+    if count < 8 or (count < ENOUGH_ROWS and count < total / 2):
+        sentence = (
+            f"One side has only {count} distinct rows, each repeated many times, which cannot "
+            "fix a rotation. Give more different rows."
+        )
+        yield Check("copies", count, ENOUGH_ROWS, "fail", sentence)
+        return
+    clouds = Clouds(*mapping.meet(x, y), min(mapping.dimensions), run)
+    cure = _cure(case)
+    twins = clouds.closeness >= TWINS and count >= max(50, 2 * min(mapping.dimensions))
+    if count < ENOUGH_ROWS and not twins and clouds.closeness >= LEAST_CLOSENESS / 3:
+        sentence = f"{count} rows on one side are too few to tell a true rotation from a false one."
+        yield undecided("rows", count, ENOUGH_ROWS, f"{sentence} Give more rows.")
+        return
+
+    flat = min(mapping.dimensions) < FLAT
+    yield at_least(
+        "closeness",
+        clouds.closeness,
+        LEAST_CLOSENESS_IF_FLAT if flat else LEAST_CLOSENESS,
+        "Mapped rows land near the other side's rows.",
+        f"Mapped rows land little nearer to the other side than under a random rotation. {cure}",
+    )
+    if count < ENOUGH_ROWS and not twins:
+        return
+    agreement = _agreement(case, clouds, twins=twins)
+    # Two embedding models differ enough to be told apart even when their detail agrees.
+    lenient = twins or clouds.agreement >= 2 * LEAST_AGREEMENT
+    yield at_most(
+        "mixing",
+        clouds.separation,
+        1.0 if lenient else MOST_SEPARATION if count >= 500 else 0.65,
+        "The two sides mix.",
+        f"The two sides lie beside each other without mixing, as under a false rotation. {cure}",
+    )
+    yield agreement
+    yield at_most(
+        "headroom",
+        clouds.headroom,
+        MOST_HEADROOM if count >= 500 else 2 * MOST_HEADROOM,
+        "No nearby rotation fits clearly better.",
+        "A nearby rotation fits these rows clearly better, so this one is only partly right. "
+        "Fit again on them, with the default settings.",
+    )
+    if agreement.answer == "pass":
+        yield at_most(
+            "regions",
+            clouds.stranded,
+            MOST_STRANDED if count >= 500 else 2 * MOST_STRANDED,
+            "Every large region of each side has a counterpart.",
+            f"{clouds.stranded:.0%} of one side's rows lie in regions with no counterpart, where "
+            "the map is wrong or the other side lacks that content. Give both sides the same "
+            "kinds of rows, each from a single model.",
+        )
+
+
+def _agreement(case: Case, clouds: Clouds, *, twins: bool) -> Check:
+    """Any one of four signs shows that the rotation is the true one, and not merely a good fit."""
+    figure = clouds.agreement
+    if figure >= LEAST_AGREEMENT:
+        sentence = "A search from the mere outline of the rotation finds the same neighbours."
+    elif twins:
+        sentence = "Rows find near copies on the other side, which no false rotation gives."
+    elif case.earlier.answer == "reliable":
+        sentence = "The rows of the fit confirmed this rotation, and these need not do so again."
+    elif (
+        clouds.separation <= SAME_DISTRIBUTION
+        and clouds.closeness >= 0.85
+        and clouds.pinned >= 0.75
+    ):
+        sentence = "The two sides can hardly be told apart, and no mirror image fits as well."
+    else:
+        return undecided(
+            "agreement",
+            figure,
+            LEAST_AGREEMENT,
+            "The outlines of the two sides fit, but no finer detail confirms it, so another "
+            f"rotation might fit as well. {_cure(case)}",
+        )
+    return Check("agreement", round(figure, 4), LEAST_AGREEMENT, "pass", sentence)
+
+
+def _cure(case: Case) -> str:
+    if case.started_from_pairs or case.problem.pairs is not None:
+        return "Fit on more rows, of the same kind of content on both sides."
+    return (
+        "Fit again with a few hundred known pairs (--pairs), with more rows, or with another "
+        "--seed and --set attempts=16."
+    )
+
+
+def _drawn(case: Case, side: int, run: Run) -> Tensor:
+    """Distinct rows from all of one side in random order, those that were held back first."""
+    rows = case.problem.domains[side]
+    if case.ranked:
+        rows = rows[: case.map.settings.rows]
+    order = run.permutation(len(rows))
+    held = torch.from_numpy(np.isin(order.cpu().numpy(), case.held[side])).to(order.device)
+    order = torch.cat([order[held], order[~held]])
+    order = order[torch.isin(order, distinct(first_directions(rows)))]
+    return rows[order[: min(MOST_ROWS, MOST_NUMBERS // max(case.map.dimensions))]]

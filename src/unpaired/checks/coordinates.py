@@ -1,0 +1,150 @@
+"""Whether two sets of rows share their coordinates, or come from two unrelated spaces."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.transport.copies import distinct, first_copies
+from unpaired.transport.costs import squared_distances
+
+MOST_ROWS, MOST_NUMBERS = 4000, 2**22
+SKETCH = 256  # Wider rows are compared in this many random projections, the same on both sides.
+FEW = 8  # Embeddings have at least this many dimensions, and `WIDE` ones are hardly anything else.
+WIDE = 128
+SHARED_AXES = 0.5
+LUMPY = 0.15
+READINGS = (
+    "If the columns mean the same on both sides, use --method potential; if they come from two "
+    "embedding models, use --method procrustes"
+)
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """What the rows show.
+
+    Attributes:
+        shared: the likelier reading.
+        clear: whether the other reading is ruled out, or nothing speaks for it.
+        axes: how far the two sides vary along the same axes, from about 0 for a random rotation
+            to 1.
+    """
+
+    shared: bool
+    clear: bool
+    sentence: str
+    axes: float = 0.0
+
+
+def compare(x: Tensor, y: Tensor, names: Sequence[Sequence[str]] = ((), ())) -> Coordinates:
+    """The evidence of the rows, and of each side's column `names`."""
+    dimensions = x.shape[1]
+    if dimensions != y.shape[1]:
+        return Coordinates(False, True, f"the sides have {dimensions} and {y.shape[1]} dimensions")
+    if _meaningful(names[0]) and _meaningful(names[1]):
+        return Coordinates(True, True, "the columns' names show that both sides share them", 1.0)
+    x, y = _some(x), _some(y)
+    level = _equally_long(x) and _equally_long(y) and dimensions > 2
+    if min(len(x), len(y)) < 8 or (dimensions < FEW and not level):
+        return Coordinates(True, True, "with so few columns the sides are taken to share them", 1.0)
+    return _weigh(_Shape(x), _Shape(y), dimensions, level=level)
+
+
+def _weigh(a: "_Shape", b: "_Shape", dimensions: int, *, level: bool) -> Coordinates:
+    # A covariance is known only as well as two halves of the rows agree on it.
+    halves = (a.steadiness * b.steadiness) ** 0.5
+    cosine = _cosine(a.lopsided, b.lopsided)
+    axes = min(1.0, cosine / max(2 * halves / (1 + halves), 0.2))
+    beyond_chance = cosine * len(a.lopsided) / 2**0.5
+    spectra = float((a.spectrum - b.spectrum).norm())
+    noise = (a.spectrum_noise + b.spectrum_noise) / 2
+    rotated = spectra < 0.15 * noise or (spectra < max(0.05, noise) and a.lumpy and b.lumpy)
+    wide = dimensions >= WIDE
+    said = f"(axes agree by {axes:.2f})"
+
+    def reading(shared: bool, clear: bool, sentence: str) -> Coordinates:
+        return Coordinates(shared, clear, f"{sentence} {said}", axes)
+
+    if beyond_chance > 3 and axes > (0.85 if rotated and not wide else SHARED_AXES):
+        return reading(True, True, "both sides vary along the same axes, so they share them")
+    if rotated:
+        return reading(
+            False, True, "the sides have one shape along different axes, as embeddings do"
+        )
+    if spectra > (0.35 if wide else 0.2) and not level:
+        return reading(True, True, "no rotation could give one side the other's shape")
+    if wide and halves > 0.3:
+        return reading(False, True, "the sides vary along unrelated axes, as two embeddings do")
+    if level:
+        return reading(False, False, "the rows are equally long, and nothing shows shared axes")
+    if not (a.lumpy and b.lumpy):
+        return reading(True, True, "the rows have no pattern by which a rotation could be found")
+    if beyond_chance > 3 and axes > 0.3:
+        return reading(True, False, "the sides vary along partly the same axes")
+    return reading(dimensions < 32, False, "the sides have similar shapes along different axes")
+
+
+class _Shape:
+    """A cloud's spread along each axis, and whether it is more than a Gaussian."""
+
+    def __init__(self, rows: Tensor) -> None:
+        if rows.shape[1] > 2 * SKETCH:
+            random = torch.Generator().manual_seed(0)
+            rows = rows @ torch.randn(rows.shape[1], SKETCH, generator=random)
+        self.rows = rows - rows.mean(0)
+        self.spectrum, self.axes, self.lopsided = _spread(self.rows)
+        (first, _, one), (second, _, other) = map(_spread, self.rows.chunk(2))
+        self.steadiness = max(0.0, _cosine(one, other))
+        self.spectrum_noise = float((first - second).norm())
+
+    @property
+    def lumpy(self) -> bool:
+        """Whether rows lie much nearer to each other than to rows mirrored along principal axes."""
+        points = self.rows[:1000] @ self.axes[:, -32:]
+        probes, others = points.chunk(2)
+        signs = torch.where(torch.arange(points.shape[1]) % 2 == 0, -1, 1)
+        own, mirrored = (
+            squared_distances(p, others).amin(1).mean() for p in (probes, probes * signs)
+        )
+        return bool(own < (1 - LUMPY) * mirrored)
+
+
+def _spread(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Standard deviations of norm 1, their axes, and the covariance's root less its round part."""
+    variances, axes = torch.linalg.eigh(torch.cov(rows.double().T))
+    spectrum = functional.normalize(variances.clamp(min=0).sqrt(), dim=0)
+    return spectrum, axes.float(), (axes * (spectrum - spectrum.mean())) @ axes.T
+
+
+def _some(rows: Tensor) -> Tensor:
+    """Distinct rows from all of the input, shuffled, without any that dwarf the others."""
+    order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
+    rows = rows[order[: min(MOST_ROWS, MOST_NUMBERS // rows.shape[1])]].cpu().double()
+    rows = rows[distinct(first_copies(rows))]
+    rows = rows[rows.any(1)] if rows.any() else rows
+    distances = (rows - rows[:200].median(0).values).norm(dim=1)
+    rows = rows[distances <= 10 * distances.quantile(0.9)]
+    return (rows / rows.abs().max().clamp(min=1e-300)).float()
+
+
+def _equally_long(rows: Tensor) -> bool:
+    lengths = rows.norm(dim=1)
+    return len(rows) > 1 and bool(
+        lengths.std() < min(0.02, 0.2 / rows.shape[1] ** 0.5) * lengths.mean()
+    )
+
+
+def _meaningful(names: Sequence[str]) -> bool:
+    """Whether the names say more than `dim_0`, `dim_1` and so on."""
+    stems = {re.sub(r"\d+", "", name) for name in names}
+    numbers = sorted(int("0" + "".join(re.findall(r"\d+", name))) for name in names)
+    counting = len(stems) == 1 and numbers[-1] - numbers[0] == len(names) - 1
+    return bool(names) and not counting
+
+
+def _cosine(a: Tensor, b: Tensor) -> float:
+    return float(functional.cosine_similarity(a.flatten(), b.flatten(), dim=0))

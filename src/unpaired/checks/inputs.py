@@ -1,0 +1,61 @@
+"""Whether the rows themselves can carry a map between shared coordinates, and a verdict on it."""
+
+from collections.abc import Iterator
+
+import torch
+
+from unpaired.checks.case import Case
+from unpaired.checks.outliers import far_cells
+from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.transport.copies import distinct, first_copies
+
+ENOUGH_ROWS = 100
+MOST_WEIGHT = 0.5
+COUNTED_ROWS = 5000
+
+
+def check_inputs(case: Case) -> Iterator[Check]:
+    yield _count(case)
+    if case.problem.view is None:
+        yield _outliers(case)
+
+
+def _count(case: Case) -> Check:
+    some = [rows[:: len(rows) // COUNTED_ROWS + 1] for rows in case.problem.domains]
+    count, total = min((len(distinct(first_copies(rows))), len(rows)) for rows in some)
+    if count < ENOUGH_ROWS and count >= total / 2:
+        return undecided(
+            "rows",
+            count,
+            ENOUGH_ROWS,
+            f"{count} samples on one side are too few to show whether the outputs match the "
+            "target. Give more.",
+        )
+    return at_least(
+        "copies",
+        count,
+        ENOUGH_ROWS,
+        "Each side has enough distinct samples.",
+        f"One side has only {count} distinct samples, each repeated many times, and a map between "
+        "so few points says little. Give more different samples, or more columns.",
+    )
+
+
+def _outliers(case: Case) -> Check:
+    """The share of a column's variance that a few far cells hold, if they do not form a group."""
+    worst, sentence = 0.0, ""
+    for rows, place in zip(case.problem.domains, case.places):
+        cells = far_cells(rows)
+        for column in list(dict.fromkeys(cells[:, 1].tolist()))[:100]:
+            far, values = cells[cells[:, 1] == column, 0], rows[:, column].double().cpu()
+            if len(far) >= 10 and len(values[far].unique()) > len(far) / 2:
+                continue
+            others = values[~torch.isin(torch.arange(len(values)), far)]
+            if (weight := 1 - float(others.var() / values.var())) > worst:
+                worst = weight
+                sentence = (
+                    f"{place(int(far[0]), column)}: {float(values[far[0]]):g} lies far from the "
+                    f"rest. Such cells ({len(far)} here) bend the map for all rows. If they mark "
+                    "missing values, empty them and add --set missing=skip."
+                )
+    return at_most("outliers", worst, MOST_WEIGHT, "No few cells dominate a column.", sentence)

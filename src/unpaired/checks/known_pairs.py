@@ -1,0 +1,82 @@
+"""Whether known pairs are found. Where they are many and decisive, they outrank the other signs."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.alignment.orthogonal import procrustes
+from unpaired.checks.case import Case
+from unpaired.checks.outputs import units_of
+from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.evaluation.retrieval import Retrieval, without_copies
+from unpaired.maps import Aligner
+
+MOST_PAIRS = 1000
+FEWEST_PAIRS = 10
+LEAST_FOUND, DECISIVE_FOUND = 50.0, 70.0
+NEAR = 0.95  # A cosine with the partner that counts as finding it, where rows lie denser than that.
+MOST_ERROR, DECISIVE_ERROR = 20.0, 10.0
+
+
+def check_pairs(case: Case) -> tuple[Check | None, bool]:
+    """The check, unless it can say nothing, and whether it outranks the others."""
+    if case.problem.pairs is None:
+        return None, False
+    pairs = case.problem.pairs.cpu().numpy()
+    sources = np.unique(pairs[:, 0])
+    check, decisive = (_found if isinstance(case.map, Aligner) else _near)(
+        case, pairs[np.isin(pairs[:, 0], sources[:: len(sources) // MOST_PAIRS + 1])]
+    )
+    # A rotation can learn by heart about as many pairs as it has dimensions.
+    if case.pairs_fitted and len(sources) < 5 * min(case.map.dimensions):
+        return (check if check.answer == "fail" else None), False
+    perhaps_fitted = case.started_from_pairs and case.earlier.checks and case.earlier.objections
+    return check, decisive and not (perhaps_fitted and len(sources) < 5 * min(case.map.dimensions))
+
+
+def _found(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
+    x, y, pairs = without_copies(*case.problem.domains, pairs, directions=True)
+    search = Retrieval.through(case.map, x, y)
+    sources, owner = np.unique(pairs[:, 0], return_inverse=True)
+    a, b = search.mapped[pairs[:, 0]], search.targets[pairs[:, 1]]
+    best = search.best(sources, 1)[1][:, 0].cpu().numpy()
+    hits = (best[owner] == pairs[:, 1]) | ((a * b).sum(1) >= NEAR).cpu().numpy()
+    count = len(sources)
+    share = 100 * len(np.unique(owner[hits])) / count
+    margin = 100 / count**0.5  # Two standard errors, at most.
+    said = f"{share:.0f}% of {count} known sources find their partner."
+    if share < LEAST_FOUND and share + margin > LEAST_FOUND + 15 and share:
+        return undecided("pairs", share, LEAST_FOUND, f"{said} They are too few to tell."), False
+    if share < LEAST_FOUND and _as_good_as_any_rotation(a, b):
+        sentence = (
+            f"{said} Rows land near their partners, and no rotation does much better, so use the "
+            "map for groups of rows and not for single ones."
+        )
+        return undecided("pairs", share, LEAST_FOUND, sentence), False
+    cure = "more of them" if case.started_from_pairs else "some of them to start from"
+    failed = f"Only {said} Check that each pair gives the source first, or fit with {cure}."
+    check = at_least("pairs", share, LEAST_FOUND, said, failed)
+    return check, share >= DECISIVE_FOUND and share - margin >= LEAST_FOUND
+
+
+def _as_good_as_any_rotation(a: Tensor, b: Tensor) -> bool:
+    """Whether the partners correlate nearly as well as under a rotation fitted to them."""
+    ours, best = ((rows * b).sum(1).mean() for rows in (a, a @ procrustes(a, b)))
+    return len(a) >= 10 * a.shape[1] and bool(ours >= 0.85 * best and ours >= 0.4)
+
+
+def _near(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
+    (x, y), (i, j) = case.problem.domains, torch.from_numpy(pairs).T
+    units = units_of(y, x[i], each_column=not case.problem.pictures)
+    errors = 100 * ((case.map.move(x[i]) - y[j]) / units).square().mean(0)
+    error = float(errors.mean())
+    said = (
+        f"Outputs miss their {len(pairs)} known partners by {error:.3g}% of the target's variance."
+    )
+    failed = (
+        f"{said} The true map is not the cheapest under this cost: try another --cost or --method."
+    )
+    decisive = error <= DECISIVE_ERROR and errors.max() <= 2 * MOST_ERROR
+    return at_most("pairs", error, MOST_ERROR, said, failed), bool(
+        decisive and len(pairs) >= FEWEST_PAIRS
+    )

@@ -1,0 +1,37 @@
+"""Whether a fit rests on a few cells that lie far from all others."""
+
+import torch
+from torch import Tensor
+
+GAP = 3.0  # An empty stretch this many times the range of the other numbers sets a cell apart.
+TAIL = 0.1  # The share of rows at each end that may be set apart.
+CHUNK_NUMBERS = 2**21
+
+
+def far_cells(rows: Tensor) -> Tensor:
+    """The (row, column) of each cell that a wide gap parts from its column, farthest first."""
+    found, distances, count = [], [], len(rows)
+    tail = max(1, int(TAIL * count))
+    width = max(1, CHUNK_NUMBERS // count)
+    widest = float((rows.amax(0) - rows.amin(0)).median())
+    for start in range(0, rows.shape[1], width):
+        part = rows[:, start : start + width].double().cpu()
+        ordered = torch.from_numpy(part.T.contiguous().numpy().copy())
+        ordered.numpy().sort(axis=1)
+        low, high = ordered[:, tail, None], ordered[:, -1 - tail, None]
+        # In a column that is nearly constant, such as a rare count, other columns set the scale.
+        floor = torch.where(high > low, 0, widest * 100 if rows.shape[1] > 2 else torch.inf)
+        top = _first_beyond_gap(ordered[:, -1 - tail :], low, floor, count)
+        bottom = -_first_beyond_gap(-ordered[:, : tail + 1].flip(1), -high, floor, count)
+        cells = ((part >= top) | (part <= bottom)).nonzero()
+        spread = (high - low + floor)[cells[:, 1], 0]
+        distances.append((part[cells[:, 0], cells[:, 1]] - low[cells[:, 1], 0]).abs() / spread)
+        found.append(cells + torch.tensor([0, start]))
+    return torch.cat(found)[torch.cat(distances).argsort(descending=True, stable=True)]
+
+
+def _first_beyond_gap(tail: Tensor, opposite: Tensor, floor: Tensor, count: int) -> Tensor:
+    """In each rising row of `tail`, the first value after a wide gap, or infinity."""
+    gap = GAP * (1 + 100 / count)  # Among few rows, wide gaps come by chance.
+    beyond = tail.diff(dim=1) > gap * torch.maximum(tail[:, :-1] - opposite, floor)
+    return torch.where(beyond, tail[:, 1:], torch.inf).amin(1)

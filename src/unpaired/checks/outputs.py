@@ -1,0 +1,102 @@
+"""Whether a map's outputs look like the domain at which they should arrive."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.transport.mixing import separation
+
+LEVELS = 100  # Quantiles at which two columns are compared.
+BLUR = 0.2  # Jitter, in each column's spread, below which detail such as whole numbers is ignored.
+COLUMN_TOLERANCE = 0.2  # For one column. The worst of many is allowed a little more.
+SHAPE_TOLERANCE = 0.3
+MOST_AXES = 32
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A figure, the threshold for it, and the column that gave it."""
+
+    figure: float
+    threshold: float
+    column: int = 0
+
+    @property
+    def excess(self) -> float:
+        return self.figure / self.threshold if math.isfinite(self.figure) else math.inf
+
+
+class Arrival:
+    """Outputs beside real rows, both in random order and in the real rows' own units."""
+
+    def __init__(self, outputs: Tensor, real: Tensor, units: Tensor) -> None:
+        centre = real.double().mean(0)
+        self.outputs, self.real = (
+            ((rows - centre) / units).nan_to_num(1e6).clamp(-1e6, 1e6).float().cpu()
+            for rows in (outputs, real)
+        )
+
+    @cached_property
+    def columns(self) -> Gap:
+        """The worst column's 1-Wasserstein distance, against what sampling alone would give."""
+        return _worst_column(self.outputs, self.real)
+
+    @cached_property
+    def directions(self) -> Gap:
+        """The same along principal axes, which one part of the rows chooses and the rest judge."""
+        a, b = len(self.outputs) // 4, len(self.real) // 4
+        first, second = (rows - rows.mean(0) for rows in (self.outputs[:a], self.real[:b]))
+        axes = torch.cat([_principal(first), _principal(second)], dim=1)
+        outputs, real = self.outputs[a:] @ axes, self.real[b:] @ axes
+        units = torch.maximum(real.std(0), 0.5 * real.std(0).square().mean().sqrt()).clamp(min=0.5)
+        return _worst_column(outputs / units, real / units)
+
+    @cached_property
+    def mixing(self) -> Gap:
+        random = torch.Generator().manual_seed(0)
+        a, b = (
+            rows + BLUR * torch.randn(rows.shape, generator=random)
+            for rows in (self.outputs, self.real)
+        )
+        figure, noise = separation(a, b)
+        return Gap(figure, max(SHAPE_TOLERANCE, 3 * noise))
+
+    @cached_property
+    def spread(self) -> float:
+        """The outputs' variance over the real rows'."""
+        total = float(self.real.var(0).sum())
+        return float(self.outputs.var(0).sum()) / total if total else 1.0
+
+
+def units_of(real: Tensor, other: Tensor, *, each_column: bool) -> Tensor:
+    """Each column's spread; for a constant one, that on the `other` side, or how far that is."""
+    spread = real.double().std(0)
+    if not each_column:
+        spread = spread.square().mean().sqrt().expand_as(spread)
+    fallback = (other.double() - real.double().mean(0)).square().mean(0).sqrt()
+    rounding = 1e-6 if real.dtype == torch.float32 else 1e-14
+    return spread.where(spread > rounding * real.abs().amax(0), fallback.where(fallback > 0, 1))
+
+
+def _worst_column(outputs: Tensor, real: Tensor) -> Gap:
+    levels = (np.arange(LEVELS) + 0.5) / LEVELS
+    a, b = (
+        np.sort(rows.numpy(), axis=0)[(levels * len(rows)).astype(int)] for rows in (outputs, real)
+    )
+    distances = np.abs(a - b).mean(0)
+    # Between two samples of one distribution F, the distance is about √(2/π) ∫ √(F (1 − F) / n).
+    inner = np.arange(1, LEVELS) / LEVELS
+    noise = np.sqrt(inner * (1 - inner)) @ np.diff(b, axis=0)
+    noise = np.maximum(noise, 1) * math.sqrt(2 / math.pi * (1 / len(outputs) + 1 / len(real)))
+    many = math.log(len(noise))
+    thresholds = np.maximum(COLUMN_TOLERANCE + 0.025 * many, (2.4 + 0.2 * many) * noise)
+    worst = int((distances / thresholds).argmax())
+    return Gap(float(distances[worst]), float(thresholds[worst]), worst)
+
+
+def _principal(rows: Tensor) -> Tensor:
+    return torch.linalg.svd(rows, full_matrices=False).Vh[:MOST_AXES].T

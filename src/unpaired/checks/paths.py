@@ -1,0 +1,60 @@
+"""How a map treats single rows: its cost, any reflection, and the neighbours that it keeps."""
+
+import torch
+from torch import Tensor
+
+from unpaired.transport import couplings, gaussian
+from unpaired.transport.costs import Cost, Norm, squared_distances
+from unpaired.transport.frames import Balance
+
+COUPLED_ROWS = 400
+NEIGHBOURHOOD_ROWS = 600
+ROWS_AN_AXIS = 10
+
+
+def excess_cost(cost: Cost, x: Tensor, mapped: Tensor) -> float:
+    """The cost less the least between the same inputs and outputs: 1 for pairing at random."""
+    a, b = x[:COUPLED_ROWS], mapped[:COUPLED_ROWS]
+    if isinstance(cost, Norm) and cost.p == 2:  # Shifting either side then changes no ranking.
+        a, b = a - a.mean(0), b - b.mean(0)
+    matrix = cost.matrix(a, b).double()
+    least = float((couplings.exact(matrix) * matrix).sum())
+    span = float(matrix.mean()) - least
+    return (float(matrix.diagonal().mean()) - least) / span if span > 1e-9 * abs(least) else 0.0
+
+
+def linear_part(x: Tensor, mapped: Tensor) -> tuple[float, float]:
+    """The excess cost of the map's best linear fit, and its least correlation along any axis.
+
+    Among few rows in many dimensions, almost any map is the cheapest between its own inputs and
+    outputs. Its linear part still shows a rotation or a reflection.
+    """
+    x, mapped = (x - x.mean(0)).double(), (mapped - mapped.mean(0)).double()
+    if x.shape[1] > (count := max(1, len(x) // ROWS_AN_AXIS)):
+        axes = torch.linalg.svd(torch.cat([x, mapped]), full_matrices=False).Vh[:count].T
+        x, mapped = x @ axes, mapped @ axes
+    balance = Balance(x.shape[1])
+    spreads = balance.fit(x, mapped)
+    a, b = balance(x, 0).double(), balance(mapped, 1).double()
+    alive = (a.std(0) > 0.5 * spreads) & (b.std(0) > 0.5 * spreads)
+    if not alive.any():
+        return 0.0, 1.0
+    a, b = a[:, alive], b[:, alive]
+    own, cross = gaussian.covariance(a), a.T @ b / (len(a) - 1)
+    # The cheapest way to the outputs of the linear part A has the trace norm of Σ^½ A Σ^½.
+    best = torch.linalg.svdvals(gaussian.power(own, -0.5) @ cross @ gaussian.power(own, 0.5)).sum()
+    correlation = cross / torch.outer(a.std(0), b.std(0))
+    least = torch.linalg.eigvalsh(correlation + correlation.T)[0] / 2
+    return float((best - cross.trace()) / own.trace()), float(least)
+
+
+def neighbours_kept(x: Tensor, mapped: Tensor) -> float:
+    """The share of each row's five nearest rows that stay among the nearest tenth."""
+    before, after = (
+        squared_distances(rows, rows).fill_diagonal_(torch.inf)
+        for rows in ((r - r.mean(0))[:NEIGHBOURHOOD_ROWS].float() for r in (x, mapped))
+    )
+    count = min(5, len(before) // 4)
+    nearest = before.topk(count, largest=False).indices
+    reach = after.kthvalue(max(2 * count, len(after) // 10), keepdim=True).values
+    return float((after.gather(1, nearest) <= reach).float().mean())

@@ -1,0 +1,238 @@
+"""The checks of a map between domains that share their coordinates, which need no pairs."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from unpaired.checks import coordinates, paths
+from unpaired.checks.case import Case
+from unpaired.checks.outputs import Arrival, Gap, units_of
+from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.core.errors import ConvergenceWarning
+from unpaired.maps import SharedSpaceMap
+from unpaired.transport.costs import Cost, Norm
+from unpaired.transport.discrepancies import energy_distance
+
+MOST_ROWS, MOST_NUMBERS = 2000, 2**22
+REVERSED_ROWS, RETURNED_ROWS = 800, 200
+FEWEST_HELD = 50
+LEAST_SPREAD = 0.5
+MOST_ROUND_TRIP = 20.0
+REVERSE_SLACK = 1.3  # The reverse of most methods is not trained.
+MOST_EXCESS_COST = 0.04
+LEAST_CORRELATION = -0.2
+LEAST_NEIGHBOURS = 0.4
+TRAIN_MORE = "Fit again with more --set steps or with --method potential."
+
+
+class Transport:
+    """A map's outputs on rows from all over each side."""
+
+    def __init__(self, case: Case) -> None:
+        assert isinstance(case.map, SharedSpaceMap)
+        self.case, self.map, self.each_column = case, case.map, not case.problem.pictures
+        random = torch.Generator().manual_seed(case.seed)
+        self.most = min(MOST_ROWS, max(40, MOST_NUMBERS // case.map.dimensions[0]))
+        self.x, self.y = (
+            rows[torch.randperm(len(rows), generator=random)[: self.most]]
+            for rows in case.problem.domains
+        )
+        self.mapped = self.map.move(self.x)
+        self.source_units = units_of(self.x, self.y, each_column=self.each_column)
+        self.target_units = units_of(self.y, self.x, each_column=self.each_column)
+        self.forward = [Arrival(self.mapped, self.y, self.target_units)]
+        if len(held := self._held(0)) >= FEWEST_HELD:
+            self.forward.append(Arrival(self.map.move(held), self.y, self.target_units))
+
+    def checks(self) -> Iterator[Check]:
+        if self.each_column:
+            yield self._columns()
+        yield from (self._shape(), self._mixing(), self._collapse(), self._gain())
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            yield from (self._round_trip(), self._reverse())
+        if self.cost is not None:
+            yield from self._cost(self.cost)
+        if self.case.problem.view is None:
+            yield from self._coordinates()
+
+    @cached_property
+    def cost(self) -> Cost | None:
+        """The cost that the map was to keep low, unless it is a function that is not at hand."""
+        if ":" in getattr(self.map.settings, "cost", "") and self.case.problem.cost is None:
+            return None
+        problem = replace(self.case.problem, source=self.x, target=self.y, pairs=None)
+        return self.map.cost(self.map.framed(problem))
+
+    def _held(self, side: int) -> Tensor:
+        held = torch.from_numpy(self.case.held[side])
+        order = torch.randperm(len(held), generator=torch.Generator().manual_seed(0))
+        return self.case.problem.domains[side][held[order[: self.most]]]
+
+    def _cure(self) -> str:
+        if self.map.name == "potential":
+            return "Fit again with more rows, more --set steps, or --method matching."
+        if "steps" not in self.map.settings_class.model_fields:
+            return f"{self.map.name} is too simple for these domains: use --method potential."
+        return TRAIN_MORE
+
+    def _columns(self) -> Check:
+        gap = _worst(arrival.columns for arrival in self.forward)
+        small = self.target_units[gap.column] < 0.1 * self.target_units.max()
+        scaled = small and not self.map.settings.standardise and self.map.can_overfit
+        return at_most(
+            "columns",
+            gap.figure,
+            gap.threshold,
+            "Each column of the outputs is distributed as the target's is.",
+            f"In {self.case.column_name(gap.column)} the outputs differ from the target by "
+            f"{gap.figure:.2g} of its standard deviation. "
+            + ("Its numbers are small: add --set standardise=true." if scaled else self._cure()),
+        )
+
+    def _shape(self) -> Check:
+        gap = _worst(arrival.directions for arrival in self.forward)
+        return at_most(
+            "shape",
+            gap.figure,
+            gap.threshold,
+            "The outputs have the target's shape along its main axes and theirs.",
+            f"The outputs and the target differ in shape. {self._cure()}",
+        )
+
+    def _mixing(self) -> Check:
+        gap = _worst(arrival.mixing for arrival in self.forward)
+        return at_most(
+            "mixing",
+            gap.figure,
+            gap.threshold,
+            "The outputs mix with the target's rows.",
+            f"The outputs lie apart from the target's rows, so their shapes differ. {self._cure()}",
+        )
+
+    def _collapse(self) -> Check:
+        spread = self.forward[0].spread
+        return at_least(
+            "collapse",
+            spread,
+            LEAST_SPREAD,
+            "The outputs vary about as much as the target, or more.",
+            f"The outputs have collapsed to {spread:.0%} of the target's variance. {self._cure()}",
+        )
+
+    def _gain(self) -> Check:
+        """The energy distance to the target, less that with no map, in units of the spread."""
+        ours, none = self.forward[0], Arrival(self.x, self.y, self.target_units)
+        real, width = ours.real[:700], ours.real.shape[1] ** 0.5
+        after, before = (
+            float(energy_distance(a.outputs[:700], real)) / width for a in (ours, none)
+        )
+        noise = 6 / min(len(real), len(ours.outputs)) + 0.002
+        return at_most(
+            "no_worse",
+            after,
+            max(before, 0) + noise,
+            "The outputs are no further from the target than the inputs were.",
+            "The outputs are further from the target than the inputs were. Check that these are "
+            "the model's two domains, in this order.",
+        )
+
+    def _round_trip(self) -> Check:
+        returned = self.map.move(self.mapped[:RETURNED_ROWS], reverse=True)
+        error = 100 * float(
+            ((returned - self.x[:RETURNED_ROWS]) / self.source_units).square().mean() ** 0.5
+        )
+        explicit = getattr(self.map.settings, "inverse", "") == "explicit"
+        return at_most(
+            "round_trip",
+            error,
+            MOST_ROUND_TRIP,
+            "The reverse brings outputs back to their inputs.",
+            f"The reverse misses the inputs by {error:.0f}% of their spread, so do not use "
+            "--reverse. " + ("Use --set inverse=exact." if explicit else self._cure()),
+        )
+
+    def _reverse(self) -> Check:
+        rows = torch.cat([self._held(1)[: REVERSED_ROWS // 4], self.y])[
+            : min(REVERSED_ROWS, len(self.y))
+        ]
+        order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
+        back = Arrival(self.map.move(rows[order], reverse=True), self.x, self.source_units)
+        gap = _worst([back.directions, back.mixing, *([back.columns] if self.each_column else [])])
+        return at_most(
+            "reverse",
+            gap.excess,
+            REVERSE_SLACK,
+            "The reverse takes the target to rows that look like the source's.",
+            "The reverse takes the target to rows unlike the source's, so do not use --reverse. "
+            + self._cure(),
+        )
+
+    def _cost(self, cost: Cost) -> Iterator[Check]:
+        x, mapped = self.map.frame(self.x), self.map.frame(self.mapped)
+        count = 100 if self.case.problem.pictures and not isinstance(cost, Norm) else len(x)
+        with torch.no_grad():
+            excess = paths.excess_cost(cost, x[:count], mapped[:count])
+        plain = isinstance(cost, Norm) and cost.p == 2 and cost.weights is None
+        if isinstance(cost, Norm) and cost.p == 2 and cost.weights is not None:
+            used = cost.weights > 0
+            x, mapped = ((rows * cost.weights.sqrt())[:, used] for rows in (x, mapped))
+        if quadratic := isinstance(cost, Norm) and cost.p == 2 and x.shape[1] > 0:
+            linear, correlation = paths.linear_part(x, mapped)
+            excess = max(excess, linear)
+        cure = "Use --method potential or matching, which find the cheapest."
+        yield at_most(
+            "cost",
+            excess,
+            MOST_EXCESS_COST if quadratic else 5 * MOST_EXCESS_COST,
+            "The transport cost is near the least that gives the same outputs.",
+            f"A cheaper map gives the same outputs, so rows go to the wrong places. {cure}",
+        )
+        if quadratic:
+            yield at_least(
+                "reflection",
+                correlation,
+                LEAST_CORRELATION,
+                "No direction is reversed.",
+                f"The map matches the target by a reflection, which no optimal map does. {cure}",
+            )
+        if plain:
+            kept = max(
+                paths.neighbours_kept(self.x / self.source_units, self.mapped / self.target_units),
+                paths.neighbours_kept(x, mapped),
+            )
+            yield at_least(
+                "neighbours",
+                kept,
+                LEAST_NEIGHBOURS,
+                "Rows that were neighbours stay near each other.",
+                f"Only {kept:.0%} of each row's neighbours stay near it. {self._cure()}",
+            )
+
+    def _coordinates(self) -> Iterator[Check]:
+        case = self.case
+        found = case.coordinates or coordinates.compare(*case.problem.domains, case.names)
+        said = found.sentence[0].upper() + found.sentence[1:]
+        earlier = [check for check in case.earlier.checks if check.name == "coordinates"]
+        if found.clear and not found.shared:
+            sentence = (
+                f"{said}, so no map that keeps rows in place is right. Use --method procrustes."
+            )
+            yield Check(
+                "coordinates", round(found.axes, 4), coordinates.SHARED_AXES, "fail", sentence
+            )
+        elif not found.clear and case.coordinates:
+            sentence = f"{said}, so it is unclear whether they share them. {coordinates.READINGS}."
+            yield undecided("coordinates", found.axes, coordinates.SHARED_AXES, sentence)
+        elif not found.clear:
+            yield from earlier
+        else:
+            figure = round(found.axes, 4)
+            yield Check("coordinates", figure, coordinates.SHARED_AXES, "pass", f"{said}.")
+
+
+def _worst(gaps: "Iterator[Gap] | list[Gap]") -> Gap:
+    return max(gaps, key=lambda gap: gap.excess)

@@ -1,0 +1,55 @@
+"""The scores of any fitted map on any rows, with those of the identity beside them."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.evaluation import metrics
+from unpaired.evaluation.retrieval import Retrieval, euclidean_scores, without_copies
+from unpaired.maps import Aligner, Map
+
+SAMPLE_ROWS, SAMPLE_NUMBERS = 1500, 2**23
+
+
+def summarise(
+    mapping: Map[Any], x: Tensor, y: Tensor, pairs: np.ndarray | None = None
+) -> dict[str, Any]:
+    """Scores under the keys `map` and `identity`, for encoded rows."""
+    random = torch.Generator().manual_seed(0)
+    count = min(SAMPLE_ROWS, SAMPLE_NUMBERS // max(mapping.dimensions))
+    a, b = (rows[torch.randperm(len(rows), generator=random)[:count]] for rows in (x, y))
+    if isinstance(mapping, Aligner):
+        a, b = functional.normalize(a.float()), functional.normalize(b.float())
+    mapped, comparable = mapping.move(a), x.shape[1] == y.shape[1]
+    ours = _scores(a, mapped, mapping.move(mapped, reverse=True), b)
+    identity = _scores(a, a, a, b) if comparable else None
+    if pairs is not None:
+        x, y, pairs = without_copies(x, y, pairs, directions=isinstance(mapping, Aligner))
+        ours |= _retrieval(mapping, x, y, pairs, moved=True)
+        identity = identity and identity | _retrieval(mapping, x, y, pairs, moved=False)
+    noise = metrics.discrepancy_noise(b)
+    return {"sample_size": len(a), "discrepancy_noise": noise, "map": ours, "identity": identity}
+
+
+def _scores(x: Tensor, mapped: Tensor, returned: Tensor, y: Tensor) -> dict[str, float]:
+    scores = {
+        "discrepancy": metrics.discrepancy(mapped, y),
+        "variance_ratio": metrics.variance_ratio(mapped, y),
+        "round_trip_error": metrics.round_trip_error(x, returned),
+    }
+    if x.shape == mapped.shape:
+        scores["transport_cost"] = metrics.transport_cost(x, mapped)
+        scores["monge_gap"] = metrics.monge_gap(x, mapped) if mapped is not x else 0.0
+    return scores
+
+
+def _retrieval(
+    mapping: Map[Any], x: Tensor, y: Tensor, pairs: np.ndarray, *, moved: bool
+) -> dict[str, float]:
+    if isinstance(mapping, Aligner):
+        search = Retrieval.through(mapping, x, y) if moved else Retrieval.between(x, y)
+        return search.scores(pairs)
+    return euclidean_scores(mapping.move(x) if moved else x, y, pairs)

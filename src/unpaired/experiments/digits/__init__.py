@@ -1,0 +1,1 @@
+"""The digit swap of the first paper."""

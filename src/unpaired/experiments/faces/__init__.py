@@ -1,0 +1,1 @@
+"""CelebA in the first paper."""

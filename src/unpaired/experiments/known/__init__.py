@@ -1,0 +1,1 @@
+"""Made-up domains whose optimal map is known."""

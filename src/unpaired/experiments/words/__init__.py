@@ -1,0 +1,1 @@
+"""Word translation in the slides, and token tables."""

@@ -1,0 +1,1 @@
+"""The one way from inputs to a model, and from a model and inputs to its scores."""

@@ -1,0 +1,44 @@
+"""Rows that stand more than once."""
+
+import torch
+from torch import Tensor
+
+SKETCH = 16  # Random projections that stand for a row.
+ALIKE = 1e-3  # Directions this close, relative to the cloud's spread, differ only by rounding.
+FEWEST_DIMENSIONS = 8  # In fewer, rows come that close by chance.
+CHUNK_NUMBERS = 2**21
+
+
+def distinct(firsts: Tensor) -> Tensor:
+    """The rows that are their own first copy."""
+    return (firsts == torch.arange(len(firsts), device=firsts.device)).nonzero()[:, 0]
+
+
+def first_copies(rows: Tensor) -> Tensor:
+    """For each row, the number of the first row that equals it."""
+    seen: dict[int, int] = {}
+    keys = (hash((row + 0.0).tobytes()) for row in rows.cpu().numpy())
+    firsts = [seen.setdefault(key, number) for number, key in enumerate(keys)]
+    return torch.tensor(firsts, dtype=torch.long, device=rows.device)
+
+
+def first_directions(rows: Tensor) -> Tensor:
+    """For each row, the first that points the same way but for rounding; −1 for a zero row."""
+    random = torch.Generator().manual_seed(0)
+    axes = torch.randn(rows.shape[1], SKETCH, generator=random).to(rows.device, torch.float64)
+    parts = (part.double() for part in rows.split(max(1, CHUNK_NUMBERS // rows.shape[1])))
+    sketch = torch.cat([part @ axes / part.norm(dim=1, keepdim=True) for part in parts])
+    firsts = torch.full((len(rows),), -1, device=rows.device)
+    (kept,) = sketch.isfinite().all(1).nonzero(as_tuple=True)
+    firsts[kept] = kept[first_copies(sketch[kept].float())]
+    for axis in range(3) if rows.shape[1] >= FEWEST_DIMENSIONS and len(kept) > 1 else ():
+        # In the order of one projection, copies follow each other unless another row intrudes.
+        left = distinct(firsts)
+        order = left[sketch[left, axis].argsort()]
+        steps = sketch[order].diff(dim=0).norm(dim=1)
+        apart = steps > ALIKE * sketch[kept].var(0).sum().sqrt()
+        runs = torch.cat([apart.new_zeros(1), apart]).cumsum(0)
+        earliest = torch.full_like(order, len(rows)).scatter_reduce(0, runs, order, "amin")
+        firsts[order] = earliest[runs]
+        firsts[kept] = firsts[firsts[kept]]
+    return firsts

@@ -1,0 +1,43 @@
+"""Costs that a user wrote, found by name."""
+
+import importlib
+import inspect
+import sys
+from pathlib import Path
+from typing import Any
+
+from unpaired.core.errors import InputError
+from unpaired.transport.costs import CostFunction
+
+
+def find_cost(name: str, path: str = "cost") -> CostFunction:
+    """Import `module:function`, looking in the working folder too."""
+    module, _, member = name.partition(":")
+    before = list(sys.path)
+    sys.path.append(str(Path.cwd()))
+    try:
+        function = getattr(importlib.import_module(module.removesuffix(".py")), member)
+    except Exception as error:  # Importing runs the user's code, which may raise anything.
+        raise InputError(
+            f"{path}: cannot import {name!r} ({type(error).__name__}: {error}). "
+            "For a function f in ./my_cost.py, write my_cost:f."
+        ) from error
+    finally:
+        if str(Path.cwd()) not in before:
+            sys.path.remove(str(Path.cwd()))
+    if not callable(function):
+        raise InputError(f"{path}: {name!r} is not a function.")
+    return function
+
+
+def name_of(function: CostFunction) -> str:
+    return f"{getattr(function, '__module__', '')}:{getattr(function, '__name__', 'function')}"
+
+
+def code_of(function: CostFunction) -> list[Any]:
+    """What must be unchanged for a checkpoint under this cost to be resumed."""
+    try:
+        code = inspect.getsource(inspect.getmodule(function))  # type: ignore[arg-type]
+    except (OSError, TypeError):
+        raise InputError("checkpoints need a cost that is defined in a file.") from None
+    return [code, [repr(cell.cell_contents) for cell in getattr(function, "__closure__", ()) or ()]]
