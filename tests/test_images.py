@@ -222,7 +222,7 @@ def test_what_cannot_be_read_whole_fails_in_the_survey(random):
 
 
 def test_detail_is_kept_or_its_loss_is_named(random, caplog, monkeypatch):
-    monkeypatch.setattr(base, "BLOCK_BYTES", 1400)  # Strips of seven lines.
+    monkeypatch.setattr(base, "BLOCK_BYTES", 4200)  # Strips of seven lines.
     original = random.integers(0, 200, (30, 50, 3), np.uint8)
     Image.fromarray(original).save("a/x.png")
     small = Layout(size=4, channels=3)
@@ -230,6 +230,14 @@ def test_detail_is_kept_or_its_loss_is_named(random, caplog, monkeypatch):
     assert (values("out/x.png") == original + 20).all() and not caplog.text
     rewrite(original[None], layout=small)
     assert "1 images are larger than the model's 4 pixels" in caplog.text
+
+
+def test_strips_leave_no_seams(random, monkeypatch):
+    pictures = random.integers(0, 256, (1, 45, 50, 3), np.uint8)
+    small = Layout(size=8, channels=3)
+    whole = rewrite(pictures, lambda x: x[:, ::-1], small, detail=True)
+    monkeypatch.setattr(base, "BLOCK_BYTES", 4200)
+    assert np.allclose(rewrite(pictures, lambda x: x[:, ::-1], small, detail=True), whole, atol=1)
 
 
 @pytest.mark.parametrize("channels", [1, 3])

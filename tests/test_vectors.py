@@ -185,7 +185,7 @@ def test_rewriting_keeps_the_first_of_each_word_and_warns_once(monkeypatch, capl
 
 
 @pytest.mark.parametrize("name", ["v.vec.gz", "v.bin.gz"])
-def test_long_words_do_not_fill_the_memory(name, monkeypatch):
+def test_long_words_do_not_fill_the_memory(name, monkeypatch, caplog):
     words = [f"{number}{'x' * 200_000}" for number in range(400)]
     vectors.write(Path(name), [vectors.Vectors(words, np.full((400, 2), 0.5))])
     monkeypatch.setattr(base, "BLOCK_BYTES", 10**6)
@@ -197,4 +197,4 @@ def test_long_words_do_not_fill_the_memory(name, monkeypatch):
     given.rewrite(Journey(layout, layout, lambda block: block.rows), Path("out.vec"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 50_000_000
+    assert peak < 50_000_000 and "only its first 4 words" in caplog.text

@@ -25,7 +25,7 @@ def is_deep(image: Image.Image) -> bool:
 
 def strips(size: tuple[int, int]) -> Iterator[Box]:
     width, height = size
-    step = max(1, base.BLOCK_BYTES // (4 * width))
+    step = max(1, base.BLOCK_BYTES // (12 * width))
     return ((0, top, width, min(height, top + step)) for top in range(0, height, step))
 
 

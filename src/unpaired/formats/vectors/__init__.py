@@ -46,7 +46,8 @@ class WordVectors(Format):
         return layout
 
     def sample(self, layout: Layout, selection: Selection) -> Sample:
-        return self.leading(selection.leading + selection.scattered, base.SAMPLE_BYTES)
+        count = selection.leading + selection.scattered or max(selection.also, default=-1) + 1
+        return self.leading(count, base.SAMPLE_BYTES)
 
     def leading(self, limit: int, most_bytes: int = sys.maxsize) -> Sample:
         """The first `limit` words whose vector is not zero, or those that fit in `most_bytes`."""
@@ -66,6 +67,10 @@ class WordVectors(Format):
             if len(words) == limit or size > most_bytes:
                 total = max(total, stream.claimed or 0)
                 break
+        if size > most_bytes and len(words) < limit:
+            self.warn(
+                "%s: only its first %d words are read, to bound memory", self.name, len(words)
+            )
         if zeros:
             self.warn("%s: %d all-zero vectors are left out", self.name, zeros)
         if limit and not words:
