@@ -59,6 +59,7 @@ def shifted(content, name="t.csv", output="out.csv", **options):
         "My results\n" + CLEAN,
         "My results,,\nRun,12,\n,,\n" + CLEAN,
         "# made by us, today, at noon\n# version 2\n" + CLEAN,
+        "Exported,today\nRun,12\n\nx,y\n1.5,-2\n0.25,30\n4,5\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         ",name,x,y\n0,ann,1.5,-2\n1,bob,0.25,30\n2,cy,4.0,5\n",
         "Unnamed: 0,x,y\n0,1.5,-2\n1,0.25,30\n2,4.0,5\n",
@@ -87,12 +88,14 @@ def test_tables_as_people_save_them(content):
         ("x\ty\n900\t1\n1.230\t3\n", "line 3, column 'x'.*1230"),
         ("400,410\n" + BODY, "line 1.*header=true.*header=false"),
         ("1,2\n" + BODY, "line 1.*header=true"),
+        ("O.5,0.25\n" + BODY, "line 1.*header=false"),
         ("x\n1,5\n2,5\n3,25\n1,75\n", "line 1.*2 columns"),
         ("x,y\nmm,kg\n" + BODY, "line 2.*units"),
         (CLEAN + "Total,5.75,33\n", "line 5: a row of totals"),
         ("x,y\n" + BODY + "1.5\n", "line 22: 1 cells"),
         ("x,y\n" + BODY + "1.5,2,3\n", "line 22: 3 cells"),
         ('x,t\n1.5,a\n2.5,"b\n3.5,c\n', "line 3: a quote"),
+        ("id,v\n1,[0.5, 2, 3]\n2,[1.5, 4, 5]\n3,[1, 6, 7]\n", "a vector is split"),
         ("x,x\n1,2\n", "two columns are called 'x'"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
@@ -113,6 +116,11 @@ def test_options_settle_what_is_ambiguous():
     columns, rows = read("400,410\n" + BODY, header=True)
     assert (columns, len(rows)) == (["400", "410"], 20)
     assert read("400,410\n" + BODY, header=False)[1][0] == [400, 410]
+
+
+def test_thousands_are_read_where_the_table_shows_what_its_marks_mean():
+    for content in ('x,y\n"1,233.5","2,000"\n', "x;y\n1.233,5;2.000\n", "x;y\n1'233.5;2'000\n"):
+        assert read(content)[1] == [[1233.5, 2000]]
 
 
 def test_a_first_row_is_a_header_only_where_it_is_one():
@@ -171,7 +179,7 @@ def test_rows_with_a_missing_value_are_left_out_and_unmapped(caplog):
 
 @pytest.mark.parametrize("memory", [100, 10**6])
 def test_rows_and_lines_are_counted_across_blocks(monkeypatch, memory):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1200)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 40)
     monkeypatch.setattr(table, "SAMPLE_BYTES", memory)
     notes = ['"two\nlines"' if i % 7 == 0 else "one" for i in range(100)]
     given = saved("x,note\n" + "".join(f"{i}.5,{note}\n" for i, note in enumerate(notes)))

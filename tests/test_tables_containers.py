@@ -87,6 +87,7 @@ def test_vectors_written_as_text(before, after):
         ({"v": [[1.0, 2], [3], [4, 5]]}, "row 2, column 'v'.*--use"),
         ({"v": [[1.0, 2], None, [4, 5]]}, "row 2, column 'v'.*missing=skip"),
         ({"v": ["[0.1 0.2 ... 0.4]"] * 3}, "cut short.*--use"),
+        ({"embedding": [row.tobytes() for row in ROWS]}, "cannot be read as vectors.*--use"),
         ({"v": [{"at": [1], "weights": [0.5]}] * 3}, "cannot be read as vectors.*--use"),
     ],
 )

@@ -15,6 +15,8 @@ from unpaired.formats.tables.roles import Role, roles_of
 from unpaired.formats.tables.store import Store, is_text
 from unpaired.formats.tables.transposed import Transposed
 
+BESIDE = "beside the vectors"
+
 log = logging.getLogger(__name__)
 
 
@@ -72,6 +74,12 @@ class Choice:
                     "If so, add --set ignore=%s",
                     *(self.name, names.listed(doubted), doubt, ",".join(doubted[:8])),
                 )
+        if list(layout.passed.values()).count(BESIDE) > layout.dimensions:
+            log.warning(
+                "%s: only the short vectors in %r are fitted. To fit the other columns instead, "
+                "add --set ignore=%s",
+                *(self.name, columns[0], columns[0]),
+            )
         if not layout.bits and reader.bytes is not None and may_be_bits(reader.bytes):
             advice = f"If each byte of {self.name} packs eight dimensions, add --set bits=true."
             return layout.replace(advice=[advice])
@@ -94,7 +102,7 @@ class Choice:
     def layout(self, columns: Sequence[str], reasons: dict[str, str] | None = None) -> Layout:
         """`reasons` say why other columns of measurements are not fitted."""
         chosen, passed = set(columns), {}
-        rest = "not named by --use" if self.used else "beside the vectors"
+        rest = "not named by --use" if self.used else BESIDE
         for name, role in self.roles.items():
             if name not in chosen and name not in self.store.hidden:
                 reason = "set aside with ignore" if name in self.ignored else role.passed

@@ -1,15 +1,13 @@
 """CSV and TSV. Cells are held as they were typed, and written back in the same dialect."""
 
 import csv
+import io
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,61 +18,19 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
 from unpaired.formats.base import BLOCK_BYTES
 from unpaired.formats.tables import header, lines
-from unpaired.formats.tables.header import Header, Row
+from unpaired.formats.tables.dialect import Dialect, long_cells
+from unpaired.formats.tables.header import Header
 from unpaired.formats.tables.store import (
     BLOCK_CELLS,
     Block,
     Change,
     Store,
-    as_text,
     in_blocks,
     text_column,
 )
 
 HEAD_BYTES = 2**22
 SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How cells are split: `padded` skips spaces before them, and `quotes` can enclose them."""
-
-    delimiter: str
-    padded: bool = False
-    quotes: bool = True
-
-    def reader(self, text: Iterable[str], *, strict: bool = False) -> Any:
-        quoting: Any = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
-        return csv.reader(
-            text,
-            delimiter=self.delimiter,
-            skipinitialspace=self.padded,
-            quoting=quoting,
-            strict=strict,
-        )
-
-    def rows(self, text: Iterable[str], first: int = 1) -> Iterator[tuple[Row, int]]:
-        """Each row, with the number of the line after it."""
-        reader, line = self.reader(text), first
-        for cells in reader:
-            if self.delimiter == " " and cells and not cells[-1]:
-                cells.pop()
-            yield (line, cells), (line := first + reader.line_num)
-
-    def join(self, columns: Sequence[list[str]], end: str) -> str:
-        return "".join(self.delimiter.join(row) + end for row in zip(*columns))
-
-    def quoted(self, cells: list[str], *, always: bool = False) -> list[str]:
-        """Cells in quotes where they need them."""
-        special = re.compile(
-            f'["\r\n{re.escape(self.delimiter)}]' + "|^$" * (self.delimiter == " ")
-        )
-        if not self.quotes or not (always or self.padded or special.search("".join(cells))):
-            return cells
-        return [
-            '"' + cell.replace('"', '""') + '"' if always or special.search(cell) else cell
-            for cell in cells
-        ]
 
 
 @dataclass(frozen=True)
@@ -101,9 +57,9 @@ class Delimited(Store):
             head = next(in_blocks(itertools.islice(sized, 12), 2 * LONGEST_ROW), [])
         told = SEP_LINE.fullmatch(head[0]) if head else None
         text = head[bool(told) :]
-        with _long_cells():
+        with long_cells():
             try:
-                dialect = Dialect(told[1]) if told else _dialect(text)
+                dialect = Dialect(told[1]) if told else Dialect.of(text)
                 parsed = dialect.rows(text, 1 + bool(told))
                 found = [row for row in parsed if header.filled(row[0][1])][: header.HEAD_ROWS]
             except csv.Error as error:
@@ -119,29 +75,32 @@ class Delimited(Store):
         return self.top.dialect.delimiter == ";"
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
-        line, width = len(self.top.above) + 1, len(self.top.header.names)
-        rest = itertools.islice(lines.read_lines(self.data), line - 1, None)
-        least = max(256, BLOCK_BYTES * width // BLOCK_CELLS)  # Short lines are costly too.
-        last = None
-        for text in in_blocks(((one, max(len(one), least)) for one in rest), BLOCK_BYTES):
-            if block := self._plain_block(text, line):
-                line += len(text)
-            else:
-                block, line = self._any_block(text, rest, line)
-            if len(block.places):
-                yield (last := block)
+        top, last = self.top, None
+        # A wide table gets larger blocks, since each column of a block has its own cost.
+        rows = min(1000, BLOCK_CELLS // len(top.header.names))
+        size = min(BLOCK_BYTES, max(BLOCK_BYTES // 4, rows * len(top.first_row)))
+        with lines.open_lines(self.data) as file:
+            line = 1 + len([file.read() for _ in top.above])
+            while text := file.read(size):
+                count = file.count + 1 - line
+                if cells := self._plain_cells(text, count):
+                    block, line = Block(cells, line + np.arange(len(cells))), line + count
+                else:
+                    split = io.StringIO(text, newline="").readlines()
+                    file.count = line - 1 + len(split)  # A lone carriage return ends a line too.
+                    block, line = self._any_block(split, iter(file), line)
+                if len(block.places):
+                    yield (last := block)
         if last:
             header.refuse_totals(last, self)
 
-    def _plain_block(self, text: list[str], first: int) -> Block | None:
-        """Arrow's reading, which is much the faster, where each line is one regular row."""
+    def _plain_cells(self, text: str, count: int) -> pa.Table | None:
+        """Arrow's reading, which is much the faster, if each of `count` lines is a regular row."""
         dialect, names = self.top.dialect, self.top.header.names
-        blank = f' \t\r\n"{dialect.delimiter}'
-        kept = [at for at, line in enumerate(text) if line.lstrip(blank) or line.count('"') % 2]
-        if dialect.padded or not kept or text[kept[-1]].count('"') % 2:
+        if dialect.padded or text.count('"', text.rfind("\n", 0, -1) + 1) % 2:
             return None
         try:
-            content = "".join([text[at] for at in kept]).encode()
+            content = text.encode()
             cells = pyarrow.csv.read_csv(
                 pa.py_buffer(content),
                 pyarrow.csv.ReadOptions(
@@ -156,9 +115,8 @@ class Delimited(Store):
             )
         except (pa.ArrowInvalid, UnicodeEncodeError):
             return None
-        if len(cells) != len(kept) or any(line.startswith(header.COMMENTS) for line in text):
-            return None
-        return Block(cells, first + np.array(kept))
+        unusual = pc.any(pc.match_substring_regex(cells[0], r"^\s*(#|```|$)")).as_py()
+        return cells if len(cells) == count and not unusual else None
 
     def _any_block(self, text: list[str], rest: Iterator[str], first: int) -> tuple[Block, int]:
         """The rows that start in `text`, of which the last may go on in `rest`."""
@@ -170,7 +128,7 @@ class Delimited(Store):
             yield
 
         parsed = self.top.dialect.rows(itertools.chain(text, rest, unclosed()), first)
-        with _long_cells():
+        with long_cells():
             while after < first + len(text):
                 try:
                     (line, cells), after = next(parsed)
@@ -193,16 +151,10 @@ class Delimited(Store):
 
     def write(self, changes: Iterator[Change], output: Path) -> None:
         top, alike = self.top, lines.suffix_of(output) == lines.suffix_of(self.data)
-        dialect = top.dialect if alike else _dialect_of(output)
-        decimal, end = self.decimal if alike else ".", lines.end_of(top.first_row)
-        with _long_cells():  # Tripled, the quotes around a cell are parsed as a part of it.
-            shown = next(top.dialect.reader([top.first_row.replace('"', '"""')]))
-        always = {name for name, cell in zip(top.header.names, shown) if cell.startswith('"')}
-        always -= {
-            name
-            for name, cell in zip(top.header.names, shown)
-            if re.search('[,;"\t\n]', cell[1:-1])
-        }
+        dialect = replace(top.dialect, decimal=self.decimal) if alike else Dialect.named(output)
+        end = lines.end_of(top.first_row)
+        quoted = set(top.dialect.needlessly_quoted(top.first_row))
+        always = {name for at, name in enumerate(top.header.names) if at in quoted}
         with lines.open_text(output, "w") as file:
             file.write(lines.mark_of(self.data))
             for count, change in enumerate(changes):
@@ -210,20 +162,18 @@ class Delimited(Store):
                 if not count:
                     same = alike and list(columns) == top.header.names
                     file.write("".join(top.above) if same else self._heading(columns, dialect, end))
-                texts = []
-                for name, column in columns.items():
-                    cells = _cells(column, decimal if name in change.new else ".")
-                    if change.skipped and not change.dropped and name in change.new:
-                        typed = _cells(change.block.cells[name].take(change.skipped))
-                        for row, cell in zip(change.skipped, typed):
-                            cells[row] = cell if decimal == self.decimal else cells[row]
-                    texts.append(dialect.quoted(cells, always=name in always))
-                file.write(dialect.join(texts, end))
+                rows = dialect.lines(columns, always)
+                if change.skipped and not change.dropped and dialect.decimal == self.decimal:
+                    typed = change.block.cells.take(change.skipped)
+                    unmapped = dialect.lines(dict(zip(columns, typed.columns)), always)
+                    for row, line in zip(change.skipped, unmapped):
+                        rows[row] = line
+                file.writelines(row + end for row in rows)
 
     def _heading(self, names: Iterable[str], dialect: Dialect, end: str) -> str:
         """The lines above the first row, for other columns or another dialect than the input's."""
-        heading = self.top.header
-        titles = "".join(self.top.above[: heading.line - 1]) if dialect == self.top.dialect else ""
+        heading, alike = self.top.header, dialect.delimiter == self.top.dialect.delimiter
+        titles = "".join(self.top.above[: heading.line - 1]) if alike else ""
         if heading.labels is None:
             return titles
         corner = [""] * (len(heading.labels) < heading.needed)
@@ -233,57 +183,10 @@ class Delimited(Store):
 
     @classmethod
     def create(cls, tables: Iterator[pa.Table], output: Path) -> None:
-        dialect = _dialect_of(output)
+        dialect = Dialect.named(output)
         with lines.open_text(output, "w") as file:
             for count, table in enumerate(tables):
                 if not count:
                     file.write(dialect.delimiter.join(dialect.quoted(table.column_names)) + "\n")
-                file.write(dialect.join([dialect.quoted(_cells(c)) for c in table.columns], "\n"))
-
-
-def _dialect(text: list[str]) -> Dialect:
-    """What splits the lines most evenly. A comma may be decimal, so it loses ties."""
-
-    def evenness(dialect: Dialect) -> float:
-        rows = [cells for (_, cells), _ in dialect.rows(text) if header.filled(cells)]
-        rows = [cells for cells in rows if not cells[0].startswith(header.COMMENTS)] or rows
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        return max(widths.values(), default=0) / max(1, len(rows))
-
-    marks = [mark for mark in "\t;,|" if any(mark in line for line in text)]
-    padded = [Dialect(mark, True) for mark in marks if any(f'{mark} "' in line for line in text)]
-    scores = {dialect: evenness(dialect) for dialect in [*map(Dialect, marks), *padded]}
-    best = max(scores, key=scores.__getitem__, default=Dialect(","))
-    if scores.get(best, 0) < 0.5 and evenness(spaces := Dialect(" ", True)) > 0.5:
-        return spaces
-    if best.delimiter == "\t":  # Many programs write tabs with no regard for quotes.
-        bare = replace(best, quotes=False)
-        try:
-            list(best.reader(text, strict=True))
-        except csv.Error:
-            return bare if evenness(bare) >= scores[best] else best
-    return best
-
-
-def _dialect_of(output: Path) -> Dialect:
-    return Dialect("\t" if lines.suffix_of(output) == ".tsv" else ",")
-
-
-def _cells(column: Any, decimal: str = ".") -> list[str]:
-    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-        column = column.cast(pa.string())
-        if decimal != ".":
-            column = pc.replace_substring(column, ".", decimal)
-    if pa.types.is_string(column.type):
-        return (column.fill_null("") if column.null_count else column).to_pylist()
-    return [as_text(cell) for cell in column.to_pylist()]
-
-
-@contextmanager
-def _long_cells() -> Iterator[None]:
-    """The csv module has one limit on cells for the whole process."""
-    before = csv.field_size_limit(LONGEST_ROW)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
+                columns = dict(zip(table.column_names, table.columns))
+                file.writelines(row + "\n" for row in dialect.lines(columns))

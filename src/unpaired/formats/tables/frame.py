@@ -48,7 +48,7 @@ class Frame(Store):
                 plain.setdefault(kind, []).append(name)
         boxed = self.data.iloc[:20, [self.positions[n] for n in names if self.kinds[n] == "O"]]
         cells = len(names) + sum(
-            max(map(np.size, boxed.iloc[:, at]), default=0) for at in range(boxed.shape[1])
+            max(map(_size, boxed.iloc[:, at]), default=0) for at in range(boxed.shape[1])
         )
         step = max(1, BLOCK_CELLS // max(1, cells))
         for start in range(0, len(self.data), step):
@@ -56,7 +56,9 @@ class Frame(Store):
             found: dict[str, Any] = {}
             for kind, alike in plain.items():
                 matrix = rows.iloc[:, [self.positions[name] for name in alike]]
-                found |= dict(zip(alike, columns_of(matrix.to_numpy(kind.newbyteorder("=")))))
+                found |= dict(
+                    zip(alike, columns_of(matrix.to_numpy(f"{kind.kind}{min(8, kind.itemsize)}")))
+                )
             found = {
                 n: found[n] if n in found else _column(rows.iloc[:, self.positions[n]])
                 for n in names
@@ -110,19 +112,28 @@ class Frame(Store):
         return pd.Series(values, dtype="Float32" if values.dtype == np.float32 else "Float64")
 
 
+def _size(cell: Any) -> int:
+    """About how many numbers a cell holds."""
+    return len(cell) if isinstance(cell, list | tuple) else int(np.prod(getattr(cell, "shape", 1)))
+
+
 def _column(series: pd.Series) -> Any:
     if series.dtype != "O":
         try:
             return pa.array(series, from_pandas=True)
         except (pa.ArrowException, TypeError):
             pass
-    return column_of([None if cell is pd.NA else cell for cell in series.tolist()])
+    cells = [None if cell is pd.NA else cell for cell in series.tolist()]
+    return column_of([np.asarray(c).ravel() if getattr(c, "ndim", 0) else c for c in cells])
 
 
 def _like(old: Any, new: Any) -> Any:
     """A vector in the kind of sequence that it came in."""
-    if new is None:
+    if new is None or np.isscalar(old) or old is None:
         return old
     if isinstance(old, list | tuple):
         return type(old)(np.stack(new).tolist() if new.dtype == object else new.tolist())
-    return new.copy() if isinstance(new, np.ndarray) else new
+    if not isinstance(new, np.ndarray):
+        return new
+    values = new.reshape(old.shape if np.prod(old.shape) == new.size else -1).copy()
+    return old.new_tensor(values) if hasattr(old, "new_tensor") else values

@@ -64,10 +64,20 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
     needed = max(map(filled, body))
 
     start, top = _first_row(rows, width, needed, used, numeric)
+    if later := _below_details(rows[start:], width, used, numeric):
+        start += later
+        top = rows[start][1]
     line, labels = rows[start]
     where = f"{store.name}, {store.unit} {line}"
     below = [row for row in rows[start + 1 :] if len(row[1]) == width]
     titles = [number for number, cells in rows[:start] if not cells[0].startswith(COMMENTS)]
+    for number, cells in below[:1]:
+        starts = [at for at, cell in enumerate(cells) if re.fullmatch(r"\s*\[+[-+.\deE]+", cell)]
+        if starts and any(cell.rstrip().endswith("]") for cell in cells[starts[0] :]):
+            raise InputError(
+                f"{store.name}, {store.unit} {number}: a vector is split over several cells. Put "
+                'each in quotes, as in "[0.1, 0.2]", or separate the columns by tabs.'
+            )
     named = store.reading.header
     if named is None:
         known = store.expected and {*store.expected} <= {cell.strip() for cell in top}
@@ -84,7 +94,8 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
         log.warning("%s: the table starts here, and what is above is taken for a title", where)
     if not named:
         return Header(line, None, [str(at) for at in range(width)], needed)
-    if len(below) > 2 and len(numeric) > 1 and all(_is_word(below[0][1][at]) for at in numeric):
+    second = [below[0][1][at] for at in numeric] if len(below) > 2 else []
+    if len(second) > 1 and any(map(_is_word, second)) and not any(map(_is_value, second)):
         raise InputError(
             f"{store.name}, {store.unit} {below[0][0]}: a second row of names or units, under "
             f"the one on {store.unit} {line}. Keep one header, and delete the other."
@@ -123,6 +134,20 @@ def _first_row(
     return 0, rows[0][1]
 
 
+def _below_details(rows: Sequence[Row], width: int, used: list[int], numeric: list[int]) -> int:
+    """How far down the header is, if the first rows are details such as `Exported,today`."""
+    gaps = any(at >= len(rows[0][1]) or not rows[0][1][at].strip() for at in used[1:])
+    for index, (line, cells) in enumerate(rows if len(numeric) > 1 else ()):
+        if len(cells) != width:
+            continue
+        if all(_is_value(cells[at]) for at in numeric):
+            break
+        apart = index and (gaps or line > rows[index - 1][0] + 1)
+        if apart and all(_is_word(cells[at]) for at in used):
+            return index
+    return 0
+
+
 def _lacks_corner(cells: list[str], below: Sequence[Row]) -> bool:
     """Whether this is a header with nothing over the row names, as R writes it."""
     firsts = [row[0] for _, row in below]
@@ -133,11 +158,15 @@ def _lacks_corner(cells: list[str], below: Sequence[Row]) -> bool:
 
 
 def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where: str) -> bool:
-    if not numeric or not below or any(_is_word(top[at]) for at in numeric):
+    given = [top[at] for at in numeric if _is_value(top[at])]
+    strays = [at for at in numeric if _is_word(top[at])]
+    fractions = any(re.fullmatch(r"\s*[-+]?\d+[.,]\d+\s*", cell) for cell in given)
+    if not numeric or not below or (strays and len(strays) >= len(given) and not fractions):
         return True
     labels = [cell.strip() for cell in top[: filled(top)]]
     counting = [str(at) for at in range(len(labels))]
-    if labels == counting or (not labels[0] and labels[1:] == counting[:-1]):
+    indexed = not labels[0] or (_is_word(labels[0]) and len(labels) > 2)
+    if labels == counting or (indexed and labels[1:] in (counting[:-1], counting[1:])):
         return True  # As pandas names the columns of an array.
     words = [at for at, cell in enumerate(top[:JUDGED_COLUMNS]) if _is_word(cell)]
     if any(cells[at] == top[at] for at in words for cells in below):
@@ -145,7 +174,7 @@ def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where
     first, *rest = ([_value(cells[at]) for at in numeric] for cells in (top, *below))
     unlike = _is_unlike(np.array(first), np.array(rest))
     corner = not labels[0] and all(cells[0].strip() for cells in below)
-    if (words or corner) and unlike:
+    if (words or corner) and (unlike or not given):
         return True
     if words or unlike:
         shown = ", ".join(labels[:4]) + ", ..." * (len(labels) > 4)
@@ -186,6 +215,10 @@ def _is_word(cell: str) -> bool:
     """Whether a cell is neither missing, nor a number, nor a vector."""
     text = cell.strip().lower()[:200]
     return not (text in MISSING or looks_measured(text) or re.match(WRITTEN, text))
+
+
+def _is_value(cell: str) -> bool:
+    return cell.strip().lower() not in MISSING and not _is_word(cell)
 
 
 def _value(cell: str) -> float:

@@ -4,6 +4,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -29,21 +30,43 @@ def open_text(path: Path, mode: str = "r", encoding: str = "utf-8") -> IO[str]:
     return opened(path.absolute(), mode, encoding=encoding, errors="surrogateescape", newline="")
 
 
-def read_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[str]:
-    """Each line with its own line end."""
+class Lines:
+    """An open file that gives lines, each with its own end, or many lines at once."""
+
+    def __init__(self, path: Path, file: IO[str]) -> None:
+        self.path, self.file = path, file
+        self.count = 0  # Of the lines that were given.
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.read, "")
+
+    def read(self, size: int = 0) -> str:
+        """`size` characters, and the rest of the line in which they end."""
+        start, rest = self.file.read(size), self.file.readline(LONGEST_ROW)
+        self.count += start.count("\n") + bool(rest or start[-1:] not in "\n")
+        if len(rest) == LONGEST_ROW:
+            raise InputError(
+                f"{self.path}, line {self.count}: longer than the limit of {LONGEST_ROW:,} "
+                "characters. Write one sample a line."
+            )
+        return start + rest
+
+
+@contextmanager
+def open_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[Lines]:
     try:
         with open_text(path, encoding=encoding) as file:
-            for number, line in enumerate(iter(lambda: file.readline(LONGEST_ROW), ""), 1):
-                if number == 1:
-                    _check_first(path, line)
-                if len(line) == LONGEST_ROW:
-                    raise InputError(
-                        f"{path}, line {number}: longer than the limit of {LONGEST_ROW:,} "
-                        "characters. Write one sample a line."
-                    )
-                yield line
+            yield Lines(path, file)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path}: cannot be read ({error}). Copy or export it again.") from None
+
+
+def read_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[str]:
+    with open_lines(path, encoding) as file:
+        if first := file.read():
+            _check_first(path, first)
+            yield first
+            yield from file
 
 
 def mark_of(path: Path) -> str:

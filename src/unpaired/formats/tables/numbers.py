@@ -24,12 +24,13 @@ MEASURED = (
 )
 CENSORED = r"^[<>≤≥]=? ?[-.,\d]+$|^[<>]? ?(bdl|blq|bql|l?lo[dq]|uloq|n\.?d\.?)$"
 EITHER_WAY = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"  # The mark may be decimal, or group thousands.
+SPACES = "'’ \u00a0\u202f"  # These group thousands and nothing else.
 GROUP_CELLS = 2**16  # Short columns are parsed together, since each call has its own cost.
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """The decimal mark, and whether the user named it, which lets other marks group thousands."""
+    """The decimal mark, and whether other marks are known to group thousands."""
 
     decimal: str = "."
     grouped: bool = False
@@ -59,7 +60,7 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 def parse(column: pa.Array, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     """A column's numbers, with NaN where there is none, and which cells cannot be read."""
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        column = column.dictionary_decode()
     fine = np.zeros(len(column), bool)
     if column.type in (pa.float16(), pa.float32()):
         return np.asarray(column).astype(np.float32, copy=False), fine
@@ -71,7 +72,7 @@ def parse(column: pa.Array, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]
                 return np.full(len(column), np.nan), ~fine
     text = pc.replace_substring(tidy(column), "−", "-")
     if spelling.grouped:
-        mark = "[{}'’ \u00a0\u202f]".format("," if spelling.decimal == "." else ".")
+        mark = f"[{SPACES}{',' if spelling.decimal == '.' else '.'}]"
         grouped = rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+([{spelling.decimal}]\d*)?$"
         text = pc.if_else(matches(text, grouped), pc.replace_substring_regex(text, mark, ""), text)
     if spelling.decimal == ",":  # A point would be ambiguous, so it is made unreadable.
@@ -98,9 +99,16 @@ def certain_mark(columns: Sequence[pa.Array]) -> str | None:
     """The decimal mark of some tidy columns, if a cell such as `1.5` or `0,233` shows it."""
     cells, counts = pa.concat_arrays(columns), {}
     for mark, other in (".,", ",."):
-        marked = matches(cells, rf"^[-+−]?[\d{other}]*[{mark}]\d+(e[-+]?\d+)?$")
+        marked = matches(cells, rf"^[-+−]?[\d{other}{SPACES}]*[{mark}]\d+(e[-+]?\d+)?$")
         counts[mark] = (marked & ~matches(cells, EITHER_WAY.format(mark))).sum()
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def shows_groups(columns: Sequence[pa.Array]) -> bool:
+    """Whether a cell groups thousands beyond doubt, as `1,233.5` and `1 233` do."""
+    both = r"^[-+−]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(,\d{3}){2,}|(\.\d{3}){2,})$"
+    spaced = rf"^[-+−]?\d{{1,3}}([{SPACES}]\d{{3}})+([.,]\d+)?$"
+    return bool(matches(pa.concat_arrays(columns), f"{both}|{spaced}").any())
 
 
 def likely_mark(columns: Sequence[pa.Array], *, semicolons: bool) -> tuple[str, np.ndarray]:

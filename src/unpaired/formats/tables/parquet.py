@@ -24,7 +24,7 @@ from unpaired.formats.tables.store import Block, Change, Store, check_names, in_
 
 ROW_GROUP_BYTES = 2**26
 PAGE_BYTES = 2**21  # What a reader holds of each column: a page, and a dictionary.
-OPEN_PAGES_BYTES = 2**28
+OPEN_PAGES_BYTES = 2**27
 
 
 def shards_in(folder: Path) -> list[Path]:
@@ -108,7 +108,7 @@ class Parquet(Store):
 
 def _read(path: Path, columns: list[str]) -> Iterator[pa.Table]:
     """Blocks of bounded size, however large the row groups and the lists are."""
-    buffer = max(2**12, min(2**20, 2**26 // max(1, len(columns))))
+    buffer = max(2**12, min(2**20, 2**24 // max(1, len(columns))))
     with pq.ParquetFile(path, pre_buffer=False, buffer_size=buffer) as file:
         for group in range(file.num_row_groups):
             facts = file.metadata.row_group(group)
@@ -158,13 +158,16 @@ def _described(change: Change) -> pa.Table:
     }
     fields = [kept.get(name) or pa.field(name, column.type) for name, column in columns.items()]
     notes = old.metadata
-    if not len(kept) == len(old) == len(fields):
+    unopened = b"fixed_size_list<" in (notes or {}).get(
+        b"pandas", b""
+    )  # pandas fails on its own note.
+    if unopened or not len(kept) == len(old) == len(fields):
         notes = None
         if known := old.pandas_metadata:
             entries = []
             for entry in known["columns"]:
                 name = entry.get("field_name")
-                if name in kept:
+                if name in kept and "fixed_size_list<" not in str(entry["numpy_type"]):
                     entries.append(entry)
                 elif name in columns and str(entry["numpy_type"]).startswith(("Int", "UInt")):
                     wider = f"Float{columns[name].type.bit_width}"  # It stays nullable.

@@ -68,7 +68,7 @@ class Reader:
         for rows in (SPELLED_CELLS // len(names), len(cells)):  # A few rows mostly settle it.
             text = [numbers.tidy(cells[name][:rows].combine_chunks()) for name in names]
             if mark := numbers.certain_mark(text):
-                return numbers.Spelling(mark)
+                return numbers.Spelling(mark, numbers.shows_groups(text))
         mark, doubtful = numbers.likely_mark(text, semicolons=self.store.semicolons)
         for column, row in np.argwhere(doubtful)[:1]:
             own, other = ("point", "comma") if mark == "." else ("comma", "point")

@@ -27,6 +27,7 @@ DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|dob|yyyymmdd)|date .*")
 DAY_NAME = re.compile(r"when|day|created|updated|.* (at|on)")
 TIME_NAME = re.compile(rf"{DAY_NAME.pattern}|(.* )?(time|ts|epoch)( .*)?|(year ?)?month|period")
 CLASS_NAME = re.compile(r"(.* )?(label|class|target|cluster|batch|group|category|type|digit|y)")
+VECTOR_NAME = re.compile(r"(.* )?(embeddings?|emb|vectors?|vec|features)")
 # The reasons that are read from the values, so that two tables may disagree on them.
 ID, CODE, DATE = "an id", "a code with leading zeros", "a date written as a number"
 
@@ -90,10 +91,14 @@ def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
     if vectors.holds_vectors(column):
         return Role(vector=True)
     if numbers.is_number(kind):
-        return Role() if typed or column.null_count < len(column) else Role("empty")
+        return Role(
+            "empty" if np.isnan(numbers.parse_all([column], numbers.Spelling())[0]).all() else ""
+        )
     if pa.types.is_struct(kind) and any(vectors.is_list(field.type) for field in kind):
         floats = any(pa.types.is_floating(getattr(f.type, "value_type", kind)) for f in kind)
         return Role("nested values", vector=floats)
+    if VECTOR_NAME.fullmatch(_words(name)) and _is_encoded(column):
+        return Role("encoded bytes", vector=True)
     if not is_text(kind):
         for test, reason in (
             (pa.types.is_boolean, "true or false"),
@@ -116,6 +121,13 @@ def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
         return Role(CODE if numbers.matches(text, r"^0\d+$").any() else "")
     fractions = text.filter(numbers.matches(text, r"^[-+]?\d*[.,]\d+$")).unique()
     return Role("" if len(fractions) >= 5 and len(text.filter(~measured).unique()) <= 2 else "text")
+
+
+def _is_encoded(column: pa.ChunkedArray) -> bool:
+    """Whether the cells are bytes or base64, which do not say what numbers they hold."""
+    cells = column[:20].drop_null().to_pylist()
+    coded = (isinstance(c, bytes) or re.fullmatch(r"[\w+/=\\]{32,}", str(c)) for c in cells)
+    return bool(cells) and all(coded)
 
 
 def _whole(

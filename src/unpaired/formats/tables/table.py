@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from unpaired.core.errors import InputError
 from unpaired.core.progress import progress
@@ -79,7 +80,7 @@ class Table(Format):
             total, missing = part.stop, missing + part.skipped.sum()
             row_bytes = max(row_bytes, part.values[0].nbytes)
             held.append(part)
-            if (size := size + part.values.nbytes + part.places.nbytes) > SAMPLE_BYTES:
+            if (size := size + part.values.nbytes + part.places.nbytes) > SAMPLE_BYTES // 2:
                 held.clear()  # They do not fit in memory, so a second pass takes the sample.
         if missing:
             message = "%s: %d of %d rows have a missing value, and are left out"
@@ -97,6 +98,7 @@ class Table(Format):
             if not len(wanted) or part.stop > wanted[-1]:
                 break
         held.clear()
+        pa.default_memory_pool().release_unused()
         place = _placer(reader, np.concatenate(places), shards)
         return Sample(np.concatenate(rows), np.concatenate(taken), total, place)
 
