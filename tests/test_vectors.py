@@ -121,8 +121,10 @@ def test_repeats_zeros_and_a_wrong_count_are_reported(caplog):
         (b"1 2 3\n4 5 6\n", "v.txt", "numbers, not words"),
         (b"area\tsize\n1.5\t2.5\n", "v.txt", "line 1: names.*table"),
         (b"gene 0 1\nabc 0.5 0.7\n", "v.txt", "line 1: names"),
+        (b"land 1990 2000\nabc 0.5 0.7\n", "v.txt", "line 1: names"),
+        (b"1.5 2.5\nnan 4.5\n", "v.txt", "numbers, not words"),
     ],
-    ids=range(22),
+    ids=range(24),
 )
 def test_bad_files_are_named_with_their_cause(content, name, message):
     with pytest.raises(InputError, match=f"{name}.*({message})"):

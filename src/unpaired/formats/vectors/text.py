@@ -16,7 +16,8 @@ from unpaired.formats.vectors.entries import TEXT_ERRORS, Stream, Vectors, batch
 
 HEAD_LINES = 20
 NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-INTEGER = re.compile(rb"[-+]?\d+")
+INTEGER = re.compile(rb"[-+]?\d{1,18}")
+NAME = re.compile(rb"(?!(nan|inf)$)[^-+.\d]", re.IGNORECASE)
 HOW_TO_TELL = (
     "If it is a table or a matrix, name it .tsv or .csv. If it is word vectors, make its first "
     "line the number of words and the number of dimensions, such as `5000 300`."
@@ -89,15 +90,14 @@ def _shape(path: Path, head: list[bytes]) -> tuple[int | None, int]:
 def _refuse_tables(path: Path, head: list[tuple[int, bytes]], warn: Callable[..., None]) -> None:
     """With no header to say so, the first column is taken for words only if it looks like them."""
     first, *others = lines = [line.split(None, 50)[:50] for _, line in head]
-    counting = len(first) > 2 and first[1:] in (
-        [b"%d" % n for n in range(start, start + len(first) - 1)] for start in (0, 1)
-    )
     whole = [all(map(INTEGER.fullmatch, line[1:])) for line in lines]
-    named = not any(map(NUMBER.fullmatch, first[1:])) and first[-1].lower() not in (b"nan", b"inf")
-    if named or (counting and others and not any(whole[1:])):
+    # Columns are named by words, or by rising whole numbers such as years above fractions.
+    rising = whole[0] and all(int(a) < int(b) for a, b in itertools.pairwise(first[1:]))
+    rising = rising and len(first) > 2 and bool(others) and not any(whole[1:])
+    if rising or all(map(NAME.match, first[1:])):
         raise InputError(f"{path}, line {head[0][0]}: names, as above columns. {HOW_TO_TELL}")
-    words = [line[0] for line in lines]
-    if all(map(NUMBER.fullmatch, words)):
+    words = [line[0] for line in lines if line[0].lower() not in (b"nan", b"na", b"inf", b"-inf")]
+    if words and all(map(NUMBER.fullmatch, words)):
         # Embeddings of a graph's nodes or of products have whole numbers for words.
         if all(whole) or len(set(words)) < len(words) or not all(map(bytes.isdigit, words)):
             raise InputError(f"{path}: its first column holds numbers, not words. {HOW_TO_TELL}")
