@@ -123,6 +123,12 @@ def test_a_table_with_no_header_is_matched_by_position():
     assert open_input("a.csv").adopt(bare).columns == ["x", "y"]
 
 
+def test_numbered_columns_are_matched_by_name_too():
+    first, second = pd.DataFrame({0: X, 1: Y, 2: range(N)}), pd.DataFrame({1: Y, 0: X, 2: 7})
+    layouts = agree(open_input(first), open_input(second), shared=True)
+    assert [layout.columns for layout in layouts] == [["0", "1"]] * 2
+
+
 def test_a_model_finds_its_columns():
     columns = {"id": range(N), "Y": Y, "x": X, "z": X}
     fitted = Layout(dimensions=2, columns=["x", "y"])

@@ -196,6 +196,17 @@ def test_shards_give_shards_or_one_file_of_one_type(monkeypatch):
     assert open_input("in").holds_pictures
 
 
+def test_shards_are_matched_by_their_columns_names():
+    Path("in").mkdir()
+    pd.DataFrame({"x": [1.0], "y": [2.0]}).to_parquet("in/0.parquet")
+    pd.DataFrame({"y": [4.0], "x": [3.0]}).to_parquet("in/1.parquet")
+    rewritten("in", "out.csv")
+    assert Path("out.csv").read_text() == "x,y\n1.5,2.5\n3.5,4.5\n"
+    pd.DataFrame({"x": [1.0]}).to_parquet("in/2.parquet")
+    with pytest.raises(InputError, match=r"2\.parquet: its columns differ"):
+        rows_of("in")
+
+
 def test_a_large_row_group_is_read_in_small_blocks(monkeypatch, random):
     monkeypatch.setattr(parquet, "BLOCK_BYTES", 2**14)
     monkeypatch.setattr(parquet, "OPEN_PAGES_BYTES", 2**10)

@@ -38,22 +38,19 @@ def warn_of_same_rows(source: Choice, target: Choice) -> None:
 
 def agree_on_columns(source: Choice, target: Choice, *, shared: bool) -> tuple[Layout, Layout]:
     """The layouts of two tables, with the columns that they share in the source's order."""
-    tables, columns = (source, target), [source.propose(), target.propose()]
-    reasons: list[dict[str, str]] = [{}, {}]
-    if all(columns) and all(names.has_names(t.layout(c)) for t, c in zip(tables, columns)):
-        for own, other in ((0, 1), (1, 0)):
-            reasons[own] = _reconcile(tables[own], tables[other], columns[own], columns[other])
-        first, second = columns
-        common = names.locate(first, second)
-        only_shared = "shared" in (source.reading.columns, target.reading.columns)
-        spelled_out = source.used and target.used and len(first) == len(second)
-        if len(common) == len(first) == len(second) or (only_shared and common):
-            for own, other in ((0, 1), (1, 0)):
-                reasons[own] |= dict.fromkeys(columns[own], f"not fitted in {tables[other].name}")
-            columns = [list(common), list(common.values())]
-        elif only_shared or (shared and not spelled_out):
-            raise _mismatch(source, target, first, second)
-    return source.settle(columns[0], reasons[0]), target.settle(columns[1], reasons[1])
+    first, second = source.propose(), target.propose()
+    reasons = _reconcile(source, target, first, second), _reconcile(target, source, second, first)
+    named = all([names.has_names(source.layout(first)), names.has_names(target.layout(second))])
+    common = names.locate(first, second)
+    only_shared = named and "shared" in (source.reading.columns, target.reading.columns)
+    spelled_out = source.used and target.used and len(first) == len(second)
+    if len(common) == len(first) == len(second) or (only_shared and common):
+        reasons[0].update(dict.fromkeys(first, f"not fitted in {target.name}"))
+        reasons[1].update(dict.fromkeys(second, f"not fitted in {source.name}"))
+        first, second = list(common), list(common.values())
+    elif only_shared or (named and shared and not spelled_out):
+        raise _mismatch(source, target, first, second)
+    return source.settle(first, reasons[0]), target.settle(second, reasons[1])
 
 
 def _reconcile(own: Choice, other: Choice, mine: list[str], theirs: list[str]) -> dict[str, str]:
@@ -61,14 +58,17 @@ def _reconcile(own: Choice, other: Choice, mine: list[str], theirs: list[str]) -
 
     Whole numbers are set aside here too. Fractions show that it is a measurement after all.
     """
-    fitted, reasons = set(theirs), {}
+    fitted = set(theirs)
+    reasons: dict[str, str] = {}
+    if any(other.roles[name].vector for name in theirs):
+        return reasons
     for name, twin in names.locate(mine, other.store.names).items():
         if twin in fitted or own.used or other.used:
             continue
         role, reason = own.roles[name], other.roles[twin].passed
         if (role.whole and reason in NO_MEASUREMENTS) or (role.distinct and reason == "text"):
             reasons[name] = f"{reason} in {other.name}"
-        elif reason == ID and twin not in other.ignored:
+        elif reason == ID and not role.vector and twin not in other.ignored:
             theirs.append(twin)
     mine[:] = [name for name in mine if name not in reasons]
     return reasons

@@ -106,7 +106,7 @@ class Dialect:
         text = text.fill_null("NA" if self.delimiter == " " else "")
         if self.decimal != ".":
             text = pc.replace_substring(text, ".", self.decimal)
-        rows = pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, len(columns), "i4"), text)
+        rows = pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, len(columns), dtype="i4"), text)
         joined = pc.binary_join(rows, quote + self.delimiter + quote).to_pylist()
         return [quote + row + quote for row in joined]
 

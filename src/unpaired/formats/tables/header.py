@@ -11,7 +11,7 @@ import numpy as np
 
 from unpaired.core.errors import InputError
 from unpaired.formats.tables.numbers import MISSING, looks_measured
-from unpaired.formats.tables.store import Block, Store, as_text, check_names, no_rows
+from unpaired.formats.tables.store import Block, Store, as_text, check_names, check_width, no_rows
 from unpaired.formats.tables.vectors import WRITTEN
 
 HEAD_ROWS = 200
@@ -56,6 +56,7 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
         raise no_rows(store.name)
     plain = [cells for _, cells in rows if not cells[0].startswith(COMMENTS)] or [rows[-1][1]]
     width = Counter(map(len, reversed(plain[len(plain) // 3 :]))).most_common(1)[0][0]
+    check_width(width, store.name)
     body = [cells for cells in plain if len(cells) == width]
     body = body[len(body) // 2 :]
     judged = range(min(width, JUDGED_COLUMNS))

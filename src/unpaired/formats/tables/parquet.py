@@ -118,6 +118,10 @@ def _read(path: Path, columns: list[str]) -> Iterator[pa.Table]:
                 continue
             if size > LONGEST_ROW * facts.num_rows:
                 raise InputError(f"{path}: its rows are over the limit of {LONGEST_ROW:,} bytes.")
+            # A text that is repeated is stored once, so only reading it shows its size.
+            if texts := [c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY"]:
+                first = next(file.iter_batches(16, [group], texts[:100], use_threads=False))
+                size = max(size, first.nbytes * facts.num_rows // len(first))
             rows = max(1, min(2**14, BLOCK_BYTES * facts.num_rows // max(1, size)))
             pages = sum(min(PAGE_BYTES, chunk.total_uncompressed_size) for chunk in chunks)
             bands = -(-pages * len(columns) // (len(chunks) * OPEN_PAGES_BYTES))

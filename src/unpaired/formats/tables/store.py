@@ -138,9 +138,13 @@ def no_rows(name: str) -> InputError:
     return InputError(f"{name}: no rows. It needs a header, then one row a sample.")
 
 
+def check_width(count: int, where: str, what: str = "columns") -> None:
+    if count > MOST_COLUMNS:
+        raise InputError(f"{where}: {count:,} {what}, over the limit of {MOST_COLUMNS:,}.")
+
+
 def check_names(names: Sequence[str], where: str, what: str = "columns") -> None:
-    if len(names) > MOST_COLUMNS:
-        raise InputError(f"{where}: {len(names):,} {what}, over the limit of {MOST_COLUMNS:,}.")
+    check_width(len(names), where, what)
     for name, count in Counter(names).items():
         if count > 1:
             many = "two" if count == 2 else count
