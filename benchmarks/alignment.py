@@ -16,9 +16,13 @@ import numpy as np
 import torch
 
 from unpaired import Procrustes
-from unpaired.data import mnist, pairs, tokens, vectors
 from unpaired.evaluation.retrieval import Retrieval, precision
+from unpaired.experiments.digits import mnist
+from unpaired.experiments.words import tokens
+from unpaired.formats import pairs, vectors
 from unpaired.maps.supervised import Supervised
+from unpaired.problem import Problem
+from unpaired.training.loop import Run
 
 
 @functools.cache
@@ -68,18 +72,27 @@ def run(pair, data, seeds):
             for e in (train, train[:200], test)
         )
 
-    def score(model):
+    def score(mapping):
         if test is None:
             return np.nan
-        return precision(Retrieval.through(model, x, y).best(np.unique(test[:, 0]), 1)[1], test)
+        return precision(Retrieval.through(mapping, x, y).best(np.unique(test[:, 0]), 1)[1], test)
 
-    supervised = np.nan if train is None else score(Supervised().fit(x, y, train))
+    supervised = (
+        np.nan
+        if train is None
+        else score(Supervised().fit(Problem(x, y, torch.tensor(train)), Run(0, "cpu")))
+    )
     for seed in seeds:
         start = time.process_time()
         model = Procrustes(seed=seed, **({"attempts": 1} if "once" in options else {}))
-        verdict = model.fit(x, y, first if "pairs" in options else None).notes["verdict"]
+        model.fit(x, y, first if "pairs" in options else None)
+        verdict = {
+            "verdict": model.verdict,
+            **{c.name: c.figure for c in model.checks},
+            **model.findings,
+        }
         print(
-            f"{pair} seed {seed}: {time.process_time() - start:.0f} s CPU, P@1 {score(model):.1f}, "
+            f"{pair} seed {seed}: {time.process_time() - start:.0f} s CPU, P@1 {score(model.map):.1f}, "
             f"supervised {supervised:.1f}, "
             + ", ".join(
                 f"{key} {round(value, 2) if isinstance(value, float) else value}"

@@ -33,7 +33,7 @@ def report(name, model, first, second, seconds):
     rank = (similarity > similarity.diagonal()[:, None]).sum(1)
     print(
         f"{name}: top-1 {100 * np.mean(rank < 1):.1f}, recall@10 {100 * np.mean(rank < 10):.1f}, "
-        f"{seconds:.0f} s {model.notes.get('verdict', '')}"
+        f"{seconds:.0f} s {model.verdict}"
     )
 
 
@@ -47,14 +47,14 @@ def main():
     args.cache.mkdir(parents=True, exist_ok=True)
     first, second = embed(args.text, args.documents, args.cache)
 
+    import unpaired
     from unpaired import Procrustes
-    from unpaired.maps.supervised import Supervised
 
     twins, source, target = first[HELD_OUT : len(second)], first[len(second) :], second[HELD_OUT:]
     pairs = np.arange(len(target)).repeat(2).reshape(-1, 2)
     anchored = np.concatenate([twins[:200], source])
     fits = {
-        "supervised": lambda: Supervised().fit(twins, target, pairs),
+        "supervised": lambda: unpaired.fit(twins, target, "supervised", pairs=pairs),
         "200 pairs": lambda: Procrustes().fit(anchored, target, pairs[:200]),
     }
     for seed in range(args.seeds):

@@ -15,14 +15,16 @@ import torch
 
 from unpaired import maps
 from unpaired.evaluation.metrics import l2_uvp
+from unpaired.problem import Problem
+from unpaired.training.loop import Run
 
 OURS = ("identity", "linear", "potential", "matching", "flow", "cyclegan")
 POT_ROWS = {"pot_exact": 2000, "pot_sinkhorn": 2000, "pot_kernel": 500}
 
 
 def ours(name, x, y, seed):
-    model = maps.method(name)(seed=seed).fit(x, y)
-    return model.transform, model.inverse_transform
+    mapping = maps.method(name)().fit(Problem(x, y), Run(seed, "cpu"))
+    return mapping.move, lambda rows: mapping.move(rows, reverse=True)
 
 
 def pot(name, x, y):

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from common import UNPAIRED, measure
 
-from unpaired.data import arrays
+from unpaired.formats import arrays
 
 READERS = {
-    "unpaired": "from unpaired.data.vectors import read; import pathlib; read(pathlib.Path({!r}))",
+    "unpaired": "from unpaired.formats.vectors import read; import pathlib; read(pathlib.Path({!r}))",
     "gensim": "from gensim.models import KeyedVectors as K; K.load_word2vec_format({!r})",
 }
 CSLS = """

@@ -10,8 +10,8 @@ import torch
 from common import UNPAIRED, measure
 
 import unpaired
-from unpaired.data import pairs, vectors
 from unpaired.evaluation.retrieval import Retrieval
+from unpaired.formats import pairs, vectors
 
 
 def main():
@@ -34,7 +34,7 @@ def main():
             model = Path(folder, "model")
             usage = measure(*UNPAIRED, "fit", args.source, args.target, "-o", model, "--seed", seed)
             rows = torch.from_numpy(source.rows), torch.from_numpy(target.rows)
-            retrieval = Retrieval.through(unpaired.load(model, device="cpu"), *rows)
+            retrieval = Retrieval.through(unpaired.load(model, device="cpu").map, *rows)
         scores.append(retrieval.scores(test.rows)["p_at_1"])
         print(f"seed {seed}: P@1 {scores[-1]:.1f}, {usage}", flush=True)
     print(f"mean P@1 {np.mean(scores):.2f}, lowest {min(scores):.1f}, coverage {test.coverage:.1f}")

@@ -5,9 +5,16 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image, ImageDraw
 from safetensors.numpy import save_file
 from scipy.stats import ortho_group
+
+from unpaired import maps
+from unpaired.model.coders import as_tensor
+from unpaired.model.domain import Domain
+from unpaired.model.learning import learn, pose
+from unpaired.model.model import Model
 
 ATTRIBUTES = ["5_o_Clock_Shadow", "Male", "Smiling", "Black_Hair"]
 
@@ -21,6 +28,13 @@ def embeddings(rows=600, dimensions=16, target_dimensions=None, seed=0, noise=0.
     turn = ortho_group.rvs(target_dimensions or dimensions, random_state=random)[:dimensions]
     y = (x + noise * random.normal(size=x.shape)) @ turn
     return x.astype("f4"), y.astype("f4")
+
+
+def baseline(method, x, y, pairs=None, **settings):
+    """A model of a method that has no class, fitted on all the rows and not checked."""
+    model = Model(maps.method(method)(**settings), (Domain(), Domain()), device=torch.device("cpu"))
+    learn(model, pose(model, as_tensor(x), as_tensor(y), pairs))
+    return model
 
 
 def write_vectors(path, rows, prefix="w"):

@@ -6,7 +6,6 @@ import torch
 
 from unpaired import InputError, Procrustes
 from unpaired.alignment.orthogonal import procrustes
-from unpaired.maps import method
 
 
 def accuracy(model, x, y):
@@ -53,7 +52,7 @@ def test_sides_may_differ_in_dimension_and_outputs_are_in_the_targets_coordinate
 def test_a_few_pairs_are_enough_to_start_from():
     x, y = samples.embeddings()
     model = Procrustes().fit(x, y[::-1], pairs=[(i, 599 - i) for i in range(12)])
-    assert accuracy(model, x, y) > 0.95 and model.notes["verdict"]["start"] == "pairs"
+    assert accuracy(model, x, y) > 0.95 and model.findings["start"] == "pairs"
     with pytest.raises(InputError, match="below 600"):
         model.fit(x, y, pairs=[(0, 600)])
 
@@ -61,7 +60,7 @@ def test_a_few_pairs_are_enough_to_start_from():
 def test_wide_spaces_are_polished_on_more_rows_than_the_refinement_saw(monkeypatch):
     x, y = samples.embeddings(rows=1500, dimensions=48, noise=0.2)
     pairs = np.arange(len(x)).repeat(2).reshape(-1, 2)
-    best = method("supervised")().fit(x, y, pairs).transform(x)
+    best = samples.baseline("supervised", x, y, pairs).transform(x)
 
     def error():
         model = Procrustes(refine_rows=300).fit(x, y, pairs[:100])
@@ -75,7 +74,7 @@ def test_wide_spaces_are_polished_on_more_rows_than_the_refinement_saw(monkeypat
 def test_a_failed_start_is_followed_by_the_next():
     x, y = samples.embeddings()
     model = Procrustes(starts=["random", "profiles"], epochs=1, steps=5).fit(x, y)
-    assert model.notes["verdict"]["attempts"] == 2 and accuracy(model, x, y) > 0.95
+    assert model.findings["attempts"] == 2 and accuracy(model, x, y) > 0.95
 
 
 @pytest.mark.parametrize("shape", [(40, 64), (300, 100), (1000, 3), (1000, 16)])
@@ -96,7 +95,7 @@ def test_spaces_with_nothing_in_common_are_not_reliable(shape, lumpy, random):
 )
 def test_the_baselines_solve_an_easy_case(name, settings, random):
     x, y = samples.embeddings(rows=300)
-    assert accuracy(method(name)(**settings).fit(x, random.permutation(y)), x, y) > 0.9
+    assert accuracy(samples.baseline(name, x, random.permutation(y), **settings), x, y) > 0.9
 
 
 def test_the_adversarial_baseline_undoes_a_moderate_turn(random):
@@ -104,5 +103,7 @@ def test_the_adversarial_baseline_undoes_a_moderate_turn(random):
     swirl = random.normal(size=(8, 8))
     y = x @ scipy.linalg.expm(0.15 * (swirl - swirl.T)).astype("f4")
     settings = {"width": 64, "epochs": 1, "critic_steps": 2, "refinements": 0, "learning_rate": 0.3}
-    untrained, trained = (method("adversarial")(steps=n, **settings).fit(x, y) for n in (1, 1500))
+    untrained, trained = (
+        samples.baseline("adversarial", x, y, steps=n, **settings) for n in (1, 1500)
+    )
     assert accuracy(trained, x, y) > accuracy(untrained, x, y) + 0.2

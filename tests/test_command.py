@@ -9,6 +9,7 @@ import pytest
 import samples
 from gensim.models import KeyedVectors
 from PIL import Image
+from safetensors.numpy import save_file
 
 QUICK = ("--set", "steps=30", "--set", "width=8")
 
@@ -43,7 +44,7 @@ def test_arrays(unpaired, shifted, folder):
     assert scores["reliable"] is True and scores["coverage"] == 100
     assert scores["map"]["p_at_1"] == 100 > scores["identity"]["p_at_1"]
     assert scores["map"]["monge_gap"] < 1e-3 and scores["identity"]["transport_cost"] == 0
-    assert "not reliable" in unpaired("evaluate", "m", "b.npy", "a.npy").stdout
+    assert "Verdict: doubtful" in unpaired("evaluate", "m", "b.npy", "a.npy").stdout
     assert not list(folder.glob(".*"))
 
 
@@ -119,7 +120,7 @@ def test_a_doubtful_alignment_is_saved_with_a_warning(unpaired, random):
         np.save(name, rows / np.linalg.norm(rows, axis=1)[:, None])
     result = unpaired("fit", "a.npy", "b.npy", "-o", "m", "--set", "attempts=1")
     assert (
-        "unit length" in result.stdout
+        "equally long" in result.stdout
         and "not reliable" in result.stderr
         and "--pairs" in result.stderr
     )
@@ -159,7 +160,7 @@ def test_images(unpaired):
         assert blue > 2 * red
     assert "not an empty folder" in unpaired("apply", "m", "new", "-o", "plain", status=2).stderr
     assert "inside the input" in unpaired("apply", "m", "new", "-o", "new/out", status=2).stderr
-    assert "Verdict: reliable" in unpaired("evaluate", "m", "red", "blue").stdout
+    assert "Verdict: unknown" in unpaired("evaluate", "m", "red", "blue").stdout  # Too few.
 
 
 @pytest.mark.parametrize(
@@ -183,10 +184,66 @@ def test_bad_requests_exit_with_2_and_write_nothing(arguments, message, unpaired
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-def test_a_failure_midway_keeps_the_earlier_output(unpaired, shifted, monkeypatch):
+def test_a_failure_midway_keeps_the_earlier_output(unpaired, shifted):
     unpaired("fit", "a.npy", "b.npy", "-o", "m", "--method", "linear")
-    monkeypatch.setattr("unpaired.data.arrays.BLOCK_NUMBERS", 3)
-    np.save("bad.npy", [[1, 2, 3], [4, np.inf, 6]])
+    rows = np.zeros((2_000_000, 3), "f4")  # Several blocks.
+    rows[-1, 1] = np.inf
+    np.save("bad.npy", rows)
     Path("out.npy").write_text("earlier")
-    assert "row 1, column 1" in unpaired("apply", "m", "bad.npy", "-o", "out.npy", status=2).stderr
+    assert (
+        "row 1999999, column 1"
+        in unpaired("apply", "m", "bad.npy", "-o", "out.npy", status=2).stderr
+    )
     assert Path("out.npy").read_text() == "earlier"
+
+
+def test_a_model_replaces_only_a_model_or_an_empty_file(unpaired, shifted):
+    fit = "fit", "a.npy", "b.npy", "--method", "linear", "-o"
+    Path("data.csv").write_text("x\n1\n")
+    save_file({"weights": np.zeros(2)}, "other.safetensors")
+    for name in ("data.csv", "other.safetensors"):
+        before = Path(name).read_bytes()
+        assert "is not a model" in unpaired(*fit, name, status=2).stderr
+        assert Path(name).read_bytes() == before
+    Path("m").touch()
+    unpaired(*fit, "m")
+    unpaired(*fit, "m")
+
+
+def test_a_closed_pipe_does_not_cost_the_model(shifted):
+    command = [
+        sys.executable,
+        "-c",
+        "from unpaired.cli import main; main()",
+        "fit",
+        "a.npy",
+        "b.npy",
+    ]
+    process = subprocess.Popen([*command, "-o", "m", "--method", "linear"], stdout=subprocess.PIPE)
+    process.stdout.close()
+    assert process.wait() == 0 and Path("m").exists()
+
+
+def test_use_picks_an_array_on_each_side_and_formats_may_differ(unpaired, random):
+    x = random.normal(size=(200, 3))
+    np.savez("both.npz", old=x, new=x + 5)
+    pd.DataFrame({"id": range(200), "v": list(x + 5)}).to_parquet("b.parquet")
+    for inputs in ("both.npz --use old --use new", "b.parquet --use old --use v"):
+        said = unpaired("fit", "both.npz", *inputs.split(), "-o", "m", "--method", "mean_shift")
+        unpaired("apply", "m", "both.npz", "-o", "out.npz")
+        assert np.allclose(np.load("out.npz")["old"], x + 5, atol=1e-4)
+    assert "Fitted columns: v" in said.stdout and "Passed through: id (" in said.stdout
+
+
+@pytest.mark.parametrize("words", [[], ["EN599", "en3"]])
+def test_lexicon_searches_a_vocabulary_of_several_blocks(words, unpaired, monkeypatch):
+    x, y = samples.embeddings()
+    samples.write_vectors("en.vec", x, "en")
+    samples.write_vectors("fr.vec", y[::-1], "fr")
+    samples.baseline("supervised", x, y, [(i, i) for i in range(99)]).save("m")
+    monkeypatch.setattr("unpaired.commands.lexicon.BLOCK_WORDS", 250)
+    monkeypatch.setattr("unpaired.evaluation.lexicon.ENTRIES", 1000)
+    lines = unpaired("lexicon", "m", "en.vec", "fr.vec", *words, "--top", 1).stdout.splitlines()
+    found = [(int(a[2:]), int(b[2:])) for a, b, _ in map(str.split, lines)]
+    assert [a for a, _ in found] == ([599, 3] if words else list(range(600)))
+    assert np.mean([a + b == 599 for a, b in found]) > 0.95

@@ -7,7 +7,10 @@ import pytest
 import samples
 
 from unpaired import InputError, RunError
-from unpaired.data import celeba, digits, mnist, published, synthetic, tokens
+from unpaired.experiments.digits import mnist, swap
+from unpaired.experiments.faces import files as celeba
+from unpaired.experiments.known import synthetic
+from unpaired.experiments.words import published, tokens
 
 NAME, CONTENT = "t10k-labels-idx1-ubyte.gz", bytes(range(256)) * 20
 
@@ -98,17 +101,17 @@ def test_every_layout_of_celeba_is_the_same_dataset():
 
 
 def test_the_digit_domains_are_balanced_and_share_no_digit(random):
-    pool = digits.by_class(mnist.sample(), random)
-    first, second = digits.split(pool, 250, disjoint=True)
+    pool = swap.by_class(mnist.sample(), random)
+    first, second = swap.split(pool, 250, disjoint=True)
     assert not {d.tobytes() for d in first.reshape(500, -1)} & {
         d.tobytes() for d in second.reshape(500, -1)
     }
-    images, labels = digits.domain(first, swapped=True)
+    images, labels = swap.domain(first, swapped=True)
     assert images.shape == (500, 64, 64, 1) and labels.mean(0).tolist() == [0.5, 0.5]
     assert (images[:, :, 32:].any((1, 2, 3)) == ~labels[:, 0]).all()
-    assert (digits.moved(images) == digits.domain(first, swapped=False)[0]).all()
+    assert (swap.moved(images) == swap.domain(first, swapped=False)[0]).all()
     with pytest.raises(InputError, match="at most 250"):
-        digits.split(pool, 251, disjoint=True)
+        swap.split(pool, 251, disjoint=True)
 
 
 def test_the_generated_map_is_the_gradient_of_a_convex_function(random):

@@ -1,12 +1,9 @@
 """Every kind of dataset through every stage, in this process and with neither engine."""
 
-import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
+import browser
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,18 +32,29 @@ def pipeline(monkeypatch):
 
 
 def test_digit_swap(pipeline):
-    table = pipeline(f"""
+    table = pipeline("""
 datasets:
-  digit_swap: {{kind: digit_swap, digits: sample, per_class: 40, {TINY_IMAGES}, judge: {{steps: 60}}}}
+  digit_swap:
+    kind: digit_swap
+    digits: sample
+    per_class: 100
+    autoencoder: {width: 6, latent: 16, steps: 300, batch_size: 16, isometry: 0.3, learning_rate: 0.006}
+    judge: {steps: 100}
 experiments:
-  a: {{dataset: digit_swap, method: flow, cost: probe, settings: {{steps: 5, width: 8}}}}
-  b: {{dataset: digit_swap, method: matching, cost: shift_invariant, settings: {{steps: 5, couplings: 1}}}}
-  c: {{dataset: digit_swap, method: cyclegan, settings: {{steps: 5, width: 8}}, seeds: 2}}
+  a: {dataset: digit_swap, method: flow, cost: probe, settings: {steps: 5, width: 8}}
+  b: {dataset: digit_swap, method: matching, cost: shift_invariant, settings: &small {steps: 500, couplings: 1, width: 64}}
+  c: {dataset: digit_swap, method: cyclegan, settings: {steps: 5, width: 8}, seeds: 2}
+  d: {dataset: digit_swap, method: matching, settings: *small}
+  e: {dataset: digit_swap, method: identity}
 """)["digit_swap"]
     assert list(table)[:6] == ["method", "cost", "coherence", "task1", "task2", "round_trip_error"]
-    assert table["cost"].tolist() == ["probe", "shift_invariant", "none"]
-    assert table["seeds"].tolist() == [1, 1, 2]
-    assert np.allclose(table["coherence"], table["task1"] + table["task2"])
+    assert table["cost"].tolist() == ["probe", "shift_invariant", "none", "euclidean", "none"]
+    assert table["seeds"].tolist() == [1, 1, 2, 1, 1]
+    scores = table.set_index("experiment")
+    # The cost chooses the map: one changes the digit, the other moves it, and no map does neither.
+    assert scores["task1"]["d"] > 80 and scores["reverse_task1"]["d"] > 80
+    assert scores["task2"]["b"] > 70 and scores["reverse_task2"]["b"] > 70
+    assert scores["coherence"]["e"] < 10
     assert (table["round_trip_error"][:2] < 0.1).all()
     assert (table["judge_accuracy"] > 90).all()
     assert Path("results/quick/figures/digit_swap/interpolation-a.png").exists()
@@ -168,8 +176,6 @@ experiments:
 
     page = Path("results/quick/report.html").read_text()
     assert not re.search(r'(src|href)="(?!data:|#)', page)
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
     probe = """<script>addEventListener("load", () => {
         const slider = document.querySelector("input");
         const shown = () => [...slider.parentElement.querySelectorAll("img")].map(i => i.offsetWidth > 0);
@@ -179,22 +185,25 @@ experiments:
         const broken = [...document.images].filter(i => !i.naturalWidth).length;
         document.body.textContent = JSON.stringify([document.title, before, shown().indexOf(true), broken]);
     })</script>"""
-    Path("probed.html").write_text(page + probe)
-    flags = (
-        "headless dump-dom disable-gpu disable-quic no-first-run disable-sync user-data-dir=profile"
+    assert browser.answer(page + probe) == ["unpaired: quick results", 0, 7, 0]
+
+
+def test_own_files_are_fitted_as_the_command_fits_them(pipeline, unpaired):
+    """With columns whose names differ, known pairs, and more rows than are fitted."""
+    x, y = samples.embeddings()
+    pd.DataFrame(x).add_prefix("old").assign(note="a").to_csv("a.csv", index=False)
+    pd.DataFrame(y).add_prefix("new").to_csv("b.csv", index=False)
+    Path("known.txt").write_text("".join(f"{i} {i}\n" for i in range(570, 600)))
+    Path("test.txt").write_text("".join(f"{i} {i}\n" for i in range(300, 400)))
+    table = pipeline("""
+datasets:
+  both: {kind: files, source: a.csv, target: b.csv, pairs: known.txt, test_pairs: test.txt}
+experiments:
+  a: {dataset: both, method: procrustes, settings: {rows: 300}}
+  b: {dataset: both, method: supervised}
+""")["both"]
+    assert (table["p_at_1"] > 95).all() and (table["reliable"] == 100).all()
+    unpaired("fit", "a.csv", "b.csv", "-o", "m", "--pairs", "known.txt", "--set", "rows=300")
+    assert (
+        Path("m").read_bytes() == Path("results/quick/models/a/all-seed=0.safetensors").read_bytes()
     )
-    flags += " disable-background-networking disable-component-update" + " no-sandbox" * (
-        os.geteuid() == 0
-    )
-    command = [
-        browser,
-        *(f"--{flag}" for flag in flags.split()),
-        Path("probed.html").resolve().as_uri(),
-    ]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert json.loads(re.search(r"<body>(.*)</body>", dom)[1]) == [
-        "unpaired: quick results",
-        0,
-        7,
-        0,
-    ]

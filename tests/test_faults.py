@@ -114,7 +114,8 @@ def test_another_seed_gives_another_model(rows):
 
 
 def test_a_full_disk_keeps_the_earlier_model(rows, folder):
-    Path("model").write_text("earlier")
+    Flow(steps=1).fit(*rows).save("model")
+    earlier = Path("model").read_bytes()
     limited = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (500, 500))"
     limited += "; import unpaired.cli as c; c.main()"
     command = [
@@ -136,7 +137,7 @@ def test_a_full_disk_keeps_the_earlier_model(rows, folder):
         and "the disk is full" in done.stderr
         and "Traceback" not in done.stderr
     )
-    assert Path("model").read_text() == "earlier" and not list(folder.glob(".*"))
+    assert Path("model").read_bytes() == earlier and not list(folder.glob(".*"))
 
 
 def test_a_second_fit_to_one_output_is_refused(unpaired, rows, monkeypatch):

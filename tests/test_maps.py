@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+import samples
 import torch
 
 import unpaired
 from unpaired import CycleGAN, Flow, InputError, Matching, Potential, RunError
 from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings
 from unpaired.autoencoder.networks import SelfAttention
-from unpaired.data import synthetic
 from unpaired.evaluation.metrics import l2_uvp
+from unpaired.experiments.known import synthetic
 from unpaired.maps.flow import FlowSettings, multiplier
 from unpaired.networks import euler
 from unpaired.networks.convex import ConvexPotential
@@ -44,7 +45,7 @@ def test_finds_the_closed_form_map_and_inverts_it(model, bound, gaussians):
 
 def test_the_potential_beats_the_best_linear_map_on_a_curved_one(random):
     x, y, test, truth = map(torch.tensor, synthetic.convex_gradient(4, random).draw(3000).values())
-    linear = unpaired.maps.method("linear")().fit(x, y)
+    linear = samples.baseline("linear", x, y)
     model = Potential(width=32, steps=400).fit(x, y)
     assert l2_uvp(model.transform(test), truth) < l2_uvp(linear.transform(test), truth) / 2
 
@@ -99,10 +100,15 @@ def test_lambda_falls_linearly_to_its_end():
 def test_the_papers_blocks_train_and_their_explicit_reverse_is_only_approximate(gaussians):
     x, y, test, _ = gaussians
     model = Flow(field="blocks", width=16, steps=30, learning_rate=0.001).fit(x, y)
-    assert sum(isinstance(m, torch.nn.BatchNorm1d) for m in model.network.modules()) == 9
+    assert sum(isinstance(m, torch.nn.BatchNorm1d) for m in model.map.network.modules()) == 9
     mapped = model.transform(test)
     exact = l2_uvp(model.inverse_transform(mapped), test)
-    assert exact < 1e-4 < l2_uvp(model.with_explicit_reverse().inverse_transform(mapped), test) < 50
+    assert (
+        exact
+        < 1e-4
+        < l2_uvp(model.map.with_explicit_reverse().move(mapped, reverse=True), test)
+        < 50
+    )
 
 
 def test_newton_inverts_a_step_that_is_no_contraction():
@@ -113,7 +119,7 @@ def test_newton_inverts_a_step_that_is_no_contraction():
 
 def test_an_inverse_that_does_not_exist_is_reported(gaussians, monkeypatch):
     model = Flow(layers=1, steps=1).fit(*gaussians[:2])
-    monkeypatch.setattr(model.network, "forward", lambda x, k: -x)
+    monkeypatch.setattr(model.map.network, "forward", lambda x, k: -x)
     with pytest.warns(unpaired.ConvergenceWarning, match="3 of 3 rows"):
         model.inverse_transform(gaussians[1][:3])
 

@@ -84,8 +84,9 @@ def test_a_parameter_reaches_only_its_stage_and_the_report():
     [
         ("report/plots.py", r"quick-figures-\w+"),
         ("maps/icp.py", "quick-(train|evaluate)-words_icp"),
-        ("data/wikipedia.py", "quick-dataset-word_translation"),
-        ("report/page.html", "quick-report-all"),
+        ("experiments/words/wikipedia.py", "quick-dataset-word_translation"),
+        ("pipeline/page.html", "quick-report-all"),
+        ("checks/clouds.py", r"quick-train-words_\w+|quick-evaluate-\w+"),
         ("cli.py", "nothing"),
     ],
 )

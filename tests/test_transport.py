@@ -44,19 +44,25 @@ def test_sinkhorn_agrees_with_pot(seed, n, m, epsilon):
     )
 
 
-@pytest.mark.parametrize("epsilon", [1e-2, 1e-4, 1e-7])
-def test_sinkhorn_is_finite_or_loud_at_small_regularisation(epsilon):
+@pytest.mark.parametrize("epsilon", [0.1, 0.01])
+def test_sinkhorn_nears_the_exact_cost_at_small_regularisation(epsilon):
     cost = costs.squared_distances(*clouds(0, 20, 20)).float()
-    try:
-        solution = couplings.sinkhorn(cost, epsilon, iterations=5000)
-    except RunError:
-        assert epsilon < 1e-5
-        return
+    solution = couplings.sinkhorn(cost, epsilon, iterations=50_000, tolerance=5e-3)
+    assert solution.converged
+    exact = ot.emd2([], [], cost.numpy())
+    assert float((solution.plan * cost).sum()) == pytest.approx(exact, rel=0.02)
+
+
+def test_sinkhorn_stays_finite_and_says_so_when_it_has_not_converged():
+    cost = costs.squared_distances(*clouds(0, 20, 20)).float()
+    solution = couplings.sinkhorn(cost, 1e-4, iterations=200)
+    assert not solution.converged
     assert solution.plan.isfinite().all() and solution.plan.max() > 0.5 / 20
-    if solution.converged:
-        assert float((solution.plan * cost).sum()) == pytest.approx(
-            ot.emd2([], [], cost.numpy()), rel=0.02
-        )
+
+
+def test_sinkhorn_is_loud_when_it_overflows():
+    with pytest.raises(RunError, match="overflowed"):
+        couplings.sinkhorn(torch.tensor([[0.0, torch.nan], [1.0, 0.0]]), 1.0)
 
 
 def test_sinkhorn_divergence_of_a_shift_is_its_square_and_has_its_gradient():
@@ -132,7 +138,7 @@ def test_blocked_csls_is_the_definition(seed, top):
         - cosines.topk(10, 1).values.mean(1)[:, None]
         - cosines.topk(10, 0).values.mean(0)
     )
-    queries = torch.arange(5)
+    queries = x[:5]
     for bound in (12, 5000):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(neighbours, "BLOCK_ENTRIES", 500)
@@ -160,5 +166,5 @@ def test_the_monge_gap_is_zero_just_for_optimal_maps():
     )
 
 
-def test_wilson_interval():
-    assert metrics.wilson_interval(np.arange(100) < 90) == pytest.approx((82.56, 94.48), abs=0.01)
+def test_rate_interval():
+    assert metrics.rate_interval(np.arange(100) < 90) == pytest.approx((82.56, 94.48), abs=0.01)

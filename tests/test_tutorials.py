@@ -15,4 +15,7 @@ def test_tutorial(page):
     for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S):
         Path("block").write_text(code)
         output += sh("sh -e block" if language == "sh" else "python block")
-    assert "Verdict: reliable" in output and "warning" not in output.lower()
+    verdicts = re.findall(r"^Verdict: (\w+)", output, re.M)
+    commands = re.findall(r"^unpaired (fit|evaluate) (?!.*--json)", page.read_text(), re.M)
+    assert verdicts == ["reliable"] * len(commands) and verdicts, output
+    assert "warning" not in output.lower()

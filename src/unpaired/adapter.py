@@ -1,5 +1,6 @@
 """A scikit-learn transformer, in skada's convention for domains."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -9,6 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from unpaired.core.errors import InputError
 from unpaired.fitting.fit import fit
+from unpaired.maps import Aligner
+from unpaired.model.model import Model
 
 
 class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -24,7 +27,7 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
 
     Attributes:
-        model_: what `unpaired.fit` returned, with its `verdict`.
+        model_: what `unpaired.fit` returned, with its `verdict`; None if there was one domain.
 
     Example:
         >>> X = np.random.default_rng(0).normal(size=(400, 2))
@@ -50,12 +53,15 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_domain: Any = None) -> Self:
         """Learn the map between the two domains of (n, d) rows. The labels `y` are not used."""
         rows = self._rows(X, reset=True)
-        target = _is_target(sample_domain, len(rows)) if sample_domain is not None else _masked(y)
-        if target is None or target.all() or not target.any():
-            raise InputError(
-                f"sample_domain: the {len(rows)} sample(s) must hold both domains. Give a number "
-                "for each row, which is negative for the target."
+        target = _is_target(sample_domain, len(rows))
+        self.model_: Model | None = None
+        if target.all() or not target.any():
+            warnings.warn(
+                "these rows are all of one domain, so there is nothing to adapt, and transform "
+                "will change nothing. Give sample_domain, with a negative number for the target.",
+                stacklevel=2,
             )
+            return self
         self.model_ = fit(
             rows[~target],
             rows[target],
@@ -74,10 +80,13 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         rows = self._rows(X, reset=False)
         result = rows.copy()
-        if self.model_.method in ("procrustes", "supervised"):
+        source = ~_is_target(sample_domain, len(rows))
+        if self.model_ is None:
+            return result
+        if isinstance(self.model_.map, Aligner):
             # An alignment's outputs have unit length, so the target's rows must have it too.
             result /= np.linalg.norm(result, axis=1, keepdims=True).clip(min=1e-30)
-        if sample_domain is not None and (source := ~_is_target(sample_domain, len(rows))).any():
+        if source.any():
             result[source] = self.model_.transform(rows[source])
         return result
 
@@ -113,7 +122,7 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 def _is_target(sample_domain: Any, count: int) -> np.ndarray:
-    domains = np.asarray(sample_domain)
+    domains = np.asarray(-1 if sample_domain is None else sample_domain)
     if domains.dtype.kind not in "if" or domains.shape not in ((), (count,)):
         raise InputError(f"sample_domain: expected {count} numbers, negative for the target.")
     return np.broadcast_to(domains < 0, count)

@@ -1,5 +1,6 @@
 """Whether two sets of rows share their coordinates, or come from two unrelated spaces."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.costs import squared_distances
 
 MOST_ROWS, MOST_NUMBERS = 4000, 2**22
-SKETCH = 256  # Wider rows are compared in this many random projections, the same on both sides.
+MOST_COLUMNS = 512  # Wider rows are compared in some of their columns, the same on both sides.
 FEW = 8  # Embeddings have at least this many dimensions, and `WIDE` ones are hardly anything else.
 WIDE = 128
 SHARED_AXES = 0.5
@@ -92,9 +93,7 @@ class _Shape:
     """A cloud's spread along each axis, and whether it is more than a Gaussian."""
 
     def __init__(self, rows: Tensor) -> None:
-        if rows.shape[1] > 2 * SKETCH:
-            random = torch.Generator().manual_seed(0)
-            rows = rows @ torch.randn(rows.shape[1], SKETCH, generator=random)
+        rows = rows[:, :: math.ceil(rows.shape[1] / MOST_COLUMNS)]
         self.rows = rows - rows.mean(0)
         self.spectrum, self.axes, self.lopsided = _spread(self.rows)
         (first, _, one), (second, _, other) = map(_spread, self.rows.chunk(2))

@@ -1,17 +1,24 @@
 """`unpaired lexicon`: the best translations, as lines of word, translation and CSLS score."""
 
+import itertools
 import logging
 import sys
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from torch import Tensor
+import numpy as np
+import torch
+from torch.nn import functional
 
 from unpaired.core.errors import InputError
-from unpaired.evaluation.retrieval import Retrieval
-from unpaired.formats import Sample, Selection, pairs, vectors
+from unpaired.evaluation.lexicon import Lexicon, Words
+from unpaired.formats import pairs, vectors
+from unpaired.maps import Aligner
 from unpaired.model.loading import load
 from unpaired.model.model import Model
+
+BLOCK_WORDS, BLOCK_NUMBERS = 500_000, 200_000 * 300  # The slides' vocabularies are one block.
 
 log = logging.getLogger(__name__)
 
@@ -26,25 +33,88 @@ def lexicon(
     reverse: bool,
     device: str,
 ) -> None:
-    model, paths = load(model_path, device=device), (source, target)
-    (asked, x), (offered, y) = (_read(model, paths[side], side) for side in (reverse, not reverse))
-    found = [pairs.rows_of(asked.names, [word])[0] for word in words] or range(len(asked.names))
-    queries = [row for row in found if row is not None]
-    if missing := [word for word, row in zip(words, found) if row is None]:
-        message = f"{paths[reverse]} does not hold {', '.join(map(repr, missing))}"
-        if not queries:
-            raise InputError(f"{message}. To translate from the target, add --reverse.")
-        log.warning(message)
-    scores, rows = Retrieval.through(model.map, x, y, reverse=reverse).best(queries, top)
-    for query, its_scores, its_rows in zip(queries, scores.tolist(), rows.tolist()):
-        for score, row in zip(its_scores, its_rows):
-            line = f"{asked.names[query]}\t{offered.names[row]}\t{score:.4f}\n"
-            sys.stdout.buffer.write(line.encode(errors=vectors.TEXT_ERRORS))
+    model = load(model_path, device=device)
+    asked, offered = (
+        _Vocabulary(model, (source, target)[side], side, moved=side == reverse)
+        for side in (reverse, not reverse)
+    )
+    queries = [asked.find(words)] if words else asked.blocks()
+    search = Lexicon(next(asked.blocks())[1], offered.blocks)
+    for word, translation, score in search.translate(queries, top, many=not words):
+        line = f"{word}\t{translation}\t{score:.4f}\n"
+        sys.stdout.buffer.write(line.encode(errors=vectors.TEXT_ERRORS))
 
 
-def _read(model: Model, path: Path, side: int) -> tuple[Sample, Tensor]:
-    given, layout = model.open(path, side)
-    if not given.holds_words:
-        raise InputError(f"{path}: lexicon needs two files of word vectors.")
-    sample = given.sample(layout, Selection(sys.maxsize))
-    return sample, model.domains[side].encode(sample.rows, given.name, sample.place)
+class _Vocabulary:
+    """One side's words, as unit rows of the space in which translations are sought."""
+
+    def __init__(self, model: Model, path: Path, side: int, *, moved: bool) -> None:
+        given = model.open(path, side)[0]
+        if not isinstance(given, vectors.WordVectors):
+            raise InputError(f"{path}: lexicon needs two files of word vectors.")
+        self.model, self.given, self.side, self.moved = model, given, side, moved
+        self.count = min(BLOCK_WORDS, BLOCK_NUMBERS // max(model.map.dimensions))
+        self._whole: list[Words] = []
+
+    def blocks(self) -> Iterator[Words]:
+        """Large blocks. A vocabulary that fits in one is read only once."""
+        if self._whole:
+            yield from self._whole
+            return
+        parts = self._parts()
+        for number in itertools.count():
+            words: list[str] = []
+            letters, rows = 0, torch.zeros(0)
+            for names, part in parts:
+                if not words:
+                    rows = part.new_empty(self.count + self.count // 20 + 1, part.shape[1])
+                rows[len(words) : len(words) + len(names)] = part
+                words += names
+                letters += sum(map(len, names))
+                if len(words) >= self.count or letters > BLOCK_NUMBERS:
+                    break
+            else:
+                last = [(words, rows[: len(words)])] if words else []
+                if not (number or last):
+                    raise InputError(f"{self.given.name}: every vector is zero.")
+                self._whole = [] if number else last
+                yield from last
+                return
+            yield words, rows[: len(words)]
+
+    def find(self, wanted: Sequence[str]) -> Words:
+        """The words that were asked for, sought as a dictionary's are."""
+        folded, names, rows = set(map(_folded, wanted)), [], []
+        for words, block in self.blocks():
+            alike = [row for row, word in enumerate(words) if _folded(word) in folded]
+            names += [words[row] for row in alike]
+            rows.append(block[alike])
+            if set(wanted) <= set(names):
+                break
+        found = [pairs.rows_of(names, [word])[0] for word in wanted]
+        present = [row for row in found if row is not None]
+        if missing := [word for word, row in zip(wanted, found) if row is None]:
+            message = f"{self.given.name} does not hold {', '.join(map(repr, missing))}"
+            if not present:
+                raise InputError(f"{message}. To translate from the target, add --reverse.")
+            log.warning("%s", message)
+        return [names[row] for row in present], torch.cat(rows)[present]
+
+    def _parts(self) -> Iterator[Words]:
+        mapping, step = self.model.map, self.count // 20 + 1
+        for block in self.given.blocks():
+            nonzero = np.flatnonzero(block.rows.any(1))
+            for part in (block.take(nonzero[i : i + step]) for i in range(0, len(nonzero), step)):
+                rows = self.model.domains[self.side].encode(part.rows, self.given.name)
+                rows = rows.to(self.model.device)
+                if isinstance(mapping, Aligner):
+                    rows = mapping.sphere(self.side)(rows)
+                    if self.moved:
+                        rows = rows @ (mapping.matrix.T if self.side else mapping.matrix)
+                elif self.moved:
+                    rows = mapping.move(rows, reverse=bool(self.side))
+                yield part.words, functional.normalize(rows.float())
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word).casefold()

@@ -35,7 +35,7 @@ class Retrieval:
         """Scores and target rows for the sources at the row numbers `queries`."""
         rows = torch.as_tensor(queries, device=self.mapped.device)
         if csls:
-            return neighbours.csls_search(self.mapped, rows, self.targets, top)
+            return neighbours.csls_search(self.mapped, self.mapped[rows], self.targets, top)
         return neighbours.search(self.mapped[rows], self.targets, top)
 
     def scores(self, pairs: np.ndarray) -> dict[str, float]:

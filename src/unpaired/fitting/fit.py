@@ -15,6 +15,7 @@ from unpaired.autoencoder.model import Autoencoder, size_for
 from unpaired.checks import coordinates
 from unpaired.checks.case import Case
 from unpaired.checks.examination import examine
+from unpaired.core.errors import InputError
 from unpaired.fitting import choice, holding, options, pictures
 from unpaired.fitting.choice import Choice
 from unpaired.fitting.evaluating import case_of, doubt
@@ -191,7 +192,11 @@ class _Fit:
         request, paired = self.request, bool(self.request.known)
         chosen = choice.by_request(request.method, self.settings, self.inputs, paired=paired)
         mapping = self._make(chosen) if chosen else None
-        self.layouts = list(matching.agree(*self.inputs, shared=not isinstance(mapping, Aligner)))
+        self.layouts = list(
+            matching.agree(*self.inputs, shared=not isinstance(mapping, Aligner), paired=paired)
+        )
+        if self.inputs[0].reading.bits and not any(layout.bits for layout in self.layouts):
+            raise InputError("--set: bits unpacks bytes, and neither input holds bytes.")
         if self.inputs[0].holds_pictures:
             size = self.data.image_size or size_for(self.layouts[0].size, self.device)
             self.layouts = [layout.replace(size=size) for layout in self.layouts]

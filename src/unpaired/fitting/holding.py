@@ -12,7 +12,7 @@ HELD_SHARE, MOST_HELD = 0.1, 1000
 ENOUGH_ROWS = 1000  # With fewer, the fit needs them all and a tenth would say little.
 ENOUGH_TO_ALIGN = 5000
 ENOUGH_PAIRS = 100
-GROUPED = 0.15  # The mean cosine between successive rows from which a file counts as sorted.
+GROUPED = 0.05  # The mean cosine between successive rows from which a file counts as sorted.
 
 
 def held_rows(mapping: Map[Any], count: int, random: np.random.Generator) -> np.ndarray:
@@ -43,4 +43,4 @@ def sorted_by_group(rows: Tensor) -> bool:
         for part in (rows[:-1:step], rows[1::step])
     )
     cosines = (first * second).sum(1)
-    return float(cosines.mean()) > GROUPED
+    return float(cosines.mean()) > max(GROUPED, 4 * float(cosines.std()) / len(cosines) ** 0.5)

@@ -10,20 +10,19 @@ from unpaired.core.settings import Settings
 class Reading(Settings):
     """`--use`, and the keys of `--set` that belong to files. A model remembers them."""
 
-    use: list[str] = Field(
-        default_factory=list,
-        description="What to fit: columns, a column of vectors, an array or a sheet",
-    )
-    ignore: list[str] = Field(default_factory=list, description="Columns that pass through")
-    missing: Literal["error", "skip"] = Field(
-        "error", description="`skip` leaves rows with a missing value out of a fit, and unmapped"
-    )
-    columns: Literal["all", "shared"] = Field(
-        "all", description="`shared` fits only the columns that both tables have"
-    )
-    header: bool | None = Field(None, description="Whether a table's first row names its columns")
-    decimal: Literal["point", "comma"] | None = Field(
-        None, description="The decimal mark in a table's text. The other one may group thousands"
-    )
-    transpose: bool = Field(False, description="Each column is a sample, and each row a feature")
-    bits: bool = Field(False, description="Each byte holds eight dimensions of a binary embedding")
+    use: list[str] = Field(default_factory=list)
+    """What to fit: columns, a column of vectors, an array or a sheet."""
+    ignore: list[str] = Field(default_factory=list)
+    """Columns that pass through."""
+    missing: Literal["error", "skip"] = "error"
+    """`skip` leaves rows with a missing value out of a fit, and unmapped."""
+    columns: Literal["all", "shared"] = "all"
+    """`shared` fits only the columns that both tables have."""
+    header: bool | None = None
+    """Whether a table's first row names its columns."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark in a table's text. The other one may group thousands."""
+    transpose: bool = False
+    """Each column is a sample, and each row a feature."""
+    bits: bool = False
+    """Each byte holds eight dimensions of a binary embedding."""

@@ -29,7 +29,7 @@ class Extent:
         low, high = rows.aminmax(dim=0)
         floor, ceiling = torch.full_like(low, -torch.inf), torch.full_like(high, torch.inf)
         if bounded:
-            piled = max(3, PILED * len(rows))
+            piled = max(3, PILED * len(rows)) if len(rows) >= 100 else len(rows)
             floor = torch.where(low >= 0, 0, floor)
             floor = torch.where((rows == low).count_nonzero(0) >= piled, low, floor)
             ceiling = torch.where((low >= 0) & (high <= 1) & (high > 0.5), 1, ceiling)

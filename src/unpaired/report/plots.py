@@ -66,6 +66,27 @@ def displacements(panels: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]
     return figure
 
 
+def three_clouds(source: np.ndarray, outputs: np.ndarray, target: np.ndarray) -> Figure:
+    """Before and after on one plane: the rows' own two columns, or their first principal axes."""
+    figure, axes = _grid(2, size=(5.0, 4.0), sharex=True, sharey=True)
+    dimensions = source.shape[1]
+    planar = _on_a_plane(source, outputs, target)
+    for panel, title, cloud, points, colour in zip(
+        axes, ("before", "after"), (source, outputs), planar, ("C0", "C3")
+    ):
+        label = "source" if title == "before" else "outputs"
+        if dimensions == 1:
+            bins = np.histogram_bin_edges(np.concatenate([source, outputs, target]), 50).tolist()
+            panel.hist(target[:, 0], bins, density=True, color="0.7", label="target")
+            panel.hist(cloud[:, 0], bins, density=True, color=colour, histtype="step", label=label)
+        else:
+            _scatter(panel, planar[2], c="0.7", s=9, linewidths=0, label="target")
+            _scatter(panel, points, c=colour, s=7, linewidths=0, alpha=0.7, label=label)
+        panel.legend(frameon=False, markerscale=2)
+        _title(panel, title)
+    return figure
+
+
 def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
     """One frame for each time of two paths (times, n, d). The figure is reused."""
     forward, reverse = _on_a_plane(forward, reverse)

@@ -42,7 +42,7 @@ def search(
 
 
 def csls_search(x: Tensor, queries: Tensor, y: Tensor, top: int) -> tuple[Tensor, Tensor]:
-    """`search` by CSLS for the rows `queries` of `x`, without r(y) for every y.
+    """`search` by CSLS for `queries` from the space of `x`, without r(y) for every y.
 
     Against some of `x`, r(y) can only come out too low, and so a score too high. Candidates are
     corrected until the best ones are all exact, which makes the result exact.
@@ -50,14 +50,14 @@ def csls_search(x: Tensor, queries: Tensor, y: Tensor, top: int) -> tuple[Tensor
     partial = len(x) > 8 * BOUND_ROWS and len(queries) * top < len(y) // 4
     hubs = hubness(y, x[:BOUND_ROWS] if partial else x)
     exact = torch.full_like(hubs, not partial, dtype=torch.bool)
-    scores, rows = search(x[queries], y, 3 * top + 10 if partial else top, hubs)
+    scores, rows = search(queries, y, 3 * top + 10 if partial else top, hubs)
     while (unsure := ~exact[rows[:, :top]].all(1)).any():
         candidates = rows[unsure].unique()
         candidates = candidates[~exact[candidates]]
         hubs[candidates], exact[candidates] = hubness(y[candidates], x), True
         # Scores that used a corrected bound are out of date, whichever query they belong to.
         stale = torch.isin(rows, candidates).any(1)
-        scores[stale], rows[stale] = search(x[queries[stale]], y, rows.shape[1], hubs)
+        scores[stale], rows[stale] = search(queries[stale], y, rows.shape[1], hubs)
     return scores[:, :top], rows[:, :top]
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unpaired.core.errors import InputError
-from unpaired.formats.tables import lines
+from unpaired.formats.compressed import ending
 from unpaired.formats.tables.store import Change, Store
 
 # Imported only when needed, since pandas and openpyxl are slow to load.
@@ -26,7 +26,7 @@ NEVER_COMPRESSED = (".parquet", ".xlsx")
 
 
 def container_named(path: Path) -> type[Store] | None:
-    suffix = lines.suffix_of(path)
+    suffix = ending(path)
     if suffix not in BY_SUFFIX or (suffix in NEVER_COMPRESSED and suffix != path.suffix.lower()):
         return None
     return _load(BY_SUFFIX[suffix])

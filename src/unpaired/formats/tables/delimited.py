@@ -17,6 +17,7 @@ import pyarrow.csv
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
 from unpaired.formats.base import BLOCK_BYTES
+from unpaired.formats.compressed import ending
 from unpaired.formats.tables import header, lines
 from unpaired.formats.tables.dialect import Dialect, long_cells
 from unpaired.formats.tables.header import Header
@@ -150,7 +151,7 @@ class Delimited(Store):
         return Block(cells, np.array([line for line, _ in rows])), after
 
     def write(self, changes: Iterator[Change], output: Path) -> None:
-        top, alike = self.top, lines.suffix_of(output) == lines.suffix_of(self.data)
+        top, alike = self.top, ending(output) == ending(self.data)
         dialect = replace(top.dialect, decimal=self.decimal) if alike else Dialect.named(output)
         end = lines.end_of(top.first_row)
         quoted = set(top.dialect.needlessly_quoted(top.first_row))

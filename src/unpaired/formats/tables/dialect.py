@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unpaired.core.limits import LONGEST_ROW
+from unpaired.formats.compressed import ending
 from unpaired.formats.tables.header import COMMENTS, Row, filled
-from unpaired.formats.tables.lines import suffix_of
 from unpaired.formats.tables.store import as_text
 
 
@@ -32,7 +32,7 @@ class Dialect:
 
     @staticmethod
     def named(path: Path) -> "Dialect":
-        return Dialect("\t" if suffix_of(path) == ".tsv" else ",")
+        return Dialect("\t" if ending(path) == ".tsv" else ",")
 
     @staticmethod
     def of(text: list[str]) -> "Dialect":

@@ -11,19 +11,14 @@ from typing import IO, Any
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
+from unpaired.formats.compressed import is_compressed
 
-COMPRESSIONS = (".gz", ".bz2", ".xz")
 BOM = "\ufeff"
-
-
-def suffix_of(path: Path) -> str:
-    """The ending that says what a file holds, such as `.csv` for `a.CSV.gz`."""
-    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
 def open_text(path: Path, mode: str = "r", encoding: str = "utf-8") -> IO[str]:
     opened: Any = open
-    if path.suffix.lower() in COMPRESSIONS:
+    if is_compressed(path):
         import smart_open
 
         opened = partial(smart_open.open, compression=path.suffix.lower())

@@ -77,6 +77,10 @@ class WordVectors(Format):
             raise InputError(f"{self.name}: every vector is zero. Export the vectors again.")
         return self._sample(Vectors(words, np.concatenate(parts)), np.concatenate(positions), total)
 
+    def blocks(self) -> Iterator[Vectors]:
+        """All the words in order."""
+        return (block for _, block, _ in self._blocks(self._stream()))
+
     def rewrite(self, journey: Journey, output: Path | None = None) -> None:
         assert output is not None
         if compressed.ending(output) not in SUFFIXES:
