@@ -92,8 +92,8 @@ def run(pair, data, seeds):
             **model.findings,
         }
         print(
-            f"{pair} seed {seed}: {time.process_time() - start:.0f} s CPU, P@1 {score(model.map):.1f}, "
-            f"supervised {supervised:.1f}, "
+            f"{pair} seed {seed}: {time.process_time() - start:.0f} s CPU, "
+            f"P@1 {score(model.map):.1f}, supervised {supervised:.1f}, "
             + ", ".join(
                 f"{key} {round(value, 2) if isinstance(value, float) else value}"
                 for key, value in verdict.items()

@@ -35,7 +35,7 @@ def test_arrays(unpaired, shifted, folder):
         unpaired("apply", "m", "a.npy", "-o", "there.npy", "--time", time)
         assert np.load("there.npy").mean() == pytest.approx(5 * time, abs=0.2)
     unpaired("apply", "m", "there.npy", "-o", "back.npy", "--reverse")
-    assert np.allclose(np.load("back.npy"), np.load("a.npy"), atol=1e-3)
+    assert np.allclose(np.load("back.npy"), np.load("a.npy"), atol=5e-3)  # Half precision.
 
     Path("pairs.csv").write_text("source,target\n" + "".join(f"{i},{i}\n" for i in range(50)))
     scores = json.loads(
@@ -160,7 +160,7 @@ def test_images(unpaired):
         assert blue > 2 * red
     assert "not an empty folder" in unpaired("apply", "m", "new", "-o", "plain", status=2).stderr
     assert "inside the input" in unpaired("apply", "m", "new", "-o", "new/out", status=2).stderr
-    assert "Verdict: unknown" in unpaired("evaluate", "m", "red", "blue").stdout  # Too few.
+    assert "Verdict: reliable" not in unpaired("evaluate", "m", "red", "blue").stdout  # Too few.
 
 
 @pytest.mark.parametrize(

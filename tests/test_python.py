@@ -153,7 +153,7 @@ def test_a_doubtful_fit_warns(frames):
 
 
 def test_a_mistake_in_a_cost_or_a_setting_too_large_is_named(frames):
-    with pytest.raises(InputError, match="<lambda> failed .* ZeroDivisionError"):
+    with pytest.raises(InputError, match=r"<lambda> failed .* ZeroDivisionError"):
         Matching(cost=lambda a, b: 1 / 0).fit(*frames)
     with pytest.raises(InputError, match="not enough memory for width=10000000000000"):
         Matching(width=10**13).fit(*frames)

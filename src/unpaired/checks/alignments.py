@@ -102,6 +102,12 @@ def _agreement(case: Case, clouds: Clouds, *, twins: bool) -> Check:
         and clouds.pinned >= 0.75
     ):
         sentence = "The two sides can hardly be told apart, and no mirror image fits as well."
+    elif clouds.pinned < 0.3 and not case.started_from_pairs:
+        sentence = (
+            "The rows have no pattern that could tell the true rotation from others, so this "
+            f"one is probably false. {_cure(case)}"
+        )
+        return at_least("agreement", figure, LEAST_AGREEMENT, "", sentence)
     else:
         return undecided(
             "agreement",

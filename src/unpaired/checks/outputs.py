@@ -11,7 +11,7 @@ from torch import Tensor
 from unpaired.transport.mixing import separation
 
 LEVELS = 100  # Quantiles at which two columns are compared.
-BLUR = 0.2  # Jitter, in each column's spread, below which detail such as whole numbers is ignored.
+BLUR = 0.2  # Jitter, in each column's spread, below which detail is ignored.
 COLUMN_TOLERANCE = 0.2  # For one column. The worst of many is allowed a little more.
 SHAPE_TOLERANCE = 0.3
 MOST_AXES = 32
@@ -34,7 +34,14 @@ class Arrival:
     """Outputs beside real rows, both in random order and in the real rows' own units."""
 
     def __init__(self, outputs: Tensor, real: Tensor, units: Tensor) -> None:
-        centre = real.double().mean(0)
+        centre, random = real.double().mean(0), torch.Generator().manual_seed(0)
+        # Outputs need not be whole where the real rows are counts, so both are spread over a step.
+        counts = (real == real.round()).all(0) & (real.double().std(0) > 0.7)
+        if counts.any():
+            outputs, real = (
+                rows + counts * (torch.rand(rows.shape, generator=random).to(rows) - 0.5)
+                for rows in (outputs, real)
+            )
         self.outputs, self.real = (
             ((rows - centre) / units).nan_to_num(1e6).clamp(-1e6, 1e6).float().cpu()
             for rows in (outputs, real)

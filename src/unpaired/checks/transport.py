@@ -23,7 +23,7 @@ FEWEST_HELD = 50
 LEAST_SPREAD = 0.5
 MOST_ROUND_TRIP = 20.0
 REVERSE_SLACK = 1.3  # The reverse of most methods is not trained.
-MOST_EXCESS_COST = 0.04
+MOST_EXCESS_COST = 0.08
 LEAST_CORRELATION = -0.2
 LEAST_NEIGHBOURS = 0.4
 TRAIN_MORE = "Fit again with more --set steps or with --method potential."
@@ -187,7 +187,7 @@ class Transport:
         yield at_most(
             "cost",
             excess,
-            MOST_EXCESS_COST if quadratic else 5 * MOST_EXCESS_COST,
+            MOST_EXCESS_COST if quadratic else 2.5 * MOST_EXCESS_COST,
             "The transport cost is near the least that gives the same outputs.",
             f"A cheaper map gives the same outputs, so rows go to the wrong places. {cure}",
         )

@@ -42,9 +42,9 @@ def evaluate(
     result = evaluate_inputs(model, source, target, known, use, settings)
     say(json.dumps(result.summary, indent=2) if as_json else _table(result.summary))
     if report:
-        from unpaired.report import fit_page
+        from unpaired.report.fit_page import write_page
 
-        fit_page.write(report, model, result.verdict, result.sides, result.case)
+        write_page(report, model, result.verdict, result.sides, result.case)
     conclude(result.verdict, strict=strict, quiet=as_json)
 
 

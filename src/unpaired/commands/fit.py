@@ -21,8 +21,8 @@ def fit(request: Request, output: Path, *, strict: bool, report: Path | None) ->
     say(f"Saved {output}")
     verdict = fitted.model.assessment
     if report:
-        from unpaired.report import fit_page
+        from unpaired.report.fit_page import write_page
 
-        fit_page.write(report, fitted.model, verdict, fitted.sides, fitted.case)
+        write_page(report, fitted.model, verdict, fitted.sides, fitted.case)
         say(f"Wrote {report}")
     conclude(verdict, strict=strict)

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unpaired.transport.wide import blocks
+
 MARGIN = 0.25  # Of a column's range, beyond which a number is far outside it.
 PILED = 0.02  # The share of rows at a column's very end that marks it as a limit.
 
@@ -31,15 +33,18 @@ class Extent:
         if bounded:
             piled = max(3, PILED * len(rows)) if len(rows) >= 100 else len(rows)
             floor = torch.where(low >= 0, 0, floor)
-            floor = torch.where((rows == low).count_nonzero(0) >= piled, low, floor)
+            floor = torch.where(_count(rows, low) >= piled, low, floor)
             ceiling = torch.where((low >= 0) & (high <= 1) & (high > 0.5), 1, ceiling)
-            ceiling = torch.where((rows == high).count_nonzero(0) >= piled, high, ceiling)
+            ceiling = torch.where(_count(rows, high) >= piled, high, ceiling)
         return cls(*(part.double().cpu() for part in (low, high, floor, ceiling)))
 
-    def far(self, rows: Tensor) -> Tensor:
-        """Which numbers lie far outside their column's range."""
+    def far(self, rows: Tensor, *, each_column: bool) -> Tensor:
+        """Which numbers lie far outside their column's range, by its own span or the widest."""
         span = self.high - self.low
-        margin = MARGIN * torch.where(span > 0, span, span.max()) + 1e-6 * self.high.abs()
+        margin = (
+            MARGIN * torch.where((span > 0) & each_column, span, span.max())
+            + 1e-6 * self.high.abs()
+        )
         return (rows.cpu() < self.low - margin) | (rows.cpu() > self.high + margin)
 
     def beyond(self, rows: Tensor) -> Tensor:
@@ -49,6 +54,14 @@ class Extent:
 
     def clip(self, rows: Tensor) -> Tensor:
         return rows.clamp(self.low.to(rows), self.high.to(rows))
+
+
+def _count(rows: Tensor, values: Tensor) -> Tensor:
+    """How often each column holds its own one of `values`."""
+    counts = torch.zeros_like(values, dtype=torch.long)
+    for block in blocks(rows):
+        counts += (block == values).count_nonzero(0)
+    return counts
 
 
 def as_seen(rows: Tensor, *, directions: bool) -> Tensor:

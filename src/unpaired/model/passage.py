@@ -61,7 +61,8 @@ class Passage:
         self._count += len(codes)
         if self.start.extent is not None:
             seen = as_seen(codes, directions=isinstance(self.map, Aligner))
-            self._far += self.start.extent.far(seen)[codes.any(1).cpu()].count_nonzero(0)
+            far = self.start.extent.far(seen, each_column=not self.start.pictures)
+            self._far += far[codes.any(1).cpu()].count_nonzero(0)
         if self.end.extent is not None and self.clip:
             return self.end.extent.clip(moved)
         if self.end.extent is not None and self.time == 1:

@@ -41,7 +41,7 @@ class Part:
     table: list[list[Any]] = field(default_factory=list)
 
 
-def write(path: Path, model: Model, verdict: Verdict, sides: list[Side], case: Case) -> None:
+def write_page(path: Path, model: Model, verdict: Verdict, sides: list[Side], case: Case) -> None:
     random = torch.Generator().manual_seed(0)
     count = max(2 * EXAMPLES, min(POINTS, MOST_NUMBERS // max(model.map.dimensions)))
     i, j = (torch.randperm(len(rows), generator=random)[:count] for rows in case.problem.domains)
