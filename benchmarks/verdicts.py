@@ -67,10 +67,8 @@ def attempt(run, seed, models):
     task, seconds = run.make(), {}
     if (key := (run.make, repr(run.options))) not in models:
         models.clear()
-        fit, fitting.examine.seconds = (
-            Timed(lambda: unpaired.fit(task.source, task.target, seed=seed, **run.options)),
-            0.0,
-        )
+        fit = Timed(lambda: unpaired.fit(task.source, task.target, seed=seed, **run.options))
+        fitting.examine.seconds = 0.0
         models[key] = fit()
         seconds = {"fit_seconds": fit.seconds, "check_seconds": fitting.examine.seconds}
     model = models[key]

@@ -114,7 +114,7 @@ def fit(
 ) -> None:
     """Learn a map from SOURCE to TARGET. If it is interrupted, the same command resumes."""
     from unpaired.commands.fit import fit
-    from unpaired.fitting.fit import Request
+    from unpaired.fitting.request import Request
     from unpaired.fitting.rows import Known
 
     settings |= {"cost": cost} if cost else {}

@@ -14,14 +14,15 @@ from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
 
 MOST_ROWS, MOST_NUMBERS = 20_000, 2**24
-ENOUGH_ROWS = 150
+ENOUGH_ROWS, MANY_ROWS = 150, 500
 LEAST_CLOSENESS = 0.3
 LEAST_CLOSENESS_IF_FLAT = 0.65  # In a few dimensions, even a wrong rotation comes near.
 FLAT = 12
 TWINS = 1.4  # Rows this much nearer than neighbours are the same items on both sides.
-MOST_SEPARATION = 0.88
+MOST_SEPARATION, MOST_SEPARATION_IF_FEW = 0.88, 0.65
 SAME_DISTRIBUTION = 0.35
 LEAST_AGREEMENT = 0.17
+SAME_NEIGHBOURS = 0.7  # With this agreement, a better rotation would change few neighbours.
 MOST_HEADROOM = 0.1
 MOST_STRANDED = 0.15
 
@@ -62,24 +63,25 @@ def check_alignment(case: Case) -> Iterator[Check]:
     yield at_most(
         "mixing",
         clouds.separation,
-        1.0 if lenient else MOST_SEPARATION if count >= 500 else 0.65,
+        1.0 if lenient else MOST_SEPARATION if count >= MANY_ROWS else MOST_SEPARATION_IF_FEW,
         "The two sides mix.",
         f"The two sides lie beside each other without mixing, as under a false rotation. {cure}",
     )
     yield agreement
-    yield at_most(
-        "headroom",
-        clouds.headroom,
-        MOST_HEADROOM if count >= 500 else 2 * MOST_HEADROOM,
-        "No nearby rotation fits clearly better.",
-        "A nearby rotation fits these rows clearly better, so this one is only partly right. "
-        "Fit again on them, with the default settings.",
-    )
+    if clouds.agreement < SAME_NEIGHBOURS:
+        yield at_most(
+            "headroom",
+            clouds.headroom,
+            MOST_HEADROOM if count >= MANY_ROWS else 2 * MOST_HEADROOM,
+            "No nearby rotation fits clearly better.",
+            "A nearby rotation fits these rows clearly better, so this one is only partly right. "
+            "Fit again on them, with the default settings.",
+        )
     if agreement.answer == "pass":
         yield at_most(
             "regions",
             clouds.stranded,
-            MOST_STRANDED if count >= 500 else 2 * MOST_STRANDED,
+            MOST_STRANDED if count >= MANY_ROWS else 2 * MOST_STRANDED,
             "Every large region of each side has a counterpart.",
             f"{clouds.stranded:.0%} of one side's rows lie in regions with no counterpart, where "
             "the map is wrong or the other side lacks that content. Give both sides the same "

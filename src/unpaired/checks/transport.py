@@ -183,7 +183,9 @@ class Transport:
         if quadratic := isinstance(cost, Norm) and cost.p == 2 and x.shape[1] > 0:
             linear, correlation = paths.linear_part(x, mapped)
             excess = max(excess, linear)
-        cure = "Use --method potential or matching, which find the cheapest."
+        cure = "Use --method matching with a larger --set coupling_size, and more steps."
+        if plain and self.map.name != "potential":
+            cure = "Use --method potential, which finds the cheapest map."
         yield at_most(
             "cost",
             excess,

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from unpaired.commands.verdicts import check_report, conclude
 from unpaired.core.console import say
-from unpaired.fitting.fit import Request, fit_inputs
+from unpaired.fitting.fit import fit_inputs
+from unpaired.fitting.request import Request
 from unpaired.model.outputs import check_model_output
 from unpaired.training import checkpoint
 

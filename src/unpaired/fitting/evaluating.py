@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from unpaired.checks.case import Case
 from unpaired.checks.examination import examine
@@ -78,10 +79,7 @@ def evaluate_inputs(
             domain.encode(side.sample.rows, side.input.name, side.sample.place)
             sides[number], said = side.without_far_rows()
             uncovered += said
-    x, y = (
-        domain.encode(side.sample.rows, side.input.name, side.sample.place)
-        for domain, side in zip(model.domains, sides)
-    )
+    x, y = encoded(model, sides)
     found = known.among(sides[0].sample, sides[1].sample) if known else None
     pairs = found.rows if found else None
     problem = pose(model, x, y, pairs)
@@ -122,6 +120,13 @@ def open_sides(
     listed = known and not known.paired
     selection = Selection(SEARCHED, SAMPLED) if listed else Selection(scattered=count)
     return read_sides(inputs, layouts, selection, known)
+
+
+def encoded(model: Model, sides: list[Side]) -> list[Tensor]:
+    return [
+        domain.encode(side.sample.rows, side.input.name, side.sample.place)
+        for domain, side in zip(model.domains, sides)
+    ]
 
 
 def case_of(model: Model, sides: list[Side], problem: Problem) -> Case:

@@ -1,11 +1,13 @@
 """Which rows and pairs are held back from a fit, for its checks."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
+from unpaired.fitting.rows import Side
 from unpaired.maps import Aligner, Map
 
 HELD_SHARE, MOST_HELD = 0.1, 1000
@@ -15,14 +17,65 @@ ENOUGH_PAIRS = 100
 GROUPED = 0.05  # The mean cosine between successive rows from which a file counts as sorted.
 
 
-def held_rows(mapping: Map[Any], count: int, random: np.random.Generator) -> np.ndarray:
-    """Whether each of `count` rows is held back."""
+@dataclass(frozen=True)
+class Split:
+    """For each side, the positions of the rows to fit, in that `order`, and of those `held` back.
+
+    `pairs` are positions in that order, and `held_pairs` positions among all the rows.
+    """
+
+    order: tuple[np.ndarray, np.ndarray]
+    held: tuple[np.ndarray, np.ndarray]
+    pairs: np.ndarray | None
+    held_pairs: np.ndarray | None
+
+    def fitted(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        a, b = (
+            rows if np.array_equal(order, np.arange(len(rows))) else rows[order]
+            for rows, order in zip((x, y), self.order)
+        )
+        return a, b
+
+
+def split(
+    mapping: Map[Any],
+    sides: list[Side],
+    rows: tuple[Tensor, Tensor],
+    pairs: np.ndarray | None,
+    seed: int,
+) -> Split:
+    random = np.random.default_rng(seed % 2**64)
+    used, spared = (None, None) if pairs is None else _split_pairs(pairs, random)
+    orders, helds = [], []
+    for number, (side, points) in enumerate(zip(sides, rows)):
+        order, held = np.arange(len(points)), np.zeros(len(points), bool)
+        if not side.input.holds_words:  # A frequent word that is held back would be missed.
+            held = _held_rows(mapping, len(points), random)
+            if isinstance(mapping, Aligner):
+                order = random.permutation(order) if sorted_by_group(points) else order
+                held[order[mapping.requested.rows :]] = True
+        if used is not None:
+            held[used[:, number]] = False
+        orders.append(order[~held[order]])
+        helds.append(np.flatnonzero(held))
+    if used is not None:
+        used = np.stack([_positions(order, named) for order, named in zip(orders, used.T)], axis=1)
+    return Split((orders[0], orders[1]), (helds[0], helds[1]), used, spared)
+
+
+def _positions(order: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Where each of `rows` stands in `order`."""
+    sorter = order.argsort()
+    return sorter[order.searchsorted(rows, sorter=sorter)]
+
+
+def _held_rows(mapping: Map[Any], count: int, random: np.random.Generator) -> np.ndarray:
     enough = ENOUGH_TO_ALIGN if isinstance(mapping, Aligner) else ENOUGH_ROWS
     held = min(MOST_HELD, HELD_SHARE * count) if mapping.can_overfit and count >= enough else 0
     return random.permutation(count) < held
 
 
-def split_pairs(
+def _split_pairs(
     pairs: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The pairs to fit, and any that are held back. A source's translations stay together."""

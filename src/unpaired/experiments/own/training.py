@@ -7,7 +7,8 @@ from unpaired.autoencoder.model import Autoencoder
 from unpaired.experiments.job import Job
 from unpaired.experiments.networks import load_network
 from unpaired.experiments.own.files import kept_rows
-from unpaired.fitting.fit import Request, fit_inputs
+from unpaired.fitting.fit import fit_inputs
+from unpaired.fitting.request import Request
 from unpaired.fitting.rows import Known
 from unpaired.model.model import Model
 
