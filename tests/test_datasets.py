@@ -1,10 +1,12 @@
 import gzip
 import hashlib
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 import samples
+from safetensors.numpy import save_file
 
 from unpaired import InputError, RunError
 from unpaired.experiments.digits import mnist, swap
@@ -130,3 +132,31 @@ def test_token_tables_keep_whole_words_in_order(style):
     words = samples.write_language_model("model", rows, style)
     found = tokens.read("model")
     assert found.words == words and (found.rows == rows).all()
+
+
+def test_token_ids_may_have_gaps_and_the_weights_may_be_sharded():
+    Path("model").mkdir()
+    vocabulary = {"Ġdog": 7, "Ġcat": 2, "s": 3}
+    Path("model/tokenizer.json").write_text(json.dumps({"model": {"vocab": vocabulary}}))
+    shards = {"head.weight": "1.safetensors", "model.embed_tokens.weight": "2.safetensors"}
+    Path("model/model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    table = np.arange(8, dtype="f4")[:, None]
+    save_file({"model.embed_tokens.weight": table}, "model/2.safetensors")
+    found = tokens.read("model")
+    assert found.words == ["cat", "dog"] and found.rows.tolist() == [[2], [7]]
+    save_file({"model.embed_tokens.weight": table[:5]}, "model/2.safetensors")
+    with pytest.raises(InputError, match="ids up to 7"):
+        tokens.read("model")
+
+
+def test_a_models_files_come_from_one_commit(monkeypatch):
+    samples.write_language_model("abc123", samples.embeddings(rows=30)[0], "unigram")
+    asked = []
+
+    def download(name, file, revision):
+        asked.append((name, revision))
+        return f"abc123/{file}"
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    tokens.read("some/model@v2")
+    assert asked == [("some/model", "v2"), ("some/model", "abc123")]

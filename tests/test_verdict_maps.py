@@ -135,6 +135,18 @@ def test_a_useless_reverse_is_named(random):
     assert "reverse" in failed(model)["round_trip"]
 
 
+def test_a_reverse_that_throws_a_few_rows_far_out_is_named(random, monkeypatch):
+    x, y = random.normal(size=(2, 2000, 2))
+    model = samples.baseline("mean_shift", x, y)
+
+    def move(rows, reverse, time):  # Exactly invertible, and right for all but 2% of the rows.
+        far = (rows.abs() - 2.5).clamp(min=0) * rows.sign()
+        return rows + far * (20 if reverse else -20 / 21)
+
+    monkeypatch.setattr(model.map, "_move", move)
+    assert failed(library.evaluate(model, x, y))["strays"].startswith("The reverse throws")
+
+
 def test_a_probe_that_frees_every_column_is_an_error(random):
     x, y = random.normal(size=(2, 300, 2))
     with pytest.raises(InputError, match="leaves none with any weight"):

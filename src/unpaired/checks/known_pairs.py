@@ -53,8 +53,10 @@ def _found(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
             "map for groups of rows and not for single ones."
         )
         return undecided("pairs", share, LEAST_FOUND, sentence), False
-    cure = "more of them" if case.started_from_pairs else "some of them to start from"
-    failed = f"Only {said} Check that each pair gives the source first, or fit with {cure}."
+    failed = (
+        f"Only {said} Check that each line gives the source first, and that both sides hold the "
+        "same kind of content. Some spaces are too unlike for any rotation."
+    )
     check = at_least("pairs", share, LEAST_FOUND, said, failed)
     return check, share >= DECISIVE_FOUND and share - margin >= LEAST_FOUND
 

@@ -14,6 +14,7 @@ LEVELS = 100  # Quantiles at which two columns are compared.
 BLUR = 0.2  # Jitter, in each column's spread, below which detail is ignored.
 COLUMN_TOLERANCE = 0.2  # For one column. The worst of many is allowed a little more.
 SHAPE_TOLERANCE = 0.3
+MOST_VARIANCE = 1.6
 MOST_AXES = 32
 
 
@@ -71,6 +72,17 @@ class Arrival:
         )
         figure, noise = separation(a, b)
         return Gap(figure, max(SHAPE_TOLERANCE, 3 * noise))
+
+    @cached_property
+    def strays(self) -> Gap:
+        """The worst column's variance over the real one's, which a few wild outputs inflate."""
+        variances = self.real.var(0)
+        kurtosis = self.real.pow(4).mean(0) / variances.square().clamp(min=1e-12)
+        noise = ((kurtosis - 1).clamp(min=1) * (1 / len(self.outputs) + 1 / len(self.real))).sqrt()
+        thresholds = (1 + (3 + 0.3 * math.log(len(noise))) * noise).clamp(min=MOST_VARIANCE)
+        ratios = self.outputs.var(0) / variances.clamp(min=1)
+        worst = int((ratios / thresholds).argmax())
+        return Gap(float(ratios[worst]), float(thresholds[worst]), worst)
 
     @cached_property
     def spread(self) -> float:

@@ -53,7 +53,7 @@ class Transport:
             yield self._columns()
         yield from (self._shape(), self._mixing(), self._collapse(), self._gain())
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            yield from (self._round_trip(), self._reverse())
+            yield from (self._round_trip(), self._reverse(), self._strays())
         if self.cost is not None:
             yield from self._cost(self.cost)
         if self.case.problem.view is None:
@@ -155,12 +155,28 @@ class Transport:
             "--reverse. " + ("Use --set inverse=exact." if explicit else self._cure()),
         )
 
+    @cached_property
+    def back(self) -> Arrival:
+        rows = torch.cat([self._held(1)[: REVERSED_ROWS // 4], self.y])
+        order = torch.randperm(
+            min(REVERSED_ROWS, len(self.y)), generator=torch.Generator().manual_seed(0)
+        )
+        return Arrival(self.map.move(rows[order], reverse=True), self.x, self.source_units)
+
+    def _strays(self) -> Check:
+        gap = _worst([self.forward[0].strays, self.back.strays])
+        way = "The reverse" if gap is self.back.strays else "The map"
+        return at_most(
+            "strays",
+            gap.figure,
+            gap.threshold,
+            "Neither the map nor its reverse throws rows far beyond the other side.",
+            f"{way} throws some rows far beyond the other side, in "
+            f"{self.case.column_name(gap.column)} above all. {self._cure()}",
+        )
+
     def _reverse(self) -> Check:
-        rows = torch.cat([self._held(1)[: REVERSED_ROWS // 4], self.y])[
-            : min(REVERSED_ROWS, len(self.y))
-        ]
-        order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
-        back = Arrival(self.map.move(rows[order], reverse=True), self.x, self.source_units)
+        back = self.back
         gap = _worst([back.directions, back.mixing, *([back.columns] if self.each_column else [])])
         return at_most(
             "reverse",

@@ -51,6 +51,12 @@ class Estimator(Model):
 
     method_name: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        """Move the list of settings to the class's docstring, where `help` shows it first."""
+        if "__init__" in vars(cls) and hasattr(cls.__init__, "__signature__"):
+            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{cls.__init__.__doc__}"
+            cls.__init__.__doc__ = None
+
     def _configure(self, keywords: Keywords, settings: dict[str, Any]) -> None:
         cost = settings.get("cost")
         if callable(cost):

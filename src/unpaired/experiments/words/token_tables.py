@@ -12,7 +12,7 @@ from unpaired.experiments.words._parts import identical_words, store, stored, wr
 def download(options: dict[str, Any], folder: Path) -> None:
     for pair, models in options["pairs"].items():
         for side, model in enumerate(models):
-            store(folder, f"{pair}-{side}", tokens.read(model), Path(model).name)
+            store(folder, f"{pair}-{side}", tokens.read(model), Path(model).name.split("@")[0])
 
 
 def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
