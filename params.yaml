@@ -46,9 +46,11 @@ datasets:
     only: [standard, paper]
     kind: token_tables
     pairs:
-      gpt2-bert: [distilbert/distilgpt2, google-bert/bert-base-cased]
-      gpt2-bert-shuffled: [distilbert/distilgpt2, google-bert/bert-base-cased]
-      gpt2-t5: [distilbert/distilgpt2, google-t5/t5-small]
+      gpt2-bert:
+        - &gpt2 distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa
+        - &bert google-bert/bert-base-cased@cd5ef92a9fb2f889e972770a36d4ed042daf221e
+      gpt2-bert-shuffled: [*gpt2, *bert]
+      gpt2-t5: [*gpt2, google-t5/t5-small@df1b051c49625cf57a3d0d8d3863ed4d13564fe4]
     shuffle: [gpt2-bert-shuffled]
 
   celeba_translation:
