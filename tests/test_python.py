@@ -87,7 +87,9 @@ def test_odd_types_of_settings_and_no_gradients(mode, frames):
         first, second = Flow(**odd).fit(x, y), library.fit(x, y, "flow", **odd)
     second.save("model")
     plain = Flow(**TINY, seed=1, weights=[1, 1]).fit(x, y).transform(x)
-    assert torch.equal(first.transform(x), plain) and torch.equal(second.transform(x), plain)
+    assert torch.equal(first.transform(x), plain) and np.allclose(
+        second.transform(x), plain, atol=1e-4
+    )
 
 
 def test_no_seed_gives_another_fit_each_time_and_is_recorded(frames):

@@ -57,7 +57,9 @@ class Estimator(Model):
             cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{cls.__init__.__doc__}"
             cls.__init__.__doc__ = None
 
-    def _configure(self, keywords: Keywords, settings: dict[str, Any]) -> None:
+    def _configure(self, settings: dict[str, Any]) -> None:
+        common = {key: settings.pop(key) for key in Keywords.model_fields if key in settings}
+        keywords = Keywords.parse(common)
         cost = settings.get("cost")
         if callable(cost):
             settings = settings | {"cost": plugins.name_of(cost)}
@@ -118,25 +120,25 @@ class Estimator(Model):
         return problem
 
 
-def constructor(arguments: Callable[P, Keywords]) -> Callable[Concatenate[Any, P], None]:
-    """An `__init__` whose signature and docstring are those of the fields of `arguments`."""
+def takes(
+    arguments: Callable[P, Keywords],
+) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, P], None]]:
+    """Give an `__init__` the fields of `arguments`, for editors, `inspect` and `help` alike."""
     kind: Any = arguments
-
-    def __init__(self: Estimator, /, **given: Any) -> None:
-        kind.parse(given)
-        common = {key: given.pop(key) for key in Keywords.model_fields if key in given}
-        self._configure(Keywords.parse(common), given)
-
     fields = sorted(kind.model_fields.items(), key=lambda item: item[0] in Keywords.model_fields)
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [
         inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY),
         *(inspect.Parameter(name, keyword, default=field.default) for name, field in fields),
     ]
-    __init__.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     meanings = "\n".join(f"{name}: {field.description}" for name, field in fields)
-    __init__.__doc__ = "Args:\n" + textwrap.indent(meanings, "    ")
-    return __init__  # type: ignore[return-value]
+
+    def described(init: Any) -> Any:
+        init.__signature__ = inspect.Signature(parameters)
+        init.__doc__ = "Args:\n" + textwrap.indent(meanings, "    ")
+        return init
+
+    return described
 
 
 def _default(key: str) -> Any:

@@ -9,7 +9,7 @@ from unpaired.maps.flow import FlowSettings
 from unpaired.maps.matching import MatchingSettings
 from unpaired.maps.potential import PotentialSettings
 from unpaired.maps.procrustes import ProcrustesSettings
-from unpaired.model.estimator import Estimator, Keywords, constructor
+from unpaired.model.estimator import Estimator, Keywords, takes
 from unpaired.transport.costs import CostFunction
 
 
@@ -48,7 +48,10 @@ class Potential(Estimator):
     """
 
     method_name = "potential"
-    __init__ = constructor(_PotentialArguments)
+
+    @takes(_PotentialArguments)
+    def __init__(self, **arguments: Any) -> None:
+        self._configure(arguments)
 
 
 class Matching(Estimator):
@@ -67,7 +70,10 @@ class Matching(Estimator):
     """
 
     method_name = "matching"
-    __init__ = constructor(_MatchingArguments)
+
+    @takes(_MatchingArguments)
+    def __init__(self, **arguments: Any) -> None:
+        self._configure(arguments)
 
 
 class Flow(Estimator):
@@ -86,7 +92,10 @@ class Flow(Estimator):
     """
 
     method_name = "flow"
-    __init__ = constructor(_FlowArguments)
+
+    @takes(_FlowArguments)
+    def __init__(self, **arguments: Any) -> None:
+        self._configure(arguments)
 
 
 class CycleGAN(Estimator):
@@ -104,7 +113,10 @@ class CycleGAN(Estimator):
     """
 
     method_name = "cyclegan"
-    __init__ = constructor(_CycleGANArguments)
+
+    @takes(_CycleGANArguments)
+    def __init__(self, **arguments: Any) -> None:
+        self._configure(arguments)
 
 
 class Procrustes(Estimator):
@@ -124,7 +136,10 @@ class Procrustes(Estimator):
     """
 
     method_name = "procrustes"
-    __init__ = constructor(_ProcrustesArguments)
+
+    @takes(_ProcrustesArguments)
+    def __init__(self, **arguments: Any) -> None:
+        self._configure(arguments)
 
     def fit(self, source: Any, target: Any, pairs: Any = None) -> Self:
         """Learn the rotation. `pairs` are known partners, as (k, 2) row numbers."""
