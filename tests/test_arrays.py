@@ -221,5 +221,6 @@ def test_memory_follows_the_block_and_not_the_file(name, monkeypatch):
 
 
 def test_the_rows_that_pairs_name_are_bounded_too(monkeypatch):
-    monkeypatch.setattr(base, "SAMPLE_BYTES", 30)
-    assert Selection(also=[9, 9, 2, 70, 5, 1]).of(10, row_bytes=10).tolist() == [2, 5, 9]
+    monkeypatch.setattr(base, "SAMPLE_BYTES", 40)
+    assert Selection(also=[9, 9, 2, 70, 5, 1, 7, 0]).of(10, 10).tolist() == [1, 2, 5, 7, 9]
+    assert Selection(leading=2, also=[1, 9, 8]).of(10, row_bytes=10).tolist() == [0, 1, 9]

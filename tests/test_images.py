@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -248,3 +250,39 @@ def test_pictures_in_memory(channels, random):
         assert (rewrite(pictures, lambda x: 255 - x, detail=detail) == 255 - pictures).all()
     with pytest.raises(InputError, match="1 or 3 channels"):
         sample(pictures.transpose(0, 3, 1, 2))
+
+
+def grey_ink_profile():
+    """A CMYK profile in which no ink has any colour, and the lightness is 100 less the black."""
+    ramp = bytes(range(256))
+    corners = b"".join(bytes([0 if corner % 2 else 255, 128, 128]) for corner in range(16))
+    identity = struct.pack(">9i", *(65536 * np.eye(3, dtype=int).ravel()))
+    table = b"mft1\0\0\0\0\4\3\2\0" + identity + 4 * ramp + corners + 3 * ramp
+    start = struct.pack(">I4xI", 144 + len(table), 0x02100000) + b"prtrCMYKLab " + bytes(12)
+    return (start + b"acsp").ljust(128, b"\0") + struct.pack(
+        f">I4sII{len(table)}s", 1, b"A2B0", 144, len(table), table
+    )
+
+
+@pytest.mark.parametrize("name", ["p.tif", "p.jpg"])
+def test_cmyk_goes_through_its_profile_which_the_output_does_not_keep(name):
+    cyan = Image.new("CMYK", (8, 8), (255, 0, 0, 128))
+    cyan.save(f"a/{name}", icc_profile=grey_ink_profile())
+    rewrite(layout=Layout(size=8, channels=3, number_type="uint8"))
+    with Image.open(f"out/{name}") as image:  # A lightness of 50 is 119 in sRGB.
+        assert image.mode == "RGB" and not image.info.get("icc_profile")
+        assert np.allclose(image, 119, atol=3)
+
+
+def test_a_damaged_cmyk_profile_is_named():
+    Image.new("CMYK", (8, 8)).save("a/p.tif", icc_profile=grey_ink_profile()[:100])
+    with pytest.raises(InputError, match=r"p\.tif.*profile"):
+        sample()
+
+
+def test_pictures_load_no_library_for_tables_even_beside_one():
+    ORANGE.save("a/p.png")
+    Path("a/labels.parquet").touch()
+    code = "import sys, unpaired.formats as f; f.open_input('a').survey(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "PIL" in loaded and "pyarrow" not in loaded

@@ -34,13 +34,18 @@ def table(name, columns, /, **options):
         ("visit", 20230101 + RANDOM.integers(0, 28, N), "date"),
         ("created_at", RANDOM.integers(16 * 10**8, 17 * 10**8, N), "date"),
         ("Date", RANDOM.integers(45000, 45300, N), "date"),
+        ("ts", RANDOM.uniform(16e8, 17e8, N), "date"),
+        ("place", [f"({a}, {b})" for a, b in zip(X, Y)], "short"),
+        ("box", [f"[{i}, 2, 30, 40]" for i in range(N)], "short"),
+        ("tags", [str(list(range(5 + i % 4))) for i in range(N)], "uneven"),
+        ("note", ["[3, 4] show it too"] * N, "text"),
         ("seen", ["31.01.2024"] * N, "text"),
         ("host", ["10.0.0.1"] * N, "text"),
     ],
 )
 def test_numbers_that_are_no_measurements_pass_through(name, values, reason):
-    layout = table("a.csv", {name: values, "x": X}).survey()
-    assert layout.columns == ["x"]
+    layout = table("a.csv", {name: values, "x": X, "y": Y}).survey()
+    assert layout.columns == ["x", "y"]
     assert reason in layout.passed[name]
 
 
@@ -51,6 +56,8 @@ def test_numbers_that_are_no_measurements_pass_through(name, values, reason):
         ("ID1", RANDOM.poisson(40, N)),
         ("lipid", RANDOM.poisson(40, N)),
         ("copy_number", RANDOM.poisson(40, N)),
+        ("cell_number", np.arange(N)[::-1] ** 3),
+        ("sales_to_date", RANDOM.poisson(40, N)),
         ("uv_index", RANDOM.poisson(40, N)),
         ("income per month", RANDOM.integers(31_000, 54_000, N)),
         ("reaction_time", RANDOM.integers(200, 900, N)),
@@ -66,6 +73,25 @@ def test_counts_are_fitted_whatever_their_names_and_only_a_class_is_doubted(capl
     genes = {f"g{i}" if i != 30 else "zip": RANDOM.poisson(1, N) for i in range(60)}
     assert table("a.csv", genes | {"label": np.arange(N) % 3}).survey().dimensions == 61
     assert [message.rpartition(" ")[2] for message in caplog.messages] == ["ignore=label"]
+
+
+def test_short_vectors_are_fitted_if_named_as_such_or_alone_or_picked():
+    cells = [f"[{a}, {b}]" for a, b in zip(X, Y)]
+    columns = {"place": cells, "x": X, "y": Y, "z": X}
+    assert table("a.csv", {"embedding": cells, "x": X, "y": Y}).survey().columns == ["embedding"]
+    assert table("a.csv", {"place": cells, "id": range(N)}).survey().columns == ["place"]
+    assert table("a.csv", columns, use=["place"]).survey().dimensions == 2
+    assert table("a.csv", columns).adopt(Layout(dimensions=2)).columns == ["place"]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("nm", 400.5 + np.arange(N)), ("entrez", np.arange(N) * 37 % 101)]
+)
+def test_numbers_may_name_the_features_of_a_transposed_table(name, labels):
+    given = table("a.csv", {name: labels, "s1": X, "s2": Y}, transpose=True)
+    layout = given.survey()
+    assert layout.columns == list(map(str, labels))
+    assert np.allclose(given.sample(layout, Selection(9)).rows, [X, Y])
 
 
 def test_use_and_ignore():

@@ -19,14 +19,20 @@ def procrustes(x: Tensor, y: Tensor) -> Tensor:
     return project(x.T @ y)
 
 
+def rotated(x: Tensor, q: Tensor) -> Tensor:
+    """The directions of XQ."""
+    points = x @ q
+    return functional.normalize(points, out=points)
+
+
 def refine(x: Tensor, y: Tensor, q: Tensor, sizes: list[int], run: Run) -> Tensor:
     """For each size, Procrustes on the mutual neighbours among that many leading rows."""
     q = q.clone()
 
     def step(i: int) -> dict[str, Tensor]:
-        sources, targets = mutual_neighbours(functional.normalize(x[: sizes[i]] @ q), y[: sizes[i]])
-        q.copy_(procrustes(x[sources], y[targets]))
-        return {"loss": (x[sources] @ q - y[targets]).square().sum(1).mean()}
+        sources, targets = mutual_neighbours(rotated(x[: sizes[i]], q), y[: sizes[i]])
+        q.copy_(project(x[sources].T @ y[targets]))  # The rows' copies are freed before the SVD.
+        return {"loss": (x[sources] @ q).sub_(y[targets]).square_().sum(1).mean()}
 
     run.loop("refinement", len(sizes), step, {"q": q})
     return q

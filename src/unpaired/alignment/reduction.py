@@ -26,4 +26,5 @@ class Reduction:
         return cls(axes.flip(1)[:, :components], variances ** (-whitening / 2))
 
     def __call__(self, rows: Tensor) -> Tensor:
-        return functional.normalize(rows @ (self.axes * self.scales))
+        points = rows @ (self.axes * self.scales)
+        return functional.normalize(points, out=points)

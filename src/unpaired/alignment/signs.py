@@ -7,11 +7,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.alignment import starts
-from unpaired.alignment.orthogonal import procrustes, project
+from unpaired.alignment.orthogonal import procrustes, project, rotated
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
 from unpaired.training.loop import Run
-from unpaired.transport.mixing import separation
+from unpaired.transport.mixing import MOST_ROWS, separation
 from unpaired.transport.neighbours import mutual_neighbours, search
 
 LEAST_CLOSENESS = 0.33
@@ -40,13 +40,13 @@ def read(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Signs:
 
     Its pairs are refitted in few enough dimensions that wrong pairs cannot be learnt by heart.
     """
-    sources, targets = mutual_neighbours(functional.normalize(x[:PAIRED_ROWS] @ q), y[:PAIRED_ROWS])
+    sources, targets = mutual_neighbours(rotated(x[:PAIRED_ROWS], q), y[:PAIRED_ROWS])
     components = min(128, x.shape[1], y.shape[1], max(2, min(len(x), len(y)) // 16))
     a, b = (Reduction.fit(rows, components, 0.5)(rows) for rows in (x, y))
     reduced = procrustes(a[sources], b[targets])
     near = closeness(a, b, reduced, run)
     agreed = agreement(a, b, reduced, run) if components >= LEAST_DETAIL else 0.0
-    return Signs(near, agreed, near >= MIXED_CLOSENESS and _mixed(x @ q, y))
+    return Signs(near, agreed, near >= MIXED_CLOSENESS and _mixed(x, y, q))
 
 
 def closeness(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
@@ -75,10 +75,10 @@ def agreement(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
     return float((first == second).float().mean())
 
 
-def _mixed(x: Tensor, y: Tensor) -> bool:
+def _mixed(x: Tensor, y: Tensor, q: Tensor) -> bool:
     random = torch.Generator().manual_seed(0)
-    a, b = (rows[torch.randperm(len(rows), generator=random)] for rows in (x, y))
-    return separation(a, b)[0] <= MIXED_SEPARATION
+    a, b = (rows[torch.randperm(len(rows), generator=random)[:MOST_ROWS]] for rows in (x, y))
+    return separation(a @ q, b)[0] <= MIXED_SEPARATION
 
 
 def _cosine(queries: Tensor, rows: Tensor, rank: int) -> Tensor:

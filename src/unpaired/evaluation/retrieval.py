@@ -10,11 +10,14 @@ from torch.nn import functional
 
 from unpaired.maps import Aligner, Map
 from unpaired.transport import copies, neighbours
+from unpaired.transport.wide import blocks, by_blocks
+
+MOST_NUMBERS = 2**26  # Of sources that are carried into a wider space.
 
 
 @dataclass(frozen=True)
 class Retrieval:
-    """Mapped sources and the targets to search, as unit rows of one space."""
+    """Mapped sources and the targets to search, as rows whose products are their cosines."""
 
     mapped: Tensor
     targets: Tensor
@@ -23,13 +26,22 @@ class Retrieval:
     def through(
         cls, mapping: Map[Any], x: Tensor, y: Tensor, *, reverse: bool = False
     ) -> "Retrieval":
-        if isinstance(mapping, Aligner):
+        if not isinstance(mapping, Aligner):
+            return cls.between(mapping.move(x, reverse=reverse), y)
+        if x.shape[1] >= y.shape[1] or len(x) * y.shape[1] <= MOST_NUMBERS:
             return cls(*mapping.meet(x, y, reverse=reverse))
-        return cls.between(mapping.move(x, reverse=reverse), y)
+        # Q keeps lengths on the way to a wider space, so the cosine of xQ and y is x · yQᵀ.
+        back, sphere = mapping.matrix if reverse else mapping.matrix.T, mapping.sphere(not reverse)
+        targets = by_blocks(lambda part: sphere(part.to(back.device)) @ back, y)
+        return cls(mapping.sphere(reverse)(x.to(back.device)), targets)
 
     @classmethod
     def between(cls, x: Tensor, y: Tensor) -> "Retrieval":
         return cls(functional.normalize(x.float()), functional.normalize(y.float()))
+
+    def keeping(self, sources: Tensor, targets: Tensor) -> "Retrieval":
+        """The search among the rows at these rising positions. It uses up this one's memory."""
+        return Retrieval(_compacted(self.mapped, sources), _compacted(self.targets, targets))
 
     def best(self, queries: Any, top: int, *, csls: bool = True) -> tuple[Tensor, Tensor]:
         """Scores and target rows for the sources at the row numbers `queries`."""
@@ -44,6 +56,45 @@ class Retrieval:
         by_csls, by_cosine = self.best(queries, 10)[1], self.best(queries, 1, csls=False)[1]
         found = {f"p_at_{k}": precision(by_csls[:, :k], pairs) for k in (1, 5, 10)}
         return found | {"nn_p_at_1": precision(by_cosine, pairs)}
+
+
+def distinct_rows(
+    x: Tensor, y: Tensor, pairs: np.ndarray, *, directions: bool
+) -> tuple[Tensor, Tensor, np.ndarray]:
+    """The positions of each side's distinct rows, and the pairs among those.
+
+    In a search among them, a tie with the right answer is a hit.
+    """
+    sides, places = [], []
+    for rows, named in zip((x, y), pairs.T):
+        firsts = (copies.first_directions if directions else copies.first_copies)(rows).cpu()
+        kept, place = firsts.where(firsts >= 0, firsts.argmin()).unique(return_inverse=True)
+        sides.append(kept)
+        places.append(place.numpy()[named])
+    return sides[0], sides[1], np.unique(np.stack(places, axis=1), axis=0)
+
+
+def pair_scores(
+    mapping: Map[Any], x: Tensor, y: Tensor, pairs: np.ndarray, *, moved: bool
+) -> dict[str, float]:
+    """How often sources find their partner: under the map or, unless `moved`, where they are."""
+    sources, targets, pairs = distinct_rows(x, y, pairs, directions=isinstance(mapping, Aligner))
+    if isinstance(mapping, Aligner):
+        search = Retrieval.through(mapping, x, y) if moved else Retrieval.between(x, y)
+        return search.keeping(sources, targets).scores(pairs)
+    centre = y.mean(0)
+
+    def target(part: Tensor) -> Tensor:  # The largest x·y − |y|²/2 is the least |x − y|.
+        rows = (y[part] - centre).float()
+        return torch.cat([rows, -rows.square().sum(1, keepdim=True) / 2], dim=1)
+
+    def nearest(part: Tensor) -> Tensor:
+        rows = ((mapping.move(x[part]) if moved else x[part]) - centre).float()
+        return neighbours.search(functional.pad(rows, (0, 1), value=1.0), searched, 10)[1]
+
+    searched = by_blocks(target, targets, y.shape[1])
+    found = by_blocks(nearest, sources[np.unique(pairs[:, 0])], x.shape[1])
+    return {f"p_at_{k}": precision(found[:, :k], pairs) for k in (1, 5, 10)}
 
 
 def without_copies(
@@ -74,3 +125,11 @@ def precision(found: Tensor, pairs: np.ndarray) -> float:
     truth = set(map(tuple, pairs.tolist()))
     candidates = zip(np.unique(pairs[:, 0]).tolist(), found.tolist())
     return 100 * float(np.mean([any((i, j) in truth for j in row) for i, row in candidates]))
+
+
+def _compacted(rows: Tensor, kept: Tensor) -> Tensor:
+    """`rows[kept]` for rising positions, in the memory of `rows`."""
+    if len(kept) < len(rows):
+        for part, place in zip(blocks(kept, rows.shape[1]), blocks(rows[: len(kept)])):
+            place.copy_(rows[part])
+    return rows[: len(kept)]

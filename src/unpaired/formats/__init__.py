@@ -17,9 +17,9 @@ FORMATS = (
     "arrays:Array",
     "arrays:NamedArrays",
     "vectors:WordVectors",
-    "tables:Table",
     "images:ImageFolder",
     "images:PictureArray",
+    "tables:Table",
 )
 
 

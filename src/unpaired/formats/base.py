@@ -47,16 +47,18 @@ class Selection:
     def of(self, total: int, row_bytes: int) -> np.ndarray:
         """Rising row numbers. Both counts shrink alike if the rows would not fit in memory.
 
-        Of `also`, the first ones are kept that fit in as much memory again.
+        Of `also`, the first ones are kept that fit in a quarter of that memory, or in all
+        of it and that quarter if no other rows are read.
         """
         leading = min(self.leading, total)
         scattered = min(self.scattered, total - leading)
         share = min(1.0, SAMPLE_BYTES / max(1, row_bytes * (leading + scattered)))
         leading, scattered = int(share * leading), int(share * scattered)
         others = np.random.default_rng(self.seed).choice(total - leading, scattered, replace=False)
-        wanted = list(dict.fromkeys(row for row in self.also if row < total))
-        named = np.array(wanted[: SAMPLE_BYTES // max(1, row_bytes)], int)
-        return np.unique(np.concatenate([np.arange(leading), leading + others, named]))
+        chosen = np.concatenate([np.arange(leading), leading + others])
+        named = np.array(list(dict.fromkeys(row for row in self.also if row < total)), int)
+        room = int((0.25 if len(chosen) else 1.25) * SAMPLE_BYTES) // max(1, row_bytes)
+        return np.union1d(chosen, named[~np.isin(named, chosen)][:room])
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """What the methods of the slides' table share: a linear map between two normalised spaces."""
 
+import logging
+import math
 from abc import abstractmethod
+from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar
 
 import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
-from torch.nn import functional
 
-from unpaired.alignment.orthogonal import refine
+from unpaired.alignment.orthogonal import refine, rotated
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS, MOST_ALIGNED_DIMENSIONS
 from unpaired.core.settings import Settings
@@ -17,6 +19,12 @@ from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
 from unpaired.transport.frames import Sphere
+from unpaired.transport.wide import blocks, by_blocks, leading_axes
+
+PRINCIPAL_AXES = 1024  # In which a very wide side is searched, unless the other needs more.
+HELD_NUMBERS = 36_000_000  # In one copy of a side's rows, of which a fit holds several.
+
+log = logging.getLogger(__name__)
 
 RowCount = Annotated[int, Field(ge=FEWEST_ROWS)]
 
@@ -47,8 +55,20 @@ class Aligner(Map[S]):
         """Unit rows of both domains in one space; with `reverse`, `x` is from the target."""
         self.move(x[:1], reverse=reverse), self.move(y[:1], reverse=not reverse)  # Checks shapes.
         matrix = self.matrix.T if reverse else self.matrix
-        mapped = self.sphere(reverse)(x.to(self.device)) @ matrix
-        return functional.normalize(mapped, out=mapped), self.sphere(not reverse)(y.to(self.device))
+        mapped = rotated(self.sphere(reverse)(x.to(self.device)), matrix)
+        return mapped, self.sphere(not reverse)(y.to(self.device))
+
+    def rows_for(self, dimensions: tuple[int, int]) -> int:
+        """How many leading rows are fitted. Sides too wide or too narrow to align are refused."""
+        if min(dimensions) < 2 or math.prod(dimensions) > MOST_ALIGNED_DIMENSIONS**2:
+            raise InputError(
+                f"{self.name} needs 2 to {MOST_ALIGNED_DIMENSIONS} dimensions, or more on one side "
+                f"if the other has as many times fewer; got {dimensions}. Reduce wide rows first, "
+                "such as by PCA."
+            )
+        if "rows" in self.requested.model_fields_set:
+            return self.requested.rows
+        return min(self.requested.rows, _affordable(dimensions))
 
     @abstractmethod
     def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
@@ -63,26 +83,81 @@ class Aligner(Map[S]):
         self.parts["linear"].register_buffer("matrix", torch.zeros(dimensions))
 
     def _fit(self, problem: Problem, run: Run) -> None:
-        dimensions, (x, y) = problem.dimensions, problem.domains
-        if not 2 <= min(dimensions) <= max(dimensions) <= MOST_ALIGNED_DIMENSIONS:
-            raise InputError(
-                f"{self.name} needs 2 to {MOST_ALIGNED_DIMENSIONS} dimensions; got {dimensions}."
-            )
-        self._build(dimensions)
+        self.settings = self.settings.replace(rows=self.rows_for(problem.dimensions))
+        widths = _searched(problem.dimensions)
+        self._build(widths)
         self.parts.to(run.device)
-        leading = [rows[distinct(first_directions(rows))[: self.settings.rows]] for rows in (x, y)]
-        for side, rows in zip(SIDES, leading):
-            if len(rows) < 2:
-                raise InputError(f"{side}: its rows are all zero or all alike. Export them again.")
-            self.parts[side] = Sphere.fit(rows)
-        source, target, known = self.sphere(0), self.sphere(1), None
+        x, y = (self._space(problem, side, widths[side]) for side in (0, 1))
+        known = None
         if problem.pairs is not None:
-            known = source(x[problem.pairs[:, 0]]), target(y[problem.pairs[:, 1]])
-            once = distinct(first_directions(torch.cat(known, dim=1)))
-            known = known[0][once], known[1][once]
-        leading = [source(leading[0]), target(leading[1])]
-        self.matrix.copy_(self._align(leading[0], leading[1], known, run))
+            most = max(self.settings.rows, _affordable(problem.dimensions))
+            known = _partners(x, y, problem.pairs, most)
+        self.matrix.copy_(self._align(x.at(x.leading), y.at(y.leading), known, run))
+        for name, matrix in list(self.parts["linear"].named_buffers()):
+            matrix = matrix if x.axes is None else x.axes @ matrix
+            setattr(self.parts["linear"], name, matrix if y.axes is None else matrix @ y.axes.T)
+
+    def _space(self, problem: Problem, side: int, width: int) -> "_Space":
+        rows = problem.domains[side]
+        leading = distinct(first_directions(rows))[: self.settings.rows]
+        if len(leading) < 2:
+            raise InputError(
+                f"{SIDES[side]}: its rows are all zero or all alike. Export them again."
+            )
+        self.parts[SIDES[side]] = Sphere.fit(rows[leading])
+        space = _Space(rows, leading, self.sphere(side))
+        if width < rows.shape[1]:
+            parts = blocks(leading, rows.shape[1])
+            return replace(space, axes=leading_axes(lambda: map(space.at, parts), width))
+        return space
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
         matrix = self.matrix.T if reverse else self.matrix
         return self.sphere(not reverse).restore(self.sphere(reverse)(rows) @ matrix)
+
+
+@dataclass(frozen=True)
+class _Space:
+    """One side as it is searched. A very wide one is seen along some principal `axes`."""
+
+    rows: Tensor
+    leading: Tensor
+    sphere: Sphere
+    axes: Tensor | None = None
+
+    def at(self, positions: Tensor) -> Tensor:
+        """The unit rows at these positions."""
+
+        def unit(part: Tensor) -> Tensor:
+            points = self.sphere(self.rows[part])
+            return points if self.axes is None else rotated(points, self.axes)
+
+        return by_blocks(unit, positions, self.rows.shape[1])
+
+
+def _partners(x: _Space, y: _Space, pairs: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """The unit rows of the distinct pairs, or of `most` from all over the list."""
+    if len(pairs) > most:
+        log.warning("%d of the %d known pairs are fitted, to bound memory", most, len(pairs))
+        pairs = pairs[torch.arange(most) * len(pairs) // most]
+
+    def joined(part: Tensor) -> Tensor:
+        return torch.cat([x.at(part[:, 0]), y.at(part[:, 1])], dim=1)
+
+    firsts = first_directions(by_blocks(joined, pairs, x.rows.shape[1] + y.rows.shape[1]))
+    sources, targets = pairs[distinct(firsts)].T
+    return x.at(sources), y.at(targets)
+
+
+def _searched(dimensions: tuple[int, int]) -> tuple[int, int]:
+    """The widths at which the two sides are aligned."""
+    if max(dimensions) <= MOST_ALIGNED_DIMENSIONS:
+        return dimensions
+    affordable = 2 * MOST_ALIGNED_DIMENSIONS**2 // max(dimensions)
+    width = min(max(2 * min(dimensions), PRINCIPAL_AXES), affordable, MOST_ALIGNED_DIMENSIONS)
+    return min(dimensions[0], width), min(dimensions[1], width)
+
+
+def _affordable(dimensions: tuple[int, int]) -> int:
+    """How many rows of each side fit in memory, beside the matrices of an SVD."""
+    return int(HELD_NUMBERS - 0.7 * math.prod(dimensions)) // max(_searched(dimensions))

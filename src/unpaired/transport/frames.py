@@ -7,8 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unpaired.transport.gaussian import covariance
+from unpaired.transport.wide import blocks, by_blocks, leading_axes
 
 MOST_FITTED = 512  # More than this are fitted in principal components.
+EXACT_DIMENSIONS, EXACT_NUMBERS = 1024, 2**24  # Within either, those are found exactly.
 
 
 class Standardisation(nn.Module):
@@ -41,10 +43,20 @@ class Standardisation(nn.Module):
         spread = (variance if each_column else variance.mean().expand_as(variance)).sqrt()
         frame.scale = torch.where(spread > 0, spread, 1)
         if components:
-            rows = frame._scaled(torch.cat([side[:: len(side) // 2000 + 1] for side in (x, y)]))
-            frame.basis = torch.linalg.svd(rows, full_matrices=False).Vh[:components].T.contiguous()
-            frame.scale *= frame(torch.cat([x[:2000], y[:2000]])).square().mean().sqrt() + 1e-12
+            frame._find_basis(x, y, components)
         return frame
+
+    def _find_basis(self, x: Tensor, y: Tensor, components: int) -> None:
+        some = [side[:: len(side) // 2000 + 1] for side in (x, y)]
+        if x.shape[1] <= EXACT_DIMENSIONS or sum(map(torch.numel, some)) <= EXACT_NUMBERS:
+            axes = torch.linalg.svd(self._scaled(torch.cat(some)), full_matrices=False).Vh
+            self.basis = axes[:components].T.contiguous()
+            points = self(torch.cat([x[:2000], y[:2000]]))
+        else:
+            parts = [part for side in some for part in blocks(side)]
+            self.basis = leading_axes(lambda: map(self._scaled, parts), components)
+            points = torch.cat([self(x[:2000]), self(y[:2000])])
+        self.scale *= points.square().mean().sqrt() + 1e-12
 
     def forward(self, rows: Tensor) -> Tensor:
         scaled = self._scaled(rows)
@@ -61,7 +73,7 @@ class Standardisation(nn.Module):
         return self.displace(self.centre, points).float()
 
     def _scaled(self, rows: Tensor) -> Tensor:
-        return torch.cat([((part - self.centre) / self.scale).float() for part in rows.split(4096)])
+        return by_blocks(lambda part: ((part - self.centre) / self.scale).float(), rows)
 
 
 def enough_components(count: int, dimensions: int) -> int | None:

@@ -18,6 +18,7 @@ from unpaired.formats.images import depth, files, finding, pixels
 from unpaired.formats.images.files import Facts
 from unpaired.formats.images.pixels import Span
 from unpaired.formats.layout import Layout
+from unpaired.formats.shards import shards_in
 
 __all__ = ["ImageFolder", "PictureArray", "agree_on_pictures"]
 
@@ -114,7 +115,7 @@ class ImageFolder(Pictures):
 
     @classmethod
     def claims(cls, data: Any) -> bool:
-        return isinstance(data, Path) and data.is_dir()
+        return isinstance(data, Path) and data.is_dir() and not shards_in(data)
 
     def survey(self) -> Layout:
         """Read every picture, so that a damaged one is found before any training."""

@@ -11,7 +11,7 @@ from unpaired.formats.arrays.numbers import may_be_bits
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import names, numbers
 from unpaired.formats.tables.reader import Reader
-from unpaired.formats.tables.roles import Role, roles_of
+from unpaired.formats.tables.roles import FEW_ENTRIES, Role, roles_of
 from unpaired.formats.tables.store import Store, is_text
 from unpaired.formats.tables.transposed import Transposed
 
@@ -74,7 +74,8 @@ class Choice:
                     "If so, add --set ignore=%s",
                     *(self.name, names.listed(doubted), doubt, ",".join(doubted[:8])),
                 )
-        if list(layout.passed.values()).count(BESIDE) > layout.dimensions:
+        beside = list(layout.passed.values()).count(BESIDE)
+        if beside > layout.dimensions or (beside > 1 and layout.dimensions <= FEW_ENTRIES):
             log.warning(
                 "%s: only the short vectors in %r are fitted. To fit the other columns instead, "
                 "add --set ignore=%s",
@@ -106,6 +107,8 @@ class Choice:
         for name, role in self.roles.items():
             if name not in chosen and name not in self.store.hidden:
                 reason = "set aside with ignore" if name in self.ignored else role.passed
+                if role.minor and not (reason or self.used or len(columns) < 2):
+                    reason = "short or uneven lists, which --use can pick"
                 passed[name] = reason or (reasons or {}).get(name, rest)
         if isinstance(self.store, Transposed):
             others = [name for name in self.store.others if name not in self.store.inner.hidden]
@@ -154,15 +157,21 @@ class Choice:
         """The one column of vectors, or else the measurements. `dimensions` picks among vectors."""
         roles = {name: role for name, role in self.roles.items() if name not in self.ignored}
         vectors = [name for name, role in roles.items() if role.vector]
+        measured = [name for name, role in roles.items() if not (role.passed or role.vector)]
+        if len(measured) > 1 and all(roles[name].minor for name in vectors):
+            fitting = (self.reader([name]).dimensions == dimensions for name in vectors)
+            if dimensions in (0, len(measured)) or not any(fitting):
+                return measured
         if dimensions and len(vectors) > 1:
             readable = [name for name in vectors if not roles[name].passed]
             vectors = [n for n in readable if self.reader([n]).dimensions == dimensions] or vectors
         if len(vectors) > 1:
+            likeliest = min(vectors, key=lambda name: roles[name].minor)
             raise InputError(
                 f"{self.name}: several columns hold vectors: {names.listed(vectors)}. Pick one "
-                f"with --use, such as --use {vectors[0]}."
+                f"with --use, such as --use {likeliest}."
             )
-        return vectors or [name for name, role in roles.items() if not role.passed]
+        return vectors or measured
 
     def _find(self, wanted: Sequence[str]) -> list[str]:
         found = names.locate(wanted, self.store.names)

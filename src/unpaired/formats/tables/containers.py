@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from unpaired.core.errors import InputError
 from unpaired.formats.compressed import ending
+from unpaired.formats.shards import shards_in
 from unpaired.formats.tables.store import Change, Store
 
 # Imported only when needed, since pandas and openpyxl are slow to load.
@@ -37,9 +38,7 @@ def container_of(data: Any) -> type[Store] | None:
         pandas = sys.modules.get("pandas")
         return _load("frame:Frame") if pandas and isinstance(data, pandas.DataFrame) else None
     if data.is_dir():
-        from unpaired.formats.tables.parquet import Parquet, shards_in
-
-        return Parquet if shards_in(data) else None
+        return _load(BY_SUFFIX[".parquet"]) if shards_in(data) else None
     return container_named(data)
 
 

@@ -2,8 +2,6 @@
 
 import itertools
 import json
-import mimetypes
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -19,25 +17,13 @@ import pyarrow.parquet as pq
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
 from unpaired.formats.base import BLOCK_BYTES
+from unpaired.formats.shards import shards_in
 from unpaired.formats.tables import vectors
 from unpaired.formats.tables.store import Block, Change, Store, check_names, in_blocks
 
 ROW_GROUP_BYTES = 2**26
 PAGE_BYTES = 2**21  # What a reader holds of each column: a page, and a dictionary.
 OPEN_PAGES_BYTES = 2**27
-
-
-def shards_in(folder: Path) -> list[Path]:
-    """The Parquet files in a folder, in the order of their names, unless it holds pictures."""
-    found = []
-    for root, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "_"))]
-        for name in files:
-            if (mimetypes.guess_type(name)[0] or "").startswith("image/"):
-                return []
-            if name.lower().endswith(".parquet") and not name.startswith((".", "_")):
-                found.append(Path(root, name))
-    return sorted(found)
 
 
 class Parquet(Store):

@@ -11,6 +11,7 @@ from unpaired.formats.tables.store import INDEX_NAME, Store, is_text
 
 JUDGED_CELLS = 2**18
 FEW_VALUES = 10
+FEW_ENTRIES = 4  # Lists this short are places, intervals, colours or boxes.
 MANY_COUNTS = 50  # With so many columns of whole numbers, they are counts or pixels.
 
 _THING = (
@@ -22,8 +23,12 @@ ID_NAME = re.compile(
     rf"|(.* )?({_THING}) ?(id|no|nr|num|number|code|key|index)|(zip|postal|post|area) code"
     r"|patient|subject|participant|donor|level 0"
 )
-MAYBE_ID_NAME = re.compile(rf"(.* )?(no|nr|num|number|code|key|ref|accession|{_THING})|[a-z]id|#")
-DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|dob|yyyymmdd)|date .*")
+MAYBE_ID_NAME = re.compile(rf"(.* )?(no|nr|code|key|ref|accession|{_THING})|num|number|[a-z]id|#")
+COUNT_NAME = re.compile(r".* (num|number)")  # A cell number counts cells, or says which it is.
+DATE_NAME = re.compile(
+    r"(?!.* (to|since|until|after|before|per) )"
+    r"((.* )?(date|datetime|timestamp|dob|yyyymmdd)|date .*)"
+)
 DAY_NAME = re.compile(r"when|day|created|updated|.* (at|on)")
 TIME_NAME = re.compile(rf"{DAY_NAME.pattern}|(.* )?(time|ts|epoch)( .*)?|(year ?)?month|period")
 CLASS_NAME = re.compile(r"(.* )?(label|class|target|cluster|batch|group|category|type|digit|y)")
@@ -39,6 +44,7 @@ class Role:
     Attributes:
         passed: why it is not fitted, or empty if it holds measurements.
         vector: whether it holds vectors, or something like them that cannot be read.
+        minor: whether its vectors look like details of a sample, and no embedding of it.
         whole: whether it holds whole numbers alone.
         distinct: whether it holds whole numbers, of which none comes twice.
         doubt: what else it may be, though it is fitted.
@@ -46,6 +52,7 @@ class Role:
 
     passed: str = ""
     vector: bool = False
+    minor: bool = False
     whole: bool = False
     distinct: bool = False
     doubt: str = ""
@@ -80,8 +87,7 @@ def roles_of(store: Store) -> dict[str, Role]:
             amid = counts and 3 <= at < len(columns) - 3  # A gene may be called zip.
             roles[name] = _whole(name, column, values[given[:, at], at], counts=counts, amid=amid)
         else:
-            dated = DATE_NAME.fullmatch(_words(name)) and np.nanmin(values[:, at]) > 10_000
-            roles[name] = Role(DATE if dated else "")
+            roles[name] = Role(DATE if _are_times(values[given[:, at], at], _words(name)) else "")
     return roles
 
 
@@ -89,7 +95,8 @@ def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
     """The role of a column that is not plain numbers throughout."""
     kind = column.type
     if vectors.holds_vectors(column):
-        return Role(vector=True)
+        minor = not VECTOR_NAME.fullmatch(_words(name)) and _are_details(column)
+        return Role(vector=True, minor=minor)
     if numbers.is_number(kind):
         return Role(
             "empty" if np.isnan(numbers.parse_all([column], numbers.Spelling())[0]).all() else ""
@@ -123,6 +130,17 @@ def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
     return Role("" if len(fractions) >= 5 and len(text.filter(~measured).unique()) <= 2 else "text")
 
 
+def _are_details(column: pa.ChunkedArray) -> bool:
+    """Whether these are text with a few numbers each, or with uneven lists of whole ones."""
+    if not is_text(column.type) or not len(lengths := vectors.lengths_of(column[:100])):
+        return False
+    text = numbers.tidy(column[:100].combine_chunks())
+    uneven = np.unique(lengths, return_counts=True)[1].max() < 0.8 * len(lengths)
+    if not numbers.matches(text, r"\.").any() and uneven:
+        return True
+    return bool(np.median(lengths) <= FEW_ENTRIES and not numbers.matches(text, r"\.{3}").any())
+
+
 def _is_encoded(column: pa.ChunkedArray) -> bool:
     """Whether the cells are bytes or base64, which do not say what numbers they hold."""
     cells = column[:20].drop_null().to_pylist()
@@ -137,7 +155,7 @@ def _whole(
     found, words = np.unique(values), _words(name)
     low, high, distinct = found[0], found[-1], len(found) == len(values) >= 8
     digits = len(f"{low:.0f}") if low > 0 and len(f"{low:.0f}") == len(f"{high:.0f}") else 0
-    passed = doubt = ""
+    rising, passed, doubt = (np.diff(values) > 0).all(), "", ""
     if amid and not distinct:
         pass
     elif DATE_NAME.fullmatch(words) or _are_dates(found, digits, words):
@@ -146,7 +164,7 @@ def _whole(
         passed = CODE
     elif ID_NAME.fullmatch(words) or (distinct and _are_ids(column, found, digits, words)):
         passed = ID
-    elif distinct and not counts and (digits >= 6 or (np.diff(values) > 0).all()):
+    elif distinct and not counts and (digits >= 6 or rising or COUNT_NAME.fullmatch(words)):
         doubt = "an id"
     elif (CLASS_NAME.fullmatch(words) and len(found) <= len(values) / 2) or (
         not counts and len(found) <= min(FEW_VALUES, len(values) / 2)
@@ -176,6 +194,12 @@ def _are_dates(found: np.ndarray, digits: int, words: str) -> bool:
     since_1900 = found[0] > 20_000 and found[-1] < 60_000 and DAY_NAME.fullmatch(words)
     years = found[0] >= 1800 and found[-1] <= 2100 and words in ("year", "yr")
     return bool((timed and since_1970) or since_1900 or years)
+
+
+def _are_times(values: np.ndarray, words: str) -> bool:
+    """Whether fractions are days or seconds since some date, under a name that says so."""
+    since_1970 = TIME_NAME.fullmatch(words) and values.min() > 1e9 and values.max() < 2.2e9
+    return bool(since_1970 or (DATE_NAME.fullmatch(words) and values.min() > 10_000))
 
 
 def _words(name: str) -> str:

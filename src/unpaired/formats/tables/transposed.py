@@ -1,5 +1,6 @@
 """A table with a feature in each row and a sample in each column, seen the other way round."""
 
+import re
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from unpaired.core.errors import InputError
-from unpaired.formats.tables import names
+from unpaired.formats.tables import names, numbers
 from unpaired.formats.tables.reader import Reader
 from unpaired.formats.tables.roles import roles_of
 from unpaired.formats.tables.store import (
@@ -21,6 +22,11 @@ from unpaired.formats.tables.store import (
     as_text,
     check_names,
     columns_of,
+)
+
+FEATURE_NAME = re.compile(
+    r"(entrez|gene|probe|feature|otu|taxon)(_?(gene|set)?_?id)?|wave(length|number).*|m/?z",
+    re.IGNORECASE,
 )
 
 
@@ -62,9 +68,19 @@ class Transposed(Store):
         roles = roles_of(self.inner)
         ignored = set(names.locate(self.reading.ignore, self.inner.names).values())
         samples = [n for n, r in roles.items() if not (r.passed or r.vector or n in ignored)]
+        if len(samples) > 1 and samples[0] == self.inner.names[0] and self._is_labelled(samples):
+            del samples[0]
         if not samples:
             raise InputError(f"{self.name}: no column of numbers among {names.listed(roles)}.")
         return Reader(self.inner, roles, samples)
+
+    def _is_labelled(self, columns: list[str]) -> bool:
+        """Whether the first column's numbers name the features, as genes' or wavelengths do."""
+        cells = self.inner.head.cells.select(columns[:2]).columns
+        steps = np.diff(numbers.parse_all(cells, numbers.Spelling())[0], axis=0)
+        first, second = (steps > 0).all(0) | (steps < 0).all(0)
+        ordered = len(steps) >= 7 and first and not second
+        return bool(ordered or FEATURE_NAME.fullmatch(columns[0]))
 
     @cached_property
     def others(self) -> list[str]:

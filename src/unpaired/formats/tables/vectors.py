@@ -16,6 +16,7 @@ WRITTEN = (
     rf"^(\w+\()?[\[{{(]+\s*(np\.\w+\()?{_NUMBER}\)?[,;\s]+(np\.|[-+.\d]|nan)"
     rf"|^{_FRACTION}([,;|\s]+{_NUMBER}){{2,}}$"
 )
+PROSE = r"[\]})] [a-z\d]"  # As in `[3, 4] show that`.
 OPENING = r"^\s*(\w+\()?[\[{(]*\s*"
 CLOSING = r"\s*[\]})]*(,\s*\w+=[^\]]*\))?\s*$"
 SEPARATOR = r"\s*[,;|]\s*|\s+"
@@ -40,6 +41,7 @@ def holds_vectors(column: pa.ChunkedArray) -> bool:
         if not len(text):
             text = numbers.tidy(column.combine_chunks()).drop_null()[:1000]
         written = numbers.matches(text, WRITTEN) & ~numbers.matches(text, numbers.MEASURED)
+        written &= ~numbers.matches(text, PROSE)
         return bool(written.sum() > len(text) / 2)
     if is_spark(kind):
         return True
@@ -49,10 +51,15 @@ def holds_vectors(column: pa.ChunkedArray) -> bool:
     return listed and numbers.is_number(kind)
 
 
+def lengths_of(column: pa.ChunkedArray) -> np.ndarray:
+    """Of a column's vectors, but for empty ones."""
+    lengths = _flatten(column.combine_chunks())[1]
+    return lengths[lengths > 0]
+
+
 def width_of(column: pa.ChunkedArray) -> int:
     """The usual length of a column's vectors."""
-    lengths = _flatten(column.combine_chunks())[1]
-    found, counts = np.unique(lengths[lengths > 0], return_counts=True)
+    found, counts = np.unique(lengths_of(column), return_counts=True)
     return int(found[counts.argmax()]) if len(found) else 0
 
 

@@ -51,7 +51,8 @@ class WordVectors(Format):
 
     def leading(self, limit: int, most_bytes: int = sys.maxsize) -> Sample:
         """The first `limit` words whose vector is not zero, or those that fit in `most_bytes`."""
-        stream, words, parts, positions = self._stream(), list[str](), [], []
+        stream, words, positions = self._stream(), list[str](), []
+        rows = np.empty((0, stream.dimensions), np.float32)
         zeros = size = 0
         for taken, block, total in self._blocks(stream):
             nonzero = np.flatnonzero(block.rows.any(1))
@@ -60,8 +61,9 @@ class WordVectors(Format):
             sizes = size + np.cumsum(sizes[nonzero])
             keep = nonzero[sizes <= most_bytes][: limit - len(words)]
             kept = block if len(keep) == len(block.words) else block.take(keep)
+            rows.resize((len(words) + len(keep), stream.dimensions), refcheck=False)  # No copy.
+            rows[len(words) :] = kept.rows
             words += kept.words
-            parts.append(kept.rows)
             positions.append(taken[keep])
             size = int(sizes.max(initial=size))
             if len(words) == limit or size > most_bytes:
@@ -75,7 +77,7 @@ class WordVectors(Format):
             self.warn("%s: %d all-zero vectors are left out", self.name, zeros)
         if limit and not words:
             raise InputError(f"{self.name}: every vector is zero. Export the vectors again.")
-        return self._sample(Vectors(words, np.concatenate(parts)), np.concatenate(positions), total)
+        return self._sample(Vectors(words, rows), np.concatenate(positions), total)
 
     def blocks(self) -> Iterator[Vectors]:
         """All the words in order."""
