@@ -95,22 +95,18 @@ class Runs:
         endings = {"cell lines": "csv", "tumours": "csv", "colours": "parquet"}
         endings |= {"pen digits": "npy", "office photos": "npy"}
         for name, ending in endings.items():
-            kind, make = (
-                "array" if ending == "npy" else "table",
-                functools.partial(self.planted, name, ending),
-            )
+            kind = "array" if ending == "npy" else "table"
+            make = functools.partial(self.planted, name, ending)
             scaled = {"standardise": True} if name == "tumours" else {}
             for label, options in {
                 "default": {},
                 "matching": {"method": "matching", "steps": 1500, "couplings": 5, **scaled},
                 "mean_shift": {"method": "mean_shift"},
-                "10 steps": {"method": "matching", "steps": 10, "couplings": 1},
-                "short cyclegan": {"method": "cyclegan", "steps": 60, "gain": 1.5, "width": 32},
+                "40 steps": {"method": "matching", "steps": 40, "couplings": 1},
             }.items():
                 yield Run(f"{name}, {label}", kind, True, make, options)
             for label, spoil in {"one cell of -9999": _one_cell, "sorted": _sorted}.items():
-                if name != "office photos":
-                    yield Run(f"{name}, {label}", kind, True, functools.partial(make, spoil))
+                yield Run(f"{name}, {label}", kind, True, functools.partial(make, spoil), scaled)
         make = functools.partial(self.planted, "tumours", "csv")
         options = {"method": "matching", "steps": 1000, "couplings": 3}
         yield Run("tumours, matching in unlike units", "table", True, make, options)
@@ -128,9 +124,9 @@ class Runs:
             *(arrays[n].astype("f4") for n in ("source", "target", "test_source", "test_target"))
         )
 
-    def family(self, name):
+    def family(self, name, fresh=False):
         random = self.random(1)
-        dimensions = {"heavy tails": 6, "box": 3, "clusters": 2, "stretch": 20}[name]
+        dimensions = {"heavy tails": 6, "box": 3, "stairs": 3, "stretch": 20}[name]
         mixing = random.normal(size=(dimensions, dimensions)) / dimensions**0.5
         draw, true_map = {
             "heavy tails": (
@@ -138,9 +134,9 @@ class Runs:
                 lambda x: np.arcsinh(3 * x) + 50,
             ),
             "box": (lambda n: random.uniform(-1, 1, (n, 3)), lambda x: x**3 * [1, 1e3, 1e-3]),
-            "clusters": (
-                lambda n: random.normal(size=(n, 2)),
-                lambda x: 3 * np.tanh(4 * x) + 0.2 * x,
+            "stairs": (
+                lambda n: random.uniform(-4.5, 4.5, (n, 3)),
+                lambda x: x + 0.4 * np.sin(2 * x),
             ),
             "stretch": (
                 lambda n: random.laplace(size=(n, 20)),
@@ -148,27 +144,27 @@ class Runs:
             ),
         }[name]
         test = draw(2000)
+        if fresh:
+            return Task(test[:700], true_map(test[700:1400]), test, true_map(test))
         return Task(draw(1200), true_map(draw(1200)), test, true_map(test))
 
     def made_up_maps(self):
         flow = {"method": "flow", "steps": 400, "layers": 5, "width": 48, "learning_rate": 0.01}
-        for name in ("heavy tails", "box", "clusters", "stretch"):
+        for name in ("heavy tails", "box", "stairs", "stretch"):
+            make = functools.partial(self.family, name)
+            yield Run(f"{name}, default", "array", False, make)
+            fresh = functools.partial(make, fresh=True)
+            yield Run(f"{name}, on fresh rows", "array", False, make, {}, fresh)
             for label, options in {
-                "default": {},
+                "matching": {"method": "matching", "steps": 1500, "couplings": 5},
                 "mean_shift": {"method": "mean_shift"},
-                "cyclegan": {"method": "cyclegan", "steps": 400, "gain": 1.5, "width": 48},
+                "cyclegan": {"method": "cyclegan", "steps": 400, "gain": 0.5, "width": 48},
                 "flow": flow,
             }.items():
-                yield Run(
-                    f"{name}, {label}",
-                    "array",
-                    False,
-                    functools.partial(self.family, name),
-                    options,
-                )
-        make = functools.partial(self.family, "clusters")
+                yield Run(f"{name}, {label}", "array", False, make, options)
+        make = functools.partial(self.family, "stairs")
         options = {"method": "matching", "inverse": "explicit", "layers": 2, "noise": 0.05}
-        yield Run("clusters, explicit inverse", "array", False, make, options | {"couplings": 3})
+        yield Run("stairs, explicit inverse", "array", False, make, options | {"couplings": 3})
         for label, options in {"default": {}, "linear": {"method": "linear"}, "flow": flow}.items():
             yield Run(f"64-D benchmark, {label}", "array", False, self.benchmark64, options)
 
@@ -228,15 +224,13 @@ class Runs:
 
     def token_tables(self):
         roberta, t5 = "FacebookAI/roberta-base", "google-t5/t5-small"
-        distil, mini = (
-            "distilbert/distilbert-base-uncased",
-            "sentence-transformers/all-MiniLM-L6-v2",
-        )
+        distil = "distilbert/distilbert-base-uncased"
+        mini = "sentence-transformers/all-MiniLM-L6-v2"
         once = {"method": "procrustes", "attempts": 1}
         for first, second, ending in (
             (roberta, distil, "vec"),
-            (roberta, t5, "npy"),
-            ("google/flan-t5-small", distil, "vec"),
+            (t5, "google/flan-t5-small", "npy"),
+            ("sentence-transformers/all-mpnet-base-v2", roberta, "vec"),
             (mini, distil, "parquet"),
         ):
             name = f"{Path(first).name} to {Path(second).name}"

@@ -59,7 +59,9 @@ def check_alignment(case: Case) -> Iterator[Check]:
         return
     agreement = _agreement(case, clouds, twins=twins)
     # Two embedding models differ enough to be told apart even when their detail agrees.
-    lenient = twins or clouds.agreement >= 2 * LEAST_AGREEMENT
+    # So do fresh rows on other topics, to which a false rotation was never fitted.
+    confirmed = twins or case.earlier.answer == "reliable"
+    lenient = confirmed or clouds.agreement >= 2 * LEAST_AGREEMENT
     yield at_most(
         "mixing",
         clouds.separation,
