@@ -78,7 +78,7 @@ class Transposed(Store):
         """Whether the first column's numbers name the features, as genes' or wavelengths do."""
         cells = self.inner.head.cells.select(columns[:2]).columns
         steps = np.diff(numbers.parse_all(cells, numbers.Spelling())[0], axis=0)
-        first, second = (steps > 0).all(0) | (steps < 0).all(0)
+        first, second = ((step > 0).all() or (step < 0).all() for step in steps.T)
         ordered = len(steps) >= 7 and first and not second
         return bool(ordered or FEATURE_NAME.fullmatch(columns[0]))
 
