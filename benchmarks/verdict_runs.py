@@ -55,15 +55,17 @@ class Runs:
 
     # Real rows, and a planted map that is the gradient of a convex function.
 
+    @functools.cache  # noqa: B019
     def real_rows(self, name):
-        if name == "cell lines":
-            return pd.read_csv(self.data / "cells/cell_lines.csv").filter(regex=r"X\d")
         if name == "tumours":
             return datasets.load_breast_cancer(as_frame=True).data.iloc[:, :10]
         if name == "colours":
             pixels = datasets.load_sample_image("china.jpg").reshape(-1, 3)
             return pd.DataFrame(self.random().permutation(pixels)[:4000] / 255, columns=[*"rgb"])
-        if name == "pen digits":
+        if name == "face components":
+            names = [f"{number:06}.jpg" for number in range(9001, 11_501)]
+            rows = celeba.read_faces(self.data / "celeba", names, 16, 148).reshape(2500, -1) / 255
+        elif name == "pen digits":
             rows = datasets.load_digits().data
         else:
             surf = np.load(self.data / "office-caltech/surf.npz")
@@ -92,7 +94,7 @@ class Runs:
         return Task(*paths, test, true_map(test))
 
     def measurements(self):
-        endings = {"cell lines": "csv", "tumours": "csv", "colours": "parquet"}
+        endings = {"face components": "csv", "tumours": "csv", "colours": "parquet"}
         endings |= {"pen digits": "npy", "office photos": "npy"}
         for name, ending in endings.items():
             kind = "array" if ending == "npy" else "table"
@@ -110,7 +112,7 @@ class Runs:
         make = functools.partial(self.planted, "tumours", "csv")
         options = {"method": "matching", "steps": 1000, "couplings": 3}
         yield Run("tumours, matching in unlike units", "table", True, make, options)
-        for name in ("cell lines", "colours"):
+        for name in ("face components", "colours"):
             make = functools.partial(self.planted, name, "csv", _many_cells)
             yield Run(f"{name}, 4% of a column -9999", "table", True, make)
             make = functools.partial(self.planted, name, "csv", _copies)
@@ -126,7 +128,7 @@ class Runs:
 
     def family(self, name, fresh=False):
         random = self.random(1)
-        dimensions = {"heavy tails": 6, "box": 3, "stairs": 3, "stretch": 20}[name]
+        dimensions = {"heavy tails": 6, "box": 3, "stairs": 3, "skewed": 10}[name]
         mixing = random.normal(size=(dimensions, dimensions)) / dimensions**0.5
         draw, true_map = {
             "heavy tails": (
@@ -138,9 +140,9 @@ class Runs:
                 lambda n: random.uniform(-4.5, 4.5, (n, 3)),
                 lambda x: x + 0.4 * np.sin(2 * x),
             ),
-            "stretch": (
-                lambda n: random.laplace(size=(n, 20)),
-                lambda x: x @ (mixing @ mixing.T + 0.5 * np.eye(20)) - 7,
+            "skewed": (
+                lambda n: random.gamma(3, size=(n, 10)),
+                lambda x: x @ (mixing @ mixing.T + 0.3 * np.eye(10)) + np.tanh(x - 3),
             ),
         }[name]
         test = draw(2000)
@@ -150,7 +152,7 @@ class Runs:
 
     def made_up_maps(self):
         flow = {"method": "flow", "steps": 400, "layers": 5, "width": 48, "learning_rate": 0.01}
-        for name in ("heavy tails", "box", "stairs", "stretch"):
+        for name in ("heavy tails", "box", "stairs", "skewed"):
             make = functools.partial(self.family, name)
             yield Run(f"{name}, default", "array", False, make)
             fresh = functools.partial(make, fresh=True)

@@ -9,7 +9,7 @@ over all pixels), in the worse direction | 10 or less | 25 or more |
 | An alignment | The % of 1,000 rows whose nearest true image is their own | 70 or more | 40 or \
 less, or the two sides are unrelated |
 
-A run between the two is listed, and counts as neither. DATA holds cells/cell_lines.csv,
+A run between the two is listed, and counts as neither. DATA holds
 office-caltech/surf.npz, w2-benchmark/d64.npz and celeba/. Token tables come from Hugging Face.
 """
 

@@ -32,9 +32,13 @@ class Gap:
 
 
 class Arrival:
-    """Outputs beside real rows, both in random order and in the real rows' own units."""
+    """Outputs beside real rows, both in random order and in the real rows' own units.
 
-    def __init__(self, outputs: Tensor, real: Tensor, units: Tensor) -> None:
+    The thresholds on columns, directions and mixing are multiplied by `slack`.
+    """
+
+    def __init__(self, outputs: Tensor, real: Tensor, units: Tensor, slack: float = 1.0) -> None:
+        self.slack = slack
         centre, random = real.double().mean(0), torch.Generator().manual_seed(0)
         # Outputs need not be whole where the real rows are counts, so both are spread over a step.
         counts = (real == real.round()).all(0) & (real.double().std(0) > 0.7)
@@ -51,7 +55,7 @@ class Arrival:
     @cached_property
     def columns(self) -> Gap:
         """The worst column's 1-Wasserstein distance, against what sampling alone would give."""
-        return _worst_column(self.outputs, self.real)
+        return _worst_column(self.outputs, self.real, self.slack)
 
     @cached_property
     def directions(self) -> Gap:
@@ -61,7 +65,7 @@ class Arrival:
         axes = torch.cat([_principal(first), _principal(second)], dim=1)
         outputs, real = self.outputs[a:] @ axes, self.real[b:] @ axes
         units = torch.maximum(real.std(0), 0.5 * real.std(0).square().mean().sqrt()).clamp(min=0.5)
-        return _worst_column(outputs / units, real / units)
+        return _worst_column(outputs / units, real / units, self.slack)
 
     @cached_property
     def mixing(self) -> Gap:
@@ -71,7 +75,7 @@ class Arrival:
             for rows in (self.outputs, self.real)
         )
         figure, noise = separation(a, b)
-        return Gap(figure, max(SHAPE_TOLERANCE, 3 * noise))
+        return Gap(figure, self.slack * max(SHAPE_TOLERANCE, 3 * noise))
 
     @cached_property
     def strays(self) -> Gap:
@@ -101,7 +105,7 @@ def units_of(real: Tensor, other: Tensor, *, each_column: bool) -> Tensor:
     return spread.where(spread > rounding * real.abs().amax(0), fallback.where(fallback > 0, 1))
 
 
-def _worst_column(outputs: Tensor, real: Tensor) -> Gap:
+def _worst_column(outputs: Tensor, real: Tensor, slack: float) -> Gap:
     levels = (np.arange(LEVELS) + 0.5) / LEVELS
     a, b = (
         np.sort(rows.numpy(), axis=0)[(levels * len(rows)).astype(int)] for rows in (outputs, real)
@@ -114,7 +118,7 @@ def _worst_column(outputs: Tensor, real: Tensor) -> Gap:
     many = math.log(len(noise))
     thresholds = np.maximum(COLUMN_TOLERANCE + 0.025 * many, (2.4 + 0.2 * many) * noise)
     worst = int((distances / thresholds).argmax())
-    return Gap(float(distances[worst]), float(thresholds[worst]), worst)
+    return Gap(float(distances[worst]), slack * float(thresholds[worst]), worst)
 
 
 def _principal(rows: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ from unpaired.transport.discrepancies import energy_distance
 MOST_ROWS, MOST_NUMBERS = 2000, 2**22
 REVERSED_ROWS, RETURNED_ROWS = 800, 200
 FEWEST_HELD = 50
+HELD_SLACK = 1.4  # Held-back rows are few, so their noise adds to whatever error is tolerated.
 LEAST_SPREAD = 0.5
 MOST_ROUND_TRIP = 20.0
 REVERSE_SLACK = 1.3  # The reverse of most methods is not trained.
@@ -46,7 +47,7 @@ class Transport:
         self.target_units = units_of(self.y, self.x, each_column=self.each_column)
         self.forward = [Arrival(self.mapped, self.y, self.target_units)]
         if len(held := self._held(0)) >= FEWEST_HELD:
-            self.forward.append(Arrival(self.map.move(held), self.y, self.target_units))
+            self.forward.append(Arrival(self.map.move(held), self.y, self.target_units, HELD_SLACK))
 
     def checks(self) -> Iterator[Check]:
         if self.each_column:
