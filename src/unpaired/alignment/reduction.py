@@ -23,7 +23,8 @@ class Reduction:
     def fit(cls, rows: Tensor, components: int, whitening: float) -> Self:
         variances, axes = torch.linalg.eigh(rows.T @ rows)
         variances = variances.flip(0)[:components].clamp(min=1e-4 * float(variances[-1]) + 1e-12)
-        return cls(axes.flip(1)[:, :components], variances ** (-whitening / 2))
+        axes = axes.flip(1)[:, :components].clone()  # A view would keep all the axes in memory.
+        return cls(axes, variances ** (-whitening / 2))
 
     def __call__(self, rows: Tensor) -> Tensor:
         points = rows @ (self.axes * self.scales)

@@ -92,10 +92,12 @@ class Aligner(Map[S]):
         if problem.pairs is not None:
             most = max(self.settings.rows, _affordable(problem.dimensions))
             known = _partners(x, y, problem.pairs, most)
-        self.matrix.copy_(self._align(x.at(x.leading), y.at(y.leading), known, run))
-        for name, matrix in list(self.parts["linear"].named_buffers()):
+        linear = self.parts["linear"]
+        linear.matrix = torch.zeros(0)  # Its memory is needed meanwhile.
+        linear.matrix = self._align(x.at(x.leading), y.at(y.leading), known, run).contiguous()
+        for name, matrix in list(linear.named_buffers()):
             matrix = matrix if x.axes is None else x.axes @ matrix
-            setattr(self.parts["linear"], name, matrix if y.axes is None else matrix @ y.axes.T)
+            setattr(linear, name, matrix if y.axes is None else matrix @ y.axes.T)
 
     def _space(self, problem: Problem, side: int, width: int) -> "_Space":
         rows = problem.domains[side]
@@ -160,4 +162,4 @@ def _searched(dimensions: tuple[int, int]) -> tuple[int, int]:
 
 def _affordable(dimensions: tuple[int, int]) -> int:
     """How many rows of each side fit in memory, beside the matrices of an SVD."""
-    return int(HELD_NUMBERS - 0.7 * math.prod(dimensions)) // max(_searched(dimensions))
+    return int(HELD_NUMBERS - 0.9 * math.prod(dimensions)) // max(_searched(dimensions))
