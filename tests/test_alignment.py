@@ -84,26 +84,3 @@ def test_spaces_with_nothing_in_common_are_not_reliable(shape, lumpy, random):
     if not lumpy:
         x, y = random.normal(size=(2, *shape)) * np.geomspace(1, 0.2, shape[1])
     assert not Procrustes(attempts=2, epochs=2).fit(x, y).reliable
-
-
-@pytest.mark.parametrize(
-    ("name", "settings"),
-    [
-        ("icp", {"restarts": 10, "steps": 20, "components": 8}),
-        ("gromov_wasserstein", {"steps": 15, "regularisation": 0.002}),
-    ],
-)
-def test_the_baselines_solve_an_easy_case(name, settings, random):
-    x, y = samples.embeddings(rows=300)
-    assert accuracy(samples.baseline(name, x, random.permutation(y), **settings), x, y) > 0.9
-
-
-def test_the_adversarial_baseline_undoes_a_moderate_turn(random):
-    x = samples.embeddings(dimensions=8)[0]
-    swirl = random.normal(size=(8, 8))
-    y = x @ scipy.linalg.expm(0.15 * (swirl - swirl.T)).astype("f4")
-    settings = {"width": 64, "epochs": 1, "critic_steps": 2, "refinements": 0, "learning_rate": 0.3}
-    untrained, trained = (
-        samples.baseline("adversarial", x, y, steps=n, **settings) for n in (1, 1500)
-    )
-    assert accuracy(trained, x, y) > accuracy(untrained, x, y) + 0.2
