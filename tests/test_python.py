@@ -159,3 +159,17 @@ def test_a_mistake_in_a_cost_or_a_setting_too_large_is_named(frames):
         Matching(cost=lambda a, b: 1 / 0).fit(*frames)
     with pytest.raises(InputError, match="not enough memory for width=10000000000000"):
         Matching(width=10**13).fit(*frames)
+
+
+def test_the_callers_rows_are_never_changed(random):
+    """Rows are held back by moving them, which must happen in a copy."""
+    x = random.normal(size=(1200, 2))
+    before, seen = x.copy(), []
+
+    def cost(a, b):
+        seen.append(np.array_equal(x, before))
+        return torch.cdist(a, b)
+
+    for rows in (x, torch.from_numpy(x), pd.DataFrame(x, copy=False)):
+        library.fit(rows, rows, cost=cost, couplings=1, coupling_size=20, **TINY)
+    assert seen and all(seen) and np.array_equal(x, before)

@@ -14,7 +14,7 @@ from unpaired.transport import frames, wide
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(wide, "BLOCK_NUMBERS", 1000)
-    monkeypatch.setattr(_aligner, "MOST_ALIGNED_DIMENSIONS", 32)
+    monkeypatch.setattr(_aligner, "BOUNDED_ALIGNMENT", 32)
     monkeypatch.setattr(_aligner, "PRINCIPAL_AXES", 8)
 
 
@@ -40,6 +40,10 @@ def test_a_very_wide_side_is_aligned_along_its_principal_axes(sides, order):
 
 def test_two_wide_sides_are_refused_but_their_model_still_loads(sides, monkeypatch):
     aligned(*sides).save("model")
+    monkeypatch.setattr(_aligner, "BOUNDED_ALIGNMENT", 31)
+    with pytest.raises(InputError, match="needs more than 2 GB"):
+        unpaired.fit(*sides, "procrustes")
+    assert aligned(*sides).transform(sides[0]).shape == (200, 100)
     monkeypatch.setattr(_aligner, "MOST_ALIGNED_DIMENSIONS", 31)
     with pytest.raises(InputError, match="2 to 31 dimensions"):
         aligned(*sides)

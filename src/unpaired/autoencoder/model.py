@@ -84,7 +84,9 @@ class Autoencoder(nn.Module):
 
         run.loop("autoencoder", settings.steps, step, {"model": model, "descent": descent})
         model.eval().requires_grad_(False)
-        model._turn_to_principal_axes(model.encode(run.subset(data, 4000)))
+        some = run.subset(torch.arange(len(data), device=data.device), 4000)
+        parts = some.split(32 * BATCH_PIXELS // model.size**2)  # Whole batches, and no large copy.
+        model._turn_to_principal_axes(torch.cat([model.encode(data[part]) for part in parts]))
         return model
 
     def _turn_to_principal_axes(self, codes: Tensor) -> None:

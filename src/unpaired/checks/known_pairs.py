@@ -8,7 +8,7 @@ from unpaired.alignment.orthogonal import procrustes
 from unpaired.checks.case import Case
 from unpaired.checks.outputs import units_of
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
-from unpaired.evaluation.retrieval import Retrieval, without_copies
+from unpaired.evaluation.retrieval import Retrieval, distinct_rows
 from unpaired.maps import Aligner
 
 MOST_PAIRS = 1000
@@ -35,8 +35,9 @@ def check_pairs(case: Case) -> tuple[Check | None, bool]:
 
 
 def _found(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
-    x, y, pairs = without_copies(*case.problem.domains, pairs, directions=True)
-    search = Retrieval.through(case.map, x, y)
+    x, y = case.problem.domains
+    i, j, pairs = distinct_rows(x, y, pairs, directions=True)
+    search = Retrieval.through(case.map, x, y).keeping(i, j)
     sources, owner = np.unique(pairs[:, 0], return_inverse=True)
     a, b = search.mapped[pairs[:, 0]], search.targets[pairs[:, 1]]
     best = search.best(sources, 1)[1][:, 0].cpu().numpy()
@@ -63,8 +64,10 @@ def _found(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
 
 def _as_good_as_any_rotation(a: Tensor, b: Tensor) -> bool:
     """Whether the partners correlate nearly as well as under a rotation fitted to them."""
+    if len(a) < 10 * a.shape[1]:
+        return False
     ours, best = ((rows * b).sum(1).mean() for rows in (a, a @ procrustes(a, b)))
-    return len(a) >= 10 * a.shape[1] and bool(ours >= 0.85 * best and ours >= 0.4)
+    return bool(ours >= 0.85 * best and ours >= 0.4)
 
 
 def _near(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:

@@ -97,29 +97,6 @@ def pair_scores(
     return {f"p_at_{k}": precision(found[:, :k], pairs) for k in (1, 5, 10)}
 
 
-def without_copies(
-    x: Tensor, y: Tensor, pairs: np.ndarray, *, directions: bool
-) -> tuple[Tensor, Tensor, np.ndarray]:
-    """The same search among distinct rows, so that a tie with the right answer is a hit."""
-    sides, places = [], []
-    for rows, named in zip((x, y), pairs.T):
-        firsts = (copies.first_directions if directions else copies.first_copies)(rows).cpu()
-        kept, place = firsts.where(firsts >= 0, firsts.argmin()).unique(return_inverse=True)
-        sides.append(rows if len(kept) == len(rows) else rows[kept])
-        places.append(place.numpy()[named])
-    return sides[0], sides[1], np.unique(np.stack(places, axis=1), axis=0)
-
-
-def euclidean_scores(mapped: Tensor, targets: Tensor, pairs: np.ndarray) -> dict[str, float]:
-    """P@1, 5 and 10 by Euclidean distance, for rows whose length matters."""
-    centre = targets.mean(0)
-    x, y = (mapped[np.unique(pairs[:, 0])] - centre).float(), (targets - centre).float()
-    # The largest x·y − |y|²/2 is the least |x − y|.
-    y = torch.cat([y, -y.square().sum(1, keepdim=True) / 2], dim=1)
-    found = neighbours.search(functional.pad(x, (0, 1), value=1.0), y, 10)[1]
-    return {f"p_at_{k}": precision(found[:, :k], pairs) for k in (1, 5, 10)}
-
-
 def precision(found: Tensor, pairs: np.ndarray) -> float:
     """The percentage of the distinct sources, in rising order, with a partner among `found`."""
     truth = set(map(tuple, pairs.tolist()))

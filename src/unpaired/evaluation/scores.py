@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.evaluation import metrics
-from unpaired.evaluation.retrieval import Retrieval, euclidean_scores, without_copies
+from unpaired.evaluation.retrieval import pair_scores
 from unpaired.maps import Aligner, Map
 
 SAMPLE_ROWS, SAMPLE_NUMBERS = 1500, 2**23
@@ -27,9 +27,8 @@ def summarise(
     ours = _scores(a, mapped, mapping.move(mapped, reverse=True), b)
     identity = _scores(a, a, a, b) if comparable else None
     if pairs is not None:
-        x, y, pairs = without_copies(x, y, pairs, directions=isinstance(mapping, Aligner))
-        ours |= _retrieval(mapping, x, y, pairs, moved=True)
-        identity = identity and identity | _retrieval(mapping, x, y, pairs, moved=False)
+        ours |= pair_scores(mapping, x, y, pairs, moved=True)
+        identity = identity and identity | pair_scores(mapping, x, y, pairs, moved=False)
     noise = metrics.discrepancy_noise(b)
     return {"sample_size": len(a), "discrepancy_noise": noise, "map": ours, "identity": identity}
 
@@ -44,12 +43,3 @@ def _scores(x: Tensor, mapped: Tensor, returned: Tensor, y: Tensor) -> dict[str,
         scores["transport_cost"] = metrics.transport_cost(x, mapped)
         scores["monge_gap"] = metrics.monge_gap(x, mapped) if mapped is not x else 0.0
     return scores
-
-
-def _retrieval(
-    mapping: Map[Any], x: Tensor, y: Tensor, pairs: np.ndarray, *, moved: bool
-) -> dict[str, float]:
-    if isinstance(mapping, Aligner):
-        search = Retrieval.through(mapping, x, y) if moved else Retrieval.between(x, y)
-        return search.scores(pairs)
-    return euclidean_scores(mapping.move(x) if moved else x, y, pairs)

@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import torch
 
 from unpaired.checks.case import Case
@@ -98,7 +97,8 @@ def fit_inputs(request: Request) -> Fitted:
         x, y = encoded(model, sides)
         _warn_before_fitting(model, sides, x, y)
         split = holding.split(model.map, sides, (x, y), given.pairs, given.seed)
-        learn(model, pose(model, *split.fitted(x, y), split.pairs), request.checkpoints)
+        with split.fitted(x, y) as (a, b):
+            learn(model, pose(model, a, b, split.pairs), request.checkpoints)
         note_extents(model, x, y)
         values = model.settings.model_dump(exclude_none=True, exclude={"weights"})
         request.say("Settings: " + " ".join(f"{key}={value}" for key, value in values.items()))
@@ -121,7 +121,7 @@ def _unfitted(given: Gathering) -> Model:
     request, coder = given.request, cast(Coder, Plain())
     if given.sides[0].input.holds_pictures:
         coder = request.autoencoder or pictures.pretrain(
-            np.concatenate([side.sample.rows for side in given.sides]),
+            pictures.joined(given.sides),
             given.data.autoencoder,
             Run(given.seed, given.device, request.checkpoints),
             given.seed,

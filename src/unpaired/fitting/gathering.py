@@ -73,7 +73,10 @@ class Gathering:
             chosen = choice.by_evidence(self._compare(sides), self.settings)
             mapping = self._make(chosen)
         if isinstance(mapping, Aligner):
-            return chosen, mapping, self._read_to_align(mapping.requested.rows, sides)
+            widths = self.layouts[0].dimensions, self.layouts[1].dimensions
+            mapping.check_memory(widths)
+            count = mapping.rows_for(widths) if all(widths) else mapping.requested.rows
+            return chosen, mapping, self._read_to_align(count, sides)
         sides = sides or self._read(Selection(scattered=self.data.max_rows))
         for number, side in enumerate(sides) if not self.inputs[0].holds_pictures else ():
             self._encode_plainly(side)

@@ -1,5 +1,7 @@
 """Which rows and pairs are held back from a fit, for its checks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,12 +31,19 @@ class Split:
     pairs: np.ndarray | None
     held_pairs: np.ndarray | None
 
-    def fitted(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        a, b = (
-            rows if np.array_equal(order, np.arange(len(rows))) else rows[order]
-            for rows, order in zip((x, y), self.order)
-        )
-        return a, b
+    @contextmanager
+    def fitted(self, x: Tensor, y: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """The rows to fit, which are moved to the front for a while to spare a copy."""
+        moves = [
+            (rows, np.concatenate([order, held]))
+            for rows, order, held in zip((x, y), self.order, self.held)
+            if not np.array_equal(order, np.arange(len(order)))
+        ]
+        for rows, moved in moves:
+            rows.copy_(rows[moved])
+        yield x[: len(self.order[0])], y[: len(self.order[1])]
+        for rows, moved in moves:
+            rows.copy_(rows[moved.argsort()])
 
 
 def split(
@@ -53,7 +62,7 @@ def split(
             held = _held_rows(mapping, len(points), random)
             if isinstance(mapping, Aligner):
                 order = random.permutation(order) if sorted_by_group(points) else order
-                held[order[mapping.requested.rows :]] = True
+                held[order[mapping.rows_for((rows[0].shape[1], rows[1].shape[1])) :]] = True
         if used is not None:
             held[used[:, number]] = False
         orders.append(order[~held[order]])

@@ -1,6 +1,7 @@
 """The autoencoder for a user's pictures."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,19 @@ import numpy as np
 import torch
 
 from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings, settings_for
+from unpaired.fitting.rows import Side
 from unpaired.model.learning import training
 from unpaired.model.model import listed
 from unpaired.training import checkpoint
 from unpaired.training.loop import Run
+
+
+def joined(sides: list[Side]) -> np.ndarray:
+    """Both sides' pictures in one array. The sides then hold views of it, in place of their own."""
+    both = np.concatenate([side.sample.rows for side in sides])
+    for number, rows in enumerate(np.split(both, [len(sides[0].sample.rows)])):
+        sides[number] = replace(sides[number], sample=replace(sides[number].sample, rows=rows))
+    return both
 
 
 def pretrain(

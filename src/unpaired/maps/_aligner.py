@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from unpaired.alignment.orthogonal import refine, rotated
 from unpaired.core.errors import InputError
-from unpaired.core.limits import FEWEST_ROWS, MOST_ALIGNED_DIMENSIONS
+from unpaired.core.limits import BOUNDED_ALIGNMENT, FEWEST_ROWS, MOST_ALIGNED_DIMENSIONS
 from unpaired.core.settings import Settings
 from unpaired.maps._base import Map
 from unpaired.problem import SIDES, Problem
@@ -58,15 +58,24 @@ class Aligner(Map[S]):
         mapped = rotated(self.sphere(reverse)(x.to(self.device)), matrix)
         return mapped, self.sphere(not reverse)(y.to(self.device))
 
+    def check_memory(self, dimensions: tuple[int, int]) -> None:
+        """Refuse sides too wide for the bound on memory, unless `rows` was chosen for them."""
+        if _large(dimensions) and "rows" not in self.requested.model_fields_set:
+            raise InputError(
+                f"aligning {dimensions[0]} with {dimensions[1]} dimensions needs more than 2 GB; "
+                f"the limit for that is {BOUNDED_ALIGNMENT} a side. Reduce wide rows first, such "
+                "as by PCA, or add --set rows=32000 to use as much memory as it takes."
+            )
+
     def rows_for(self, dimensions: tuple[int, int]) -> int:
         """How many leading rows are fitted. Sides too wide or too narrow to align are refused."""
-        if min(dimensions) < 2 or math.prod(dimensions) > MOST_ALIGNED_DIMENSIONS**2:
+        too_wide = max(dimensions) > MOST_ALIGNED_DIMENSIONS and _large(dimensions)
+        if min(dimensions) < 2 or too_wide:
             raise InputError(
-                f"{self.name} needs 2 to {MOST_ALIGNED_DIMENSIONS} dimensions, or more on one side "
-                f"if the other has as many times fewer; got {dimensions}. Reduce wide rows first, "
-                "such as by PCA."
+                f"{self.name} needs 2 to {MOST_ALIGNED_DIMENSIONS} dimensions; got {dimensions}. "
+                "Reduce wide rows first, such as by PCA."
             )
-        if "rows" in self.requested.model_fields_set:
+        if "rows" in self.requested.model_fields_set or _large(dimensions):
             return self.requested.rows
         return min(self.requested.rows, _affordable(dimensions))
 
@@ -151,12 +160,17 @@ def _partners(x: _Space, y: _Space, pairs: Tensor, most: int) -> tuple[Tensor, T
     return x.at(sources), y.at(targets)
 
 
+def _large(dimensions: tuple[int, int]) -> bool:
+    """Whether an alignment between these widths cannot be held to the bound on memory."""
+    return math.prod(dimensions) > BOUNDED_ALIGNMENT**2
+
+
 def _searched(dimensions: tuple[int, int]) -> tuple[int, int]:
     """The widths at which the two sides are aligned."""
-    if max(dimensions) <= MOST_ALIGNED_DIMENSIONS:
+    if max(dimensions) <= BOUNDED_ALIGNMENT or _large(dimensions):
         return dimensions
-    affordable = 2 * MOST_ALIGNED_DIMENSIONS**2 // max(dimensions)
-    width = min(max(2 * min(dimensions), PRINCIPAL_AXES), affordable, MOST_ALIGNED_DIMENSIONS)
+    affordable = 2 * BOUNDED_ALIGNMENT**2 // max(dimensions)
+    width = min(max(2 * min(dimensions), PRINCIPAL_AXES), affordable, BOUNDED_ALIGNMENT)
     return min(dimensions[0], width), min(dimensions[1], width)
 
 

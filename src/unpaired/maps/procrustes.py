@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from unpaired.alignment import signs, starts
 from unpaired.alignment.consensus import WIDEST, consensus
-from unpaired.alignment.orthogonal import procrustes, project, refine, self_learn
+from unpaired.alignment.orthogonal import project, refine, self_learn
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
 from unpaired.maps._aligner import Aligner, AlignerSettings, RowCount
@@ -224,17 +224,33 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
         half = s.refine_rows // 2
         i, j = mutual_neighbours(source(x[:half]) @ attempt.q, target(y[:half]))
         sizes = [half if left > 1 else s.refine_rows for left in reversed(range(s.refinements))]
-        return self._finish(x, y, (x[i], y[j]), sizes, run)
+        return self._finish(x, y, (i, j), sizes, run)
 
     def _finish(
-        self, x: Tensor, y: Tensor, paired: tuple[Tensor, Tensor], sizes: list[int], run: Run
+        self,
+        x: Tensor,
+        y: Tensor,
+        found: tuple[Tensor, Tensor],
+        sizes: list[int],
+        run: Run,
+        known: tuple[Tensor, Tensor] | None = None,
     ) -> Tensor:
-        """Solve and refine in all dimensions, partly whitened. Only the rotation is kept."""
+        """Solve and refine in all dimensions, partly whitened. Only the rotation is kept.
+
+        It starts from the pairs at the row numbers `found`, and the `known` partners.
+        """
         source, target = (
             Reduction.fit(rows, rows.shape[1], self.settings.whitening) for rows in (x, y)
         )
-        q = procrustes(source(paired[0]), target(paired[1]))
-        return source.axes @ refine(source(x), target(y), q, sizes, run) @ target.axes.T
+
+        def paired(side: int) -> Tensor:
+            rows = (x, y)[side][found[side]]
+            return rows if known is None else torch.cat([rows, known[side]])
+
+        q = project(source(paired(0)).T @ target(paired(1)))
+        if sizes:
+            q = refine(source(x), target(y), q, sizes, run)
+        return source.axes @ q @ target.axes.T
 
     def _self_learn(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor], run: Run) -> Tensor:
         """From the known pairs: a little of algorithm 1, then self-learning, in reduced spaces.
@@ -250,6 +266,4 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
         if len(known[0]) < ENOUGH_PAIRS * len(q):
             q = self._stochastic(s.batch_size).descend(a, b, q, 2 * s.steps, run)
         q = self_learn(a, b, q, anchor, 6 * s.refinements, run)
-        sources, targets = mutual_neighbours(a @ q, b)
-        paired = torch.cat([x[sources], known[0]]), torch.cat([y[targets], known[1]])
-        return self._finish(x, y, paired, [], run)
+        return self._finish(x, y, mutual_neighbours(a @ q, b), [], run, known)

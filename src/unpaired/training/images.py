@@ -12,7 +12,9 @@ BATCH_PIXELS = 128 * 64 * 64
 
 
 def on_device(images: np.ndarray | Tensor, device: torch.device) -> Tensor:
-    return (images if isinstance(images, Tensor) else torch.tensor(images)).to(device)
+    if not isinstance(images, Tensor):
+        images = torch.from_numpy(np.require(images, requirements=["C", "W"]))
+    return images.to(device)
 
 
 def to_float(images: Tensor) -> Tensor:
@@ -45,9 +47,12 @@ def over_images(
 ) -> Tensor:
     """Apply `network` to byte images in batches. The result stays on the device."""
     size = max(1, BATCH_PIXELS // (images.shape[1] * images.shape[2]))
-    results = []
+    results = torch.zeros(0)  # Many small results among large batches would keep memory from reuse.
     for start in range(0, len(images), size):
         batch = on_device(images[start : start + size], device)
         with mixed_precision(device):
-            results.append(network(to_float(batch)).float())
-    return torch.cat(results)
+            result = network(to_float(batch)).float()
+        if not start:
+            results = result.new_empty(len(images), *result.shape[1:])
+        results[start : start + size] = result
+    return results
