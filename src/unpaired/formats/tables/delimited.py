@@ -31,6 +31,7 @@ from unpaired.formats.tables.store import (
 )
 
 HEAD_BYTES = 2**22
+WIDE = 20_000  # Arrow's parser takes kilobytes for each column, however few the rows.
 SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
 
@@ -98,7 +99,7 @@ class Delimited(Store):
     def _plain_cells(self, text: str, count: int) -> pa.Table | None:
         """Arrow's reading, which is much the faster, if each of `count` lines is a regular row."""
         dialect, names = self.top.dialect, self.top.header.names
-        if dialect.padded or text.count('"', text.rfind("\n", 0, -1) + 1) % 2:
+        if dialect.padded or len(names) > WIDE or text.count('"', text.rfind("\n", 0, -1) + 1) % 2:
             return None
         try:
             content = text.encode()
