@@ -51,6 +51,7 @@ datasets:
         - &bert google-bert/bert-base-cased@cd5ef92a9fb2f889e972770a36d4ed042daf221e
       gpt2-bert-shuffled: [*gpt2, *bert]
       gpt2-t5: [*gpt2, google-t5/t5-small@df1b051c49625cf57a3d0d8d3863ed4d13564fe4]
+      bert-uncased: [*bert, google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594]
     shuffle: [gpt2-bert-shuffled]
 
   celeba_translation:
@@ -137,20 +138,25 @@ experiments:
     dataset: word_translation
     method: adversarial
     quick:
-      settings: {width: 128, epochs: 2, steps: 500}
-      note: "below its published size: width 128, not 2048; 1,000 steps, not 156,250"
-    standard:
-      settings: {width: 256, epochs: 3, steps: 1000, refine_rows: 5000}
-      note: "below its published size: width 256, not 2048; 3,000 steps, not 156,250"
+      settings: {words: 3000, components: 24, width: 128, epochs: 4, steps: 2000, critic_steps: 2,
+                 learning_rate: 0.4, refine_rows: 3000}
+      note: "in 24 principal components, which is our addition; below its published size: width 128, not 2048; 8,000 steps at a rate of 0.4, not 156,250 at 0.1"
+    standard: &small_adversarial
+      settings: {words: 5000, components: 48, width: 128, epochs: 3, steps: 8000, critic_steps: 2,
+                 learning_rate: 0.4, refine_rows: 5000}
+      note: "in 48 principal components, which is our addition; below its published size: width 128, not 2048; 24,000 steps at a rate of 0.4, not 156,250 at 0.1"
+    paper: {settings: {rows: 75000}}
   words_icp:
     dataset: word_translation
     method: icp
     quick:
-      settings: {words: 1000, restarts: 10, steps: 30}
-      note: "below its published size: 1,000 words, not 5,000; 10 restarts of 30 steps, not 500 of 100"
+      settings: {words: 2000, components: 25, restarts: 12, step_rows: 512, learning_rate: 0.03,
+                 refine_rows: 5000}
+      note: "below its published size: 2,000 words, not 5,000, of which a step matches 512; 12 restarts, not 500"
     standard:
-      settings: {words: 2000, restarts: 12, steps: 40, refine_rows: 5000}
-      note: "below its published size: 2,000 words, not 5,000; 12 restarts of 40 steps, not 500 of 100"
+      settings: {words: 2500, components: 25, restarts: 50, steps: 150, step_rows: 512,
+                 learning_rate: 0.03, refine_rows: 5000}
+      note: "below its published size: 2,500 words, not 5,000, of which a step matches 512; 50 restarts, not 500"
   words_gromov_wasserstein:
     dataset: word_translation
     method: gromov_wasserstein
@@ -216,4 +222,14 @@ experiments:
        lambda_start: 1900, lambda_end: 1900, kinetic: 0.0002, margin: 0.6, standardise: true}
 
   tokens_supervised: {dataset: token_translation, method: supervised}
+  tokens_adversarial:
+    {dataset: token_translation, method: adversarial, parts: [bert-uncased], standard: *small_adversarial}
+  tokens_icp:
+    dataset: token_translation
+    method: icp
+    parts: [bert-uncased]
+    standard:
+      settings: {words: 2500, components: 25, restarts: 10, steps: 150, step_rows: 512,
+                 learning_rate: 0.03, refine_rows: 5000}
+      note: "below its published size: 2,500 words, not 5,000, of which a step matches 512; 10 restarts, not 500"
   tokens_procrustes: {dataset: token_translation, method: procrustes}
