@@ -3,9 +3,7 @@
 FEWEST_ROWS = 8
 MOST_DIMENSIONS = 100_000
 MOST_ALIGNED_DIMENSIONS = 16_384
-BOUNDED_ALIGNMENT = (
-    4096  # Dimensions a side within 2 GB, or any with that product.
-)
+BOUNDED_ALIGNMENT = 4096  # Dimensions a side within 2 GB, or any with that product.
 LONGEST_LINE = 4_000_000  # Bytes.
 MOST_PIXELS = 150_000_000
 LONGEST_ARRAY_HEADER = 100_000_000  # Bytes of a .safetensors header, as in its own library.
