@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import samples
 import torch
+from scipy.optimize import linear_sum_assignment
 
 import unpaired as library
 from unpaired import InputError
@@ -145,6 +146,19 @@ def test_a_reverse_that_throws_a_few_rows_far_out_is_named(random, monkeypatch):
 
     monkeypatch.setattr(model.map, "_move", move)
     assert failed(library.evaluate(model, x, y))["strays"].startswith("The reverse throws")
+
+
+def test_a_map_that_is_cheapest_only_between_its_own_rows_is_doubtful(random, monkeypatch):
+    x, y = random.normal(size=(2, 300, 40))
+    model = samples.baseline("matching", x, y, steps=1, couplings=1)
+    partners = torch.tensor(y[linear_sum_assignment(-x @ y.T)[1]])
+
+    def move(rows, reverse, time):
+        start, end = (torch.tensor(x), partners)[:: -1 if reverse else 1]
+        return end[torch.cdist(rows, start).argmin(1)]
+
+    monkeypatch.setattr(model.map, "_move", move)
+    assert "detour" in failed(library.evaluate(model, x, y))
 
 
 def test_a_probe_that_frees_every_column_is_an_error(random):

@@ -16,6 +16,7 @@ from unpaired.core.errors import ConvergenceWarning
 from unpaired.maps import SharedSpaceMap
 from unpaired.transport.costs import Cost, Norm
 from unpaired.transport.discrepancies import energy_distance
+from unpaired.transport.gaussian import covariance, monge_matrix
 
 MOST_ROWS, MOST_NUMBERS = 2000, 2**22
 REVERSED_ROWS, RETURNED_ROWS = 800, 200
@@ -27,6 +28,8 @@ REVERSE_SLACK = 1.3  # The reverse of most methods is not trained.
 MOST_EXCESS_COST = 0.08
 LEAST_CORRELATION = -0.2
 LEAST_NEIGHBOURS = 0.4
+MOST_DETOUR = 0.11
+ALWAYS_CHEAPEST = ("identity", "mean_shift", "linear", "potential")  # For their own outputs.
 TRAIN_MORE = "Fit again with more --set steps or with --method potential."
 
 
@@ -218,6 +221,8 @@ class Transport:
                 "No direction is reversed.",
                 f"The map matches the target by a reflection, which no optimal map does. {cure}",
             )
+        if plain and self.map.name not in ALWAYS_CHEAPEST:
+            yield from self._rival(x, mapped)
         if plain:
             kept = max(
                 paths.neighbours_kept(self.x / self.source_units, self.mapped / self.target_units),
@@ -230,6 +235,34 @@ class Transport:
                 "Rows that were neighbours stay near each other.",
                 f"Only {kept:.0%} of each row's neighbours stay near it. {self._cure()}",
             )
+
+    def _rival(self, x: Tensor, mapped: Tensor) -> Iterator[Check]:
+        """The cost beyond the best linear map's, if that matches the target too.
+
+        With few rows in many dimensions, a map can send each row to some target at the least cost
+        between these rows, and still be far from the cheapest between the two domains.
+        """
+        y = self.map.frame(self.y)
+        if min(len(x), len(y)) < 2 * x.shape[1]:
+            return
+        matrix = monge_matrix(covariance(x), covariance(y)).float()
+        linear = (x - x.mean(0)) @ matrix + y.mean(0)
+        rival = Arrival(self.map.frame.displace(self.x, linear - x), self.y, self.target_units)
+        if _worst([rival.directions, rival.mixing]).excess > 1:
+            return
+        # Outputs that are too narrow or off centre must not look cheap, so only pairing counts.
+        ours, theirs = (
+            ((x - x.mean(0)) * rows).sum(1).mean() / rows.var(0).sum().sqrt().clamp(min=1e-12)
+            for rows in (mapped - mapped.mean(0), linear - linear.mean(0))
+        )
+        yield at_most(
+            "detour",
+            float(1 - ours / theirs.clamp(min=1e-12)),
+            MOST_DETOUR,
+            "A linear map matches the target too, and is not much cheaper.",
+            "A linear map matches the target as well at a clearly lower cost, so this one changes "
+            "samples more than it must. Use --method potential, or give more samples.",
+        )
 
     def _coordinates(self) -> Iterator[Check]:
         case = self.case
