@@ -101,7 +101,7 @@ def main():
         for run in (r for r in Runs(args.data, Path(scratch), args.seed) if args.only in r.name):
             rows.append(row := attempt(run, args.seed, models))
             print(
-                "{run:64}{method:11}{score:8.1f} {truth:8}{verdict:9}{objections}".format(**row),
+                "{run:66}{method:11}{score:8.1f} {truth:8}{verdict:9}{objections}".format(**row),
                 flush=True,
             )
     table = pd.DataFrame(rows)

@@ -55,13 +55,19 @@ def check_alignment(case: Case) -> Iterator[Check]:
         "Mapped rows land near the other side's rows.",
         f"Mapped rows land little nearer to the other side than under a random rotation. {cure}",
     )
-    if count < ENOUGH_ROWS and not twins:
-        return
-    agreement = _agreement(case, clouds, twins=twins)
-    # Two embedding models differ enough to be told apart even when their detail agrees.
-    # So do fresh rows on other topics, to which a false rotation was never fitted.
-    confirmed = twins or case.earlier.answer == "reliable"
-    lenient = confirmed or clouds.agreement >= 2 * LEAST_AGREEMENT
+    if twins:
+        sentence = "Rows find near copies on the other side, which no false rotation gives."
+        yield at_least("twins", clouds.closeness, TWINS, sentence, "")
+        yield _regions(clouds)
+    elif count >= ENOUGH_ROWS:
+        yield from _detail(case, clouds)
+
+
+def _detail(case: Case, clouds: Clouds) -> Iterator[Check]:
+    agreement, count, cure = _agreement(case, clouds), clouds.count, _cure(case)
+    # Two embedding models differ enough to be told apart even when their detail agrees. So do
+    # fresh rows on other topics, to which a false rotation was never fitted.
+    lenient = case.earlier.answer == "reliable" or clouds.agreement >= 2 * LEAST_AGREEMENT
     yield at_most(
         "mixing",
         clouds.separation,
@@ -80,24 +86,26 @@ def check_alignment(case: Case) -> Iterator[Check]:
             "Fit again on them, with the default settings.",
         )
     if agreement.answer == "pass":
-        yield at_most(
-            "regions",
-            clouds.stranded,
-            MOST_STRANDED if count >= MANY_ROWS else 2 * MOST_STRANDED,
-            "Every large region of each side has a counterpart.",
-            f"{clouds.stranded:.0%} of one side's rows lie in regions with no counterpart, where "
-            "the map is wrong or the other side lacks that content. Give both sides the same "
-            "kinds of rows, each from a single model.",
-        )
+        yield _regions(clouds)
 
 
-def _agreement(case: Case, clouds: Clouds, *, twins: bool) -> Check:
-    """Any one of four signs shows that the rotation is the true one, and not merely a good fit."""
+def _regions(clouds: Clouds) -> Check:
+    return at_most(
+        "regions",
+        clouds.stranded,
+        MOST_STRANDED if clouds.count >= MANY_ROWS else 2 * MOST_STRANDED,
+        "Every large region of each side has a counterpart.",
+        f"{clouds.stranded:.0%} of one side's rows lie in regions with no counterpart, where the "
+        "map is wrong or the other side lacks that content. Give both sides the same kinds of "
+        "rows, each from a single model.",
+    )
+
+
+def _agreement(case: Case, clouds: Clouds) -> Check:
+    """Any one of three signs shows that the rotation is the true one, and not merely a good fit."""
     figure = clouds.agreement
     if figure >= LEAST_AGREEMENT:
         sentence = "A search from the mere outline of the rotation finds the same neighbours."
-    elif twins:
-        sentence = "Rows find near copies on the other side, which no false rotation gives."
     elif case.earlier.answer == "reliable":
         sentence = "The rows of the fit confirmed this rotation, and these need not do so again."
     elif (

@@ -28,7 +28,7 @@ REVERSE_SLACK = 1.3  # The reverse of most methods is not trained.
 MOST_EXCESS_COST = 0.08
 LEAST_CORRELATION = -0.2
 LEAST_NEIGHBOURS = 0.4
-MOST_DETOUR = 0.11
+MOST_DETOUR = 0.1
 ALWAYS_CHEAPEST = ("identity", "mean_shift", "linear", "potential")  # For their own outputs.
 TRAIN_MORE = "Fit again with more --set steps or with --method potential."
 
