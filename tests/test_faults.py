@@ -47,7 +47,7 @@ def rows():
         ("flow", "a.npy b.npy --method flow --set steps=12 --set field=blocks"),
         ("cyclegan", "a.npy b.npy --method cyclegan --set steps=12"),
         ("matching", "a.npy b.npy --method matching --set steps=12 --set couplings=2"),
-        ("potential", "a.npy b.npy --set steps=12"),
+        ("potential", "a.npy b.npy --method potential --set steps=12"),
         ("stochastic", "a.npy b.npy --method procrustes --set steps=12 --set attempts=2"),
     ],
 )

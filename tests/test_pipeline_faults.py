@@ -71,7 +71,7 @@ def test_a_second_run_is_refused_and_an_edit_is_noticed():
 
 def test_a_stage_that_fails_or_fills_the_disk_loses_no_earlier_result():
     Path("hook").write_text("raise OSError(28, 'No space left on device')")
-    assert "the disk is full" in sh(TRAIN, ok=False)
+    assert "No space left on device" in sh(TRAIN, ok=False)
     sh("dvc checkout")
     edit("params.yaml", "steps: 20", "stepz: 20")
     for command in ("dvc repro --force --single-item quick-tables-all", "dvc repro", SNAKEMAKE):

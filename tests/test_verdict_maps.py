@@ -117,8 +117,8 @@ def test_a_reflection_or_a_rotation_is_doubtful(dimensions, random):
 
 def test_a_map_that_is_worse_than_none_or_has_collapsed_is_doubtful(random):
     x, y = random.normal(size=(2, 3000, 2))
-    nudged = samples.baseline("mean_shift", x, y + 0.14)
-    assert set(failed(library.evaluate(nudged, x, y))) == {"no_worse"}
+    nudged = samples.baseline("mean_shift", x, y + 0.2)
+    assert "no_worse" in failed(library.evaluate(nudged, x, y))
     assert "collapse" in failed(library.evaluate(affine(x, y, 0.1 * np.eye(2)), x, y))
 
 

@@ -11,7 +11,7 @@ from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.evaluation.retrieval import Retrieval, distinct_rows
 from unpaired.maps import Aligner
 
-MOST_PAIRS = 1000
+MOST_PAIRS, MOST_NUMBERS = 1000, 2**22
 FEWEST_PAIRS = 10
 LEAST_FOUND, DECISIVE_FOUND = 50.0, 70.0
 NEAR = 0.95  # A cosine with the partner that counts as finding it, where rows lie denser than that.
@@ -71,8 +71,10 @@ def _as_good_as_any_rotation(a: Tensor, b: Tensor) -> bool:
 
 
 def _near(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
+    most = max(4 * FEWEST_PAIRS, MOST_NUMBERS // case.map.dimensions[0])
+    pairs = pairs[:: len(pairs) // most + 1]
     (x, y), (i, j) = case.problem.domains, torch.from_numpy(pairs).T
-    units = units_of(y, x[i], each_column=not case.problem.pictures)
+    units = units_of(y[:: len(y) // most + 1], x[i], each_column=not case.problem.pictures)
     errors = 100 * ((case.map.move(x[i]) - y[j]) / units).square().mean(0)
     error = float(errors.mean())
     said = (
