@@ -8,10 +8,10 @@ import numpy as np
 
 from unpaired.checks.coordinates import Coordinates
 from unpaired.checks.verdict import Verdict
+from unpaired.formats.base import Place
 from unpaired.maps import Map
 from unpaired.problem import SIDES, Problem
 
-Place = Callable[[int, int], str]
 NO_ROWS = np.zeros(0, int)
 
 

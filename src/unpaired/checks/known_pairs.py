@@ -11,7 +11,7 @@ from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.evaluation.retrieval import Retrieval, distinct_rows
 from unpaired.maps import Aligner
 
-MOST_PAIRS, MOST_NUMBERS = 1000, 2**22
+CHECKED_PAIRS, MOST_NUMBERS = 1000, 2**22
 FEWEST_PAIRS = 10
 LEAST_FOUND, DECISIVE_FOUND = 50.0, 70.0
 NEAR = 0.95  # A cosine with the partner that counts as finding it, where rows lie denser than that.
@@ -25,13 +25,14 @@ def check_pairs(case: Case) -> tuple[Check | None, bool]:
     pairs = case.problem.pairs.cpu().numpy()
     sources = np.unique(pairs[:, 0])
     check, decisive = (_found if isinstance(case.map, Aligner) else _near)(
-        case, pairs[np.isin(pairs[:, 0], sources[:: len(sources) // MOST_PAIRS + 1])]
+        case, pairs[np.isin(pairs[:, 0], sources[:: len(sources) // CHECKED_PAIRS + 1])]
     )
     # A rotation can learn by heart about as many pairs as it has dimensions.
-    if case.pairs_fitted and len(sources) < 5 * min(case.map.dimensions):
+    few = len(sources) < 5 * min(case.map.dimensions)
+    if case.pairs_fitted and few:
         return (check if check.answer == "fail" else None), False
-    perhaps_fitted = case.started_from_pairs and case.earlier.checks and case.earlier.objections
-    return check, decisive and not (perhaps_fitted and len(sources) < 5 * min(case.map.dimensions))
+    perhaps_fitted = case.started_from_pairs and case.earlier.objections
+    return check, decisive and not (perhaps_fitted and few)
 
 
 def _found(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:

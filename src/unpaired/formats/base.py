@@ -16,6 +16,8 @@ from unpaired.formats.reading import Reading
 SAMPLE_BYTES = 2**28  # Of one side's sample, which bounds the memory for an input of any size.
 BLOCK_BYTES = 2**24  # Of the numbers in a block that is streamed, before or after it is mapped.
 
+Place = Callable[[int, int], str]
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -31,7 +33,7 @@ class Sample:
     rows: np.ndarray
     taken: np.ndarray
     total: int
-    place: Callable[[int, int], str]
+    place: Place
     names: list[str] = field(default_factory=list)
 
 

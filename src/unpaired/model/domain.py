@@ -1,6 +1,5 @@
 """What a model knows of one domain."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,14 +10,12 @@ from unpaired.autoencoder.model import Autoencoder
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
 from unpaired.formats import Layout, Reading
+from unpaired.formats.base import Place
 from unpaired.model.coders import Coder, Plain
 from unpaired.model.extent import Extent
 
 HUGE = 1e18  # Its square overflows single precision.
 ABSURD = 1e9  # How many times its column's other numbers a huge one must be, to be refused.
-CHUNK_NUMBERS = 2**22
-
-Place = Callable[[int, int], str]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from unpaired.core.errors import InputError
 from unpaired.formats import Sample
+from unpaired.formats.base import Place
 from unpaired.maps import Aligner, Map
-from unpaired.model.domain import Domain, Place
+from unpaired.model.domain import Domain
 from unpaired.model.extent import as_seen
 from unpaired.problem import SIDES
 
