@@ -87,7 +87,7 @@ DEVICE = click.option(
 @click.option(
     "--method",
     metavar="M",
-    help="potential, matching, flow, cyclegan or procrustes. Default: by the data.",
+    help="potential, matching, flow, cyclegan, procrustes or pixels. Default: by the data.",
 )
 @click.option(
     "--cost", metavar="C", help="euclidean, probe, shift_invariant, histogram or module:function."
@@ -129,7 +129,7 @@ def fit(
 @click.option("--reverse", is_flag=True, help="Map from the target domain to the source.")
 @click.option("--time", default=1.0, metavar="T", help="How far to go, from 0 to 1 (the default).")
 @click.option(
-    "--detail", is_flag=True, help="Add the change to each original image, keeping its detail."
+    "--detail", is_flag=True, help="Add an autoencoder's change to each image, keeping its detail."
 )
 @click.option("--clip", is_flag=True, help="Keep each column within the target's range.")
 @USE

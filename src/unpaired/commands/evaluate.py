@@ -17,6 +17,9 @@ LABELS = {
     "discrepancy": "discrepancy to target",
     "variance_ratio": "variance / target's",
     "round_trip_error": "round-trip error %",
+    "psnr": "PSNR, dB",
+    "ssim": "SSIM",
+    "clipped": "clipped pixels %",
     "p_at_1": "P@1 %",
     "p_at_5": "P@5 %",
     "p_at_10": "P@10 %",
@@ -57,6 +60,8 @@ def _table(summary: dict[str, Any]) -> str:
         f"On {summary['sample_size']} samples. Two halves of the target differ by a "
         f"discrepancy of about {summary['discrepancy_noise']:.2g}."
     )
+    if "paired_pictures" in summary:
+        lines.append(f"PSNR and SSIM are means over {summary['paired_pictures']} pairs.")
     if "coverage" in summary:
         lines.append(f"Coverage: {summary['coverage']:.1f}% of the listed sources.")
     return "\n".join(lines) + "\n"

@@ -30,9 +30,6 @@ def by_request(
         return Choice("matching", "because it takes any cost")
     if any(one.holds_words for one in inputs):
         return Choice("procrustes", "because these are word vectors")
-    if inputs[0].holds_pictures:
-        reason = "a flow between the codes of an autoencoder, because these are images"
-        return Choice("matching", reason)
     return None
 
 

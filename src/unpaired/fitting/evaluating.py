@@ -9,13 +9,15 @@ from torch import Tensor
 
 from unpaired.checks.case import Case
 from unpaired.checks.examination import examine
+from unpaired.checks.photographs import Comparison
 from unpaired.checks.verdict import Verdict
 from unpaired.evaluation.scores import summarise
-from unpaired.fitting import options
+from unpaired.fitting import options, photographs
 from unpaired.fitting.options import Use
 from unpaired.fitting.rows import Known, Side, read_sides
 from unpaired.formats import Selection
 from unpaired.maps import Aligner
+from unpaired.maps.pixels import PixelMap
 from unpaired.model import frames
 from unpaired.model.coders import Plain, UserCoder
 from unpaired.model.learning import pose
@@ -58,7 +60,7 @@ class Evaluated:
     summary: dict[str, Any]
     verdict: Verdict
     sides: list[Side]
-    case: Case
+    case: Case | Comparison
 
 
 def evaluate_inputs(
@@ -71,6 +73,9 @@ def evaluate_inputs(
     only: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Evaluated:
     """Read, encode, score and check. `only` names the rows of each input to take."""
+    if isinstance(model.map, PixelMap):
+        changes = options.for_each_side(reading or {}, use)
+        return Evaluated(*photographs.evaluate(model, (source, target), known, changes, only))
     aligner, uncovered = isinstance(model.map, Aligner), []
     model, source, target = _for_plain_rows(model, source, target)
     sides = open_sides(model, (source, target), known, use, reading or {}, only)
@@ -89,6 +94,8 @@ def evaluate_inputs(
         "method": model.method,
         **summarise(model.map, *problem.domains, pairs),
     }
+    if problem.pictures:
+        photographs.add_paired_scores(summary, model, sides, known)
     summary |= {c.name: c.figure for c in verdict.checks if c.name in ("closeness", "agreement")}
     summary |= {"coverage": found.coverage} if found else {}
     summary |= {

@@ -11,13 +11,15 @@ import torch
 
 from unpaired.checks.case import Case
 from unpaired.checks.examination import examine
-from unpaired.fitting import holding, pictures
+from unpaired.checks.photographs import Comparison
+from unpaired.fitting import holding, photographs, pictures
 from unpaired.fitting.evaluating import case_of, doubt, encoded
 from unpaired.fitting.gathering import Gathering
 from unpaired.fitting.options import Use
 from unpaired.fitting.request import Request
 from unpaired.fitting.rows import Known, Side
 from unpaired.maps import Aligner
+from unpaired.maps.pixels import PixelMap
 from unpaired.model.coders import Coder, Plain
 from unpaired.model.domain import Domain
 from unpaired.model.estimator import Keywords
@@ -48,8 +50,8 @@ def fit(
 
     Args:
         source, target: paths, DataFrames, arrays, tensors or sparse matrices, a sample a row.
-        method: `potential`, `matching`, `flow`, `cyclegan`, `procrustes` or a baseline. By
-            default it is chosen from the data, as `unpaired fit` chooses.
+        method: `potential`, `matching`, `flow`, `cyclegan`, `procrustes`, `pixels` or a baseline.
+            By default it is chosen from the data, as `unpaired fit` chooses.
         cost: a cost's name, or a function from (n, d) and (m, d) tensors to (n, m) costs.
         pairs: known pairs to start from: a file, or (k, 2) row numbers.
         paired: whether row i of the source matches row i of the target.
@@ -85,7 +87,7 @@ class Fitted:
 
     model: Model
     sides: list[Side]
-    case: Case
+    case: Case | Comparison
 
 
 def fit_inputs(request: Request) -> Fitted:
@@ -93,6 +95,8 @@ def fit_inputs(request: Request) -> Fitted:
     keywords = Keywords.parse({"seed": request.seed, "device": request.device})
     with torch.inference_mode(False):
         given = Gathering(request, draw_seed(keywords.seed), choose_device(keywords.device))
+        if isinstance(given.map, PixelMap):
+            return Fitted(*photographs.fit(given))
         model, sides = _unfitted(given), given.sides
         x, y = encoded(model, sides)
         _warn_before_fitting(model, sides, x, y)

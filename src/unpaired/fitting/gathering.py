@@ -10,13 +10,14 @@ import torch
 from unpaired.autoencoder.model import size_for
 from unpaired.checks import coordinates
 from unpaired.core.errors import InputError
-from unpaired.fitting import choice, holding, options
+from unpaired.fitting import choice, holding, options, pictures
 from unpaired.fitting.choice import Choice
 from unpaired.fitting.options import DataSettings
 from unpaired.fitting.request import Request
 from unpaired.fitting.rows import Side, read_sides
 from unpaired.formats import Reading, Selection, matching, open_input
 from unpaired.maps import Aligner, Map
+from unpaired.maps.pixels import PixelMap
 from unpaired.model.domain import Domain
 from unpaired.problem import SIDES
 from unpaired.transport import plugins
@@ -32,6 +33,7 @@ class Gathering:
     Attributes:
         choice, map: the method with its reason, and its unfitted map.
         sides, pairs: the rows of each input, and the known pairs as positions among them.
+            For a flow on pixels there are none: `photographs.fit` reads the pictures.
         cost: the user's own cost function.
         uncovered: sentences on rows that were left out.
     """
@@ -53,12 +55,16 @@ class Gathering:
         self.choice, self.map, self.sides = self._choose_and_read()
         for name, side in zip(SIDES, self.sides):
             _describe(name, side, request.say)
-        self.pairs = self._locate_pairs(self.sides)
+        self.pairs = self._locate_pairs(self.sides) if self.sides else None
 
     def _choose_and_read(self) -> tuple[Choice, Map[Any], list[Side]]:
         request, paired = self.request, bool(self.request.known)
         chosen = choice.by_request(request.method, self.settings, self.inputs, paired=paired)
+        if chosen is None and all(one.holds_pictures for one in self.inputs):
+            chosen = pictures.choose(self.inputs, request)
         mapping = self._make(chosen) if chosen else None
+        if chosen and isinstance(mapping, PixelMap):
+            return chosen, mapping, []
         self.layouts = list(
             matching.agree(*self.inputs, shared=not isinstance(mapping, Aligner), paired=paired)
         )

@@ -1,6 +1,6 @@
 """The autoencoder for a user's pictures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,19 @@ import numpy as np
 import torch
 
 from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings, settings_for
+from unpaired.fitting.choice import Choice
+from unpaired.fitting.request import Request
 from unpaired.fitting.rows import Side
+from unpaired.formats import Format
 from unpaired.model.learning import training
 from unpaired.model.model import listed
 from unpaired.training import checkpoint
 from unpaired.training.loop import Run
+
+
+def choose(inputs: Sequence[Format], request: Request) -> Choice:
+    reason = "a flow between the codes of an autoencoder, because these are images"
+    return Choice("matching", reason)
 
 
 def joined(sides: list[Side]) -> np.ndarray:

@@ -29,7 +29,7 @@ class Domain:
 
     @property
     def pictures(self) -> bool:
-        return isinstance(self.coder, Autoencoder)
+        return isinstance(self.coder, Autoencoder) or self.layout.channels > 0
 
     def column_name(self, column: int) -> str:
         if self.layout.named:

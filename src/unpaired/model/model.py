@@ -14,7 +14,8 @@ from unpaired.core.errors import InputError
 from unpaired.core.files import whole
 from unpaired.formats import Format, Journey, Layout, Reading, open_input
 from unpaired.maps import Map
-from unpaired.model import frames, record
+from unpaired.maps.pixels import PixelMap
+from unpaired.model import frames, photographs, record
 from unpaired.model.coders import Plain
 from unpaired.model.domain import Domain, array_place
 from unpaired.model.outputs import check_output
@@ -133,9 +134,11 @@ class Model:
             check_output(output, given.path, folder=given.writes_folder(output))
         elif given.path:
             raise InputError(f"{given.path}: read it into memory first, or use `unpaired apply`.")
-        journey = Journey(
-            layout, passage.end.layout, passage, passage.reconstruct if detail else None
-        )
+        if isinstance(self.map, PixelMap):  # It keeps the detail anyway.
+            journey = photographs.journey(given, layout, passage)
+        else:
+            reconstruct = passage.reconstruct if detail else None
+            journey = Journey(layout, passage.end.layout, passage, reconstruct)
         with whole(output) if output else nullcontext() as draft:
             result = given.rewrite(journey, draft)
         passage.warn(given.name)

@@ -18,6 +18,7 @@ from torch.nn import functional
 from unpaired import __version__
 from unpaired.checks.case import Case
 from unpaired.checks.outputs import units_of
+from unpaired.checks.photographs import Comparison
 from unpaired.checks.verdict import Verdict
 from unpaired.core.files import whole
 from unpaired.evaluation.retrieval import Retrieval
@@ -41,7 +42,10 @@ class Part:
     table: list[list[Any]] = field(default_factory=list)
 
 
-def write_page(path: Path, model: Model, verdict: Verdict, sides: list[Side], case: Case) -> None:
+def write_page(
+    path: Path, model: Model, verdict: Verdict, sides: list[Side], case: Case | Comparison
+) -> None:
+    assert isinstance(case, Case)
     random = torch.Generator().manual_seed(0)
     count = max(2 * EXAMPLES, min(POINTS, MOST_NUMBERS // max(model.map.dimensions)))
     i, j = (torch.randperm(len(rows), generator=random)[:count] for rows in case.problem.domains)

@@ -1,0 +1,1 @@
+"""The parts of the flow on pixels, which translates photographs at their own size."""
