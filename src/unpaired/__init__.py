@@ -7,8 +7,7 @@ from unpaired.core.errors import ConvergenceWarning, InputError, RunError
 
 if TYPE_CHECKING:
     from unpaired.adapter import Adapter
-    from unpaired.fitting.evaluating import evaluate
-    from unpaired.fitting.fit import fit
+    from unpaired.fitting.functions import evaluate, fit
     from unpaired.model.loading import load
     from unpaired.model.methods import CycleGAN, Flow, Matching, Potential, Procrustes
 
@@ -30,8 +29,8 @@ __all__ = [
 
 _HOMES = {
     "Adapter": "adapter",
-    "evaluate": "fitting.evaluating",
-    "fit": "fitting.fit",
+    "evaluate": "fitting.functions",
+    "fit": "fitting.functions",
     "load": "model.loading",
 }
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from unpaired.core.errors import InputError
-from unpaired.fitting.fit import fit
+from unpaired.fitting.functions import fit
 from unpaired.maps import Aligner
 from unpaired.model.model import Model
 

@@ -21,8 +21,8 @@ OUTPUT = click.Path(path_type=Path)
 def main(context: click.Context) -> None:
     """Learn a map between two domains from unpaired samples, by optimal transport.
 
-    Inputs are image folders, word vectors, arrays (.npy, .npz, .safetensors) or tables (CSV, TSV,
-    Parquet, JSON Lines, .xlsx).
+    Inputs are image folders, word vectors, arrays (.npy, .npz, .safetensors), tables (CSV, TSV,
+    Parquet, JSON Lines, .xlsx) or AnnData (.h5ad).
     """
     context.with_resource(reporting())
 
@@ -65,10 +65,22 @@ def _set(example: str) -> Any:
 
 USE = click.option(
     "--use", multiple=True, callback=_names, metavar="NAME[,NAME]",
-    help="The columns, column of vectors, array or sheet. Give it for each input if they differ.",
+    help="The columns, column of vectors, array, sheet, obsm key or layer. Once, or for each.",
 )  # fmt: skip
 READING = _set("Change how the files are read, such as missing=skip.")
 PAIRED = click.option("--paired", is_flag=True, help="Row i of SOURCE matches row i of TARGET.")
+PAIR_ON = click.option("--pair-on", metavar="COLUMN", help="Rows match where this column is equal.")
+LABELS = click.option(
+    "--labels", multiple=True, metavar="COLUMN",
+    callback=lambda _context, _option, names: (
+        [name or None for name in names] if len(names) > 1 else next(iter(names), None)
+    ),
+    help="The classes of some or all rows. Once, or for each input, with '' for one that has none.",
+)  # fmt: skip
+INPUTS = click.argument("inputs", nargs=-1, required=True, type=INPUT, metavar="SOURCE TARGET...")
+REVERSE = click.option("--reverse", is_flag=True, help="Map from the target domain to the source.")
+FROM = click.option("--from", "source", metavar="NAME", help="The domain to map from.")
+TO = click.option("--to", metavar="NAME", help="The domain to map to. Default: the model's centre.")
 STRICT = click.option("--strict", is_flag=True, help="Exit with 3 unless the verdict is reliable.")
 REPORT = click.option(
     "--report", type=OUTPUT, metavar="FILE.html", help="Write a page with the checks and pictures."
@@ -79,15 +91,14 @@ DEVICE = click.option(
 
 
 @main.command()
-@click.argument("source", type=INPUT)
-@click.argument("target", type=INPUT)
+@INPUTS
 @click.option(
     "-o", "--output", required=True, type=OUTPUT, metavar="MODEL", help="The file to write."
 )
 @click.option(
     "--method",
     metavar="M",
-    help="potential, matching, flow, cyclegan, procrustes or pixels. Default: by the data.",
+    help="potential, matching, flow, cyclegan, procrustes, barycentric, pixels. Default: by data.",
 )
 @click.option(
     "--cost", metavar="C", help="euclidean, probe, shift_invariant, histogram or module:function."
@@ -96,6 +107,17 @@ DEVICE = click.option(
     "--pairs", type=FILE, help="Known pairs to start from: two words or row numbers a line."
 )
 @PAIRED
+@PAIR_ON
+@LABELS
+@click.option(
+    "--balanced", is_flag=True, help="The domains hold their groups in equal proportions."
+)
+@click.option(
+    "--unbalanced", is_flag=True, help="They may not, and a group may be on one side only."
+)
+@click.option("--by", metavar="COLUMN", help="Take the domains from this column of a single input.")
+@click.option("--to", metavar="NAME", help="The domain in which all meet. Default: a shared space.")
+@click.option("--queries", type=INPUT, help="A sample of the queries that will be mapped.")
 @USE
 @_set("Change a setting, such as steps=500, ignore=id,dose or autoencoder.width=32.")
 @STRICT
@@ -103,30 +125,42 @@ DEVICE = click.option(
 @click.option("--seed", default=0, type=click.IntRange(0, 2**32), metavar="N", help="Default: 0.")
 @DEVICE
 def fit(
+    inputs: tuple[Path, ...],
     output: Path,
     cost: str | None,
     pairs: Path | None,
     paired: bool,
+    pair_on: str | None,
+    balanced: bool,
+    unbalanced: bool,
+    by: str | None,
+    to: str | None,
     settings: dict[str, Any],
     strict: bool,
     report: Path | None,
     **request: Any,
 ) -> None:
-    """Learn a map from SOURCE to TARGET. If it is interrupted, the same command resumes."""
+    """Learn a map from SOURCE to TARGET. If it is interrupted, the same command resumes.
+
+    Three or more inputs are as many domains, named by their files. So are the values of --by.
+    """
     from unpaired.commands.fit import fit
-    from unpaired.fitting.request import Request
+    from unpaired.fitting.request import Request, balance
     from unpaired.fitting.rows import Known
 
     settings |= {"cost": cost} if cost else {}
-    asked = Request(settings=settings, known=Known(pairs, paired), **request)
-    fit(asked, output, strict=strict, report=report)
+    request |= {"known": Known(pairs, paired, pair_on), "balanced": balance(balanced, unbalanced)}
+    asked = Request(None, None, settings=settings, **request)
+    fit(inputs, asked, output, by=by, to=to, strict=strict, report=report)
 
 
 @main.command()
 @click.argument("model", type=FILE)
 @click.argument("path", metavar="INPUT", type=INPUT)
 @click.option("-o", "--output", required=True, type=OUTPUT, help="Of the same kind as INPUT.")
-@click.option("--reverse", is_flag=True, help="Map from the target domain to the source.")
+@REVERSE
+@FROM
+@TO
 @click.option("--time", default=1.0, metavar="T", help="How far to go, from 0 to 1 (the default).")
 @click.option(
     "--detail", is_flag=True, help="Add an autoencoder's change to each image, keeping its detail."
@@ -144,10 +178,13 @@ def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
 
 @main.command()
 @click.argument("model", type=FILE)
-@click.argument("source", type=INPUT)
-@click.argument("target", type=INPUT)
+@INPUTS
 @click.option("--pairs", type=FILE, help="True pairs, for retrieval accuracy.")
 @PAIRED
+@PAIR_ON
+@LABELS
+@click.option("--queries", type=INPUT, help="Queries, for the quality of search.")
+@click.option("--relevance", type=FILE, help="Their judgements, in TREC's or BEIR's format.")
 @USE
 @READING
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -155,13 +192,36 @@ def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
 @REPORT
 @DEVICE
 def evaluate(
-    model: Path, source: Path, target: Path, pairs: Path | None, paired: bool, **options: Any
+    model: Path,
+    inputs: tuple[Path, ...],
+    pairs: Path | None,
+    paired: bool,
+    pair_on: str | None,
+    labels: Any,
+    queries: Path | None,
+    relevance: Path | None,
+    **options: Any,
 ) -> None:
     """Score MODEL beside the identity map, and say whether it can be trusted."""
     from unpaired.commands.evaluate import evaluate
+    from unpaired.fitting.evaluating import Scoring
     from unpaired.fitting.rows import Known
 
-    evaluate(model, source, target, Known(pairs, paired), **options)
+    known, scoring = Known(pairs, paired, pair_on), Scoring(labels, queries, relevance)
+    evaluate(model, inputs, known, scoring, **options)
+
+
+@main.command()
+@click.argument("model", type=FILE)
+@click.option("-o", "--output", required=True, type=OUTPUT, help="FILE.npz or FILE.onnx.")
+@REVERSE
+@FROM
+@TO
+def export(model: Path, output: Path, **options: Any) -> None:
+    """Write MODEL's map as a file that NumPy or an ONNX runtime can run alone."""
+    from unpaired.commands.export import export
+
+    export(model, output, **options)
 
 
 @main.command()

@@ -1,7 +1,8 @@
 """What a map is fitted to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from torch import Tensor
 
@@ -22,6 +23,10 @@ class Problem:
         cost: the user's own cost, if the setting `cost` names one.
         view: if the rows are codes, from rows to what they stand for, which is what a cost sees.
         pictures: whether they stand for pictures.
+        labels: each row's class, as a number that both sides share, or −1 where it is unknown.
+        attribute: the same for what the cost `probe` should leave free to change.
+        balanced: whether the domains hold their groups in the same proportions, if the user said.
+        queries: rows of the source's space like those that will be mapped to search the target.
     """
 
     source: Tensor
@@ -30,6 +35,10 @@ class Problem:
     cost: CostFunction | None = None
     view: Callable[[Tensor], Tensor] | None = None
     pictures: bool = False
+    labels: tuple[Tensor, Tensor] | None = None
+    attribute: tuple[Tensor, Tensor] | None = None
+    balanced: bool | None = None
+    queries: Tensor | None = None
 
     def __post_init__(self) -> None:
         for side, rows in zip(SIDES, self.domains):
@@ -43,3 +52,13 @@ class Problem:
     @property
     def dimensions(self) -> tuple[int, int]:
         return self.source.shape[1], self.target.shape[1]
+
+    def among(self, i: Tensor, j: Tensor) -> Self:
+        """The problem between the rows at these positions, with no pairs."""
+        labels, attribute = (
+            one and (one[0][i], one[1][j]) for one in (self.labels, self.attribute)
+        )
+        source, target = self.source[i], self.target[j]
+        return replace(
+            self, source=source, target=target, pairs=None, labels=labels, attribute=attribute
+        )

@@ -19,6 +19,8 @@ LEAST_AGREEMENT = 0.25
 TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
 LEAST_DETAIL = 12  # In fewer dimensions an outline fixes everything, so agreement proves nothing.
 MIXED_CLOSENESS, MIXED_SEPARATION = 0.85, 0.3  # As between two samples of one distribution.
+MUTUAL = 0.55  # The share of rows that are the nearest to their own nearest.
+SAME_ANGLES = 0.95
 PAIRED_ROWS = 6000
 PROBES = 1000
 
@@ -46,7 +48,29 @@ def read(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Signs:
     reduced = procrustes(a[sources], b[targets])
     near = closeness(a, b, reduced, run)
     agreed = agreement(a, b, reduced, run) if components >= LEAST_DETAIL else 0.0
-    return Signs(near, agreed, near >= MIXED_CLOSENESS and _mixed(x, y, q))
+    return Signs(near, agreed, near >= MIXED_CLOSENESS and indistinguishable(x, y, q))
+
+
+def have_partners(x: Tensor, y: Tensor, q: Tensor) -> bool:
+    """Whether most rows of the smaller side stand for items that the other holds too."""
+    a, b = sorted((rotated(x, q), y), key=len)
+    probes = torch.arange(0, len(a), len(a) // PROBES + 1, device=a.device)
+    returned = search(b[search(a[probes], b, 1)[1][:, 0]], a, 1)[1][:, 0]
+    return float((returned == probes).float().mean()) >= MUTUAL
+
+
+def indistinguishable(x: Tensor, y: Tensor, q: Tensor) -> bool:
+    """Whether the rotated cloud mixes with the other as a second sample of it would."""
+    random = torch.Generator().manual_seed(0)
+    a, b = (rows[torch.randperm(len(rows), generator=random)[:MOST_ROWS]] for rows in (x, y))
+    return separation(a @ q, b)[0] <= MIXED_SEPARATION
+
+
+def same_angles(x: Tensor, y: Tensor) -> bool:
+    """Whether known partners lie at the same angles to each other on both sides."""
+    first, second = (rows[:PROBES] @ rows[:PROBES].T for rows in (x, y))
+    first, second = (cosines.fill_diagonal_(0).flatten() for cosines in (first, second))
+    return float(functional.cosine_similarity(first, second, dim=0)) >= SAME_ANGLES
 
 
 def closeness(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
@@ -73,12 +97,6 @@ def agreement(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
     probes = run.subset(x, PROBES)
     first, second = (search(probes @ matrix, y, 1)[1] for matrix in (q, restart))
     return float((first == second).float().mean())
-
-
-def _mixed(x: Tensor, y: Tensor, q: Tensor) -> bool:
-    random = torch.Generator().manual_seed(0)
-    a, b = (rows[torch.randperm(len(rows), generator=random)[:MOST_ROWS]] for rows in (x, y))
-    return separation(a @ q, b)[0] <= MIXED_SEPARATION
 
 
 def _cosine(queries: Tensor, rows: Tensor, rank: int) -> Tensor:

@@ -11,6 +11,7 @@ from unpaired.checks.verdict import Verdict
 from unpaired.formats.base import Place
 from unpaired.maps import Map
 from unpaired.problem import SIDES, Problem
+from unpaired.transport.proportions import Shares
 
 NO_ROWS = np.zeros(0, int)
 
@@ -31,6 +32,9 @@ class Case:
         column_name, places: what sentences call a column, and each side's cells.
         advice: sentences to add to a doubt.
         uncovered: what is already known not to be covered.
+        shares: how each side's rows count, if the map is between unequal proportions.
+        classes: the names of the problem's labels.
+        guided: whether the fit was given labels, so that the map need not be the cheapest.
     """
 
     map: Map[Any]
@@ -48,3 +52,6 @@ class Case:
     advice: Sequence[str] = ()
     uncovered: Sequence[str] = ()
     seed: int = 0
+    shares: tuple[Shares, Shares] | None = None
+    classes: Sequence[str] = ()
+    guided: bool = False

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.costs import squared_distances
+from unpaired.transport.frames import equally_long
 
 MOST_ROWS, MOST_NUMBERS = 4000, 2**22
 MOST_COLUMNS = 512  # Wider rows are compared in some of their columns, the same on both sides.
@@ -49,7 +50,7 @@ def compare(x: Tensor, y: Tensor, names: Sequence[Sequence[str]] = ((), ())) -> 
     if _meaningful(names[0]) and _meaningful(names[1]):
         return Coordinates(True, True, "the columns' names show that both sides share them", 1.0)
     x, y = _some(x), _some(y)
-    level = _equally_long(x) and _equally_long(y) and dimensions > 2
+    level = equally_long(x) and equally_long(y) and dimensions > 2
     if min(len(x), len(y)) < 8 or (dimensions < FEW and not level):
         return Coordinates(True, True, "with so few columns the sides are taken to share them", 1.0)
     return _weigh(_Shape(x), _Shape(y), dimensions, level=level)
@@ -128,13 +129,6 @@ def _some(rows: Tensor) -> Tensor:
     distances = (rows - rows[:200].median(0).values).norm(dim=1)
     rows = rows[distances <= 10 * distances.quantile(0.9)]
     return (rows / rows.abs().max().clamp(min=1e-300)).float()
-
-
-def _equally_long(rows: Tensor) -> bool:
-    lengths = rows.norm(dim=1)
-    return len(rows) > 1 and bool(
-        lengths.std() < min(0.02, 0.2 / rows.shape[1] ** 0.5) * lengths.mean()
-    )
 
 
 def _meaningful(names: Sequence[str]) -> bool:

@@ -1,8 +1,11 @@
 """Whether known pairs are found. Where they are many and decisive, they outrank the other signs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from unpaired.alignment.orthogonal import procrustes
 from unpaired.checks.case import Case
@@ -15,6 +18,7 @@ CHECKED_PAIRS, MOST_NUMBERS = 1000, 2**22
 FEWEST_PAIRS = 10
 LEAST_FOUND, DECISIVE_FOUND = 50.0, 70.0
 NEAR = 0.95  # A cosine with the partner that counts as finding it, where rows lie denser than that.
+NEIGHBOURHOOD, LEAST_SURVIVING, MOST_INDEXED = 10, 30.0, 2**23
 MOST_ERROR, DECISIVE_ERROR = 20.0, 10.0
 
 
@@ -33,6 +37,33 @@ def check_pairs(case: Case) -> tuple[Check | None, bool]:
         return (check if check.answer == "fail" else None), False
     perhaps_fitted = case.started_from_pairs and case.earlier.objections
     return check, decisive and not (perhaps_fitted and few)
+
+
+def check_neighbourhoods(case: Case) -> Iterator[Check]:
+    """How many of the targets nearest to a known partner are also nearest to the mapped row."""
+    (x, y), pairs = case.problem.domains, case.problem.pairs
+    if not isinstance(case.map, Aligner) or case.ranked or case.pairs_fitted or pairs is None:
+        return
+    if len(y) < 20 * NEIGHBOURHOOD:
+        return
+    i, j = pairs[:: len(pairs) // CHECKED_PAIRS + 1].T
+    index = functional.normalize(y[:: y.numel() // MOST_INDEXED + 1].float())
+    partners = functional.normalize(y[j].float())
+    # The partner itself is no part of its neighbourhood.
+    true, found = (
+        (rows @ index.T).masked_fill(partners @ index.T > 1 - 1e-5, -2).topk(NEIGHBOURHOOD).indices
+        for rows in (partners, case.map.move(x[i]).float())
+    )
+    kept = 100 * float((true[:, :, None] == found[:, None]).any(2).float().mean())
+    said = (
+        f"{kept:.0f}% of a row's {NEIGHBOURHOOD} nearest neighbours survive the move, on "
+        f"{len(i)} known pairs."
+    )
+    failed = f"Only {said} Give more pairs, or embed everything again with one model."
+    check = at_least("neighbourhood", kept, LEAST_SURVIVING, said, failed)
+    # In a few dimensions, rows lie so densely that the neighbours of near copies differ.
+    if check.answer == "pass" or not case.map.orthogonal:
+        yield check
 
 
 def _found(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:

@@ -58,7 +58,7 @@ class Transport:
         yield from (self._shape(), self._mixing(), self._collapse(), self._gain())
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             yield from (self._round_trip(), self._reverse(), self._strays())
-        if self.cost is not None:
+        if self.cost is not None and not (self.case.guided and self.map.couples_by_class):
             yield from self._cost(self.cost)
         if self.case.problem.view is None:
             yield from self._coordinates()

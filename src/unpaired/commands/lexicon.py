@@ -15,6 +15,7 @@ from unpaired.core.errors import InputError
 from unpaired.evaluation.lexicon import Lexicon, Words
 from unpaired.formats import pairs, vectors
 from unpaired.maps import Aligner
+from unpaired.model.hub import Hub
 from unpaired.model.loading import load
 from unpaired.model.model import Model
 
@@ -34,6 +35,11 @@ def lexicon(
     device: str,
 ) -> None:
     model = load(model_path, device=device)
+    if isinstance(model, Hub):
+        raise InputError(
+            "lexicon takes a model of two domains. Map one file to the other's space with "
+            "`unpaired apply --from --to`, or fit the two alone."
+        )
     asked, offered = (
         _Vocabulary(model, (source, target)[side], side, moved=side == reverse)
         for side in (reverse, not reverse)
@@ -110,7 +116,7 @@ class _Vocabulary:
                 if isinstance(mapping, Aligner):
                     rows = mapping.sphere(self.side)(rows)
                     if self.moved:
-                        rows = rows @ (mapping.matrix.T if self.side else mapping.matrix)
+                        rows = rows @ mapping.linear(bool(self.side))
                 elif self.moved:
                     rows = mapping.move(rows, reverse=bool(self.side))
                 yield part.words, functional.normalize(rows.float())

@@ -31,6 +31,9 @@ def conclude(verdict: Verdict, *, strict: bool, quiet: bool = False) -> None:
         say(f"{'check':16}{'figure':>10}{'threshold':>11}  answer")
         for check in verdict.checks:
             say(f"{check.name:16}{check.figure:>10.3g}{check.threshold:>11.3g}  {check.answer}")
+        for check in verdict.checks:
+            if check.name == "neighbourhood" and check.answer == "pass":
+                say(check.sentence)
         for sentence in verdict.uncovered:
             say(f"Not covered: {sentence}")
         say(f"Verdict: {verdict.answer}")

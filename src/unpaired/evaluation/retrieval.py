@@ -28,7 +28,8 @@ class Retrieval:
     ) -> "Retrieval":
         if not isinstance(mapping, Aligner):
             return cls.between(mapping.move(x, reverse=reverse), y)
-        if x.shape[1] >= y.shape[1] or len(x) * y.shape[1] <= MOST_NUMBERS:
+        small = x.shape[1] >= y.shape[1] or len(x) * y.shape[1] <= MOST_NUMBERS
+        if small or not mapping.orthogonal:
             return cls(*mapping.meet(x, y, reverse=reverse))
         # Q keeps lengths on the way to a wider space, so the cosine of xQ and y is x · yQᵀ.
         back, sphere = mapping.matrix if reverse else mapping.matrix.T, mapping.sphere(not reverse)

@@ -2,33 +2,41 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from unpaired.evaluation import metrics
+from unpaired.evaluation.classes import Labelled
 from unpaired.evaluation.retrieval import pair_scores
 from unpaired.maps import Aligner, Map
+from unpaired.problem import Problem
 
 SAMPLE_ROWS, SAMPLE_NUMBERS = 1500, 2**23
 
 
 def summarise(
-    mapping: Map[Any], x: Tensor, y: Tensor, pairs: np.ndarray | None = None
+    mapping: Map[Any], problem: Problem, unmapped: Tensor | None = None
 ) -> dict[str, Any]:
-    """Scores under the keys `map` and `identity`, for encoded rows."""
+    """Scores under the keys `map` and `identity`. The latter may have an `unmapped` target."""
+    (x, y), labels = problem.domains, problem.labels
+    pairs = None if problem.pairs is None else problem.pairs.cpu().numpy()
     random = torch.Generator().manual_seed(0)
     count = min(SAMPLE_ROWS, SAMPLE_NUMBERS // max(mapping.dimensions))
-    a, b = (rows[torch.randperm(len(rows), generator=random)[:count]] for rows in (x, y))
+    i, j = (torch.randperm(len(rows), generator=random)[:count] for rows in (x, y))
+    before = y if unmapped is None else unmapped
+    a, b, c = x[i], y[j], before[j]
     if isinstance(mapping, Aligner):
-        a, b = functional.normalize(a.float()), functional.normalize(b.float())
-    mapped, comparable = mapping.move(a), x.shape[1] == y.shape[1]
+        a, b, c = (functional.normalize(rows.float()) for rows in (a, b, c))
+    mapped, comparable = mapping.move(a), x.shape[1] == before.shape[1]
     ours = _scores(a, mapped, mapping.move(mapped, reverse=True), b)
-    identity = _scores(a, a, a, b) if comparable else None
+    identity = _scores(a, a, a, c) if comparable else None
     if pairs is not None:
         ours |= pair_scores(mapping, x, y, pairs, moved=True)
         identity = identity and identity | pair_scores(mapping, x, y, pairs, moved=False)
+    for scores, moving, target in ((ours, mapping, y), (identity, None, before)):
+        if scores and labels and (scored := Labelled.of(moving, x, target, *labels)):
+            scores |= {"class_kept": scored.kept(), "label_accuracy": scored.carried()}
     noise = metrics.discrepancy_noise(b)
     return {"sample_size": len(a), "discrepancy_noise": noise, "map": ours, "identity": identity}
 

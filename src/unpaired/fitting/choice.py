@@ -8,6 +8,8 @@ from unpaired import maps
 from unpaired.checks.coordinates import READINGS, Coordinates
 from unpaired.formats import Format
 
+NOISY, ROWS_A_DIMENSION = 128, 4
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -43,3 +45,15 @@ def by_evidence(found: Coordinates, settings: Mapping[str, Any]) -> Choice:
         return Choice(names[1], reason, found)
     reason = f"because {found.sentence}" if found.clear else f"as a guess: {found.sentence}"
     return Choice(names[0], reason if found.clear else f"{reason}. {READINGS}", found)
+
+
+def with_labels(chosen: Choice, count: int, dimensions: int) -> Choice:
+    """In place of `potential`, a method whose coupling heeds the classes of `count` rows."""
+    if chosen.method != "potential":
+        return chosen
+    if dimensions >= NOISY and count < ROWS_A_DIMENSION * dimensions:
+        reason = (
+            f"because it carries labels across best with so few rows in {dimensions} dimensions"
+        )
+        return Choice("barycentric", reason, chosen.coordinates)
+    return Choice("matching", "because it keeps rows in their classes", chosen.coordinates)

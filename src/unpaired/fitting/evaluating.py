@@ -1,7 +1,8 @@
 """From a model and two inputs to its scores and its verdict."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,18 @@ from unpaired.checks.case import Case
 from unpaired.checks.examination import examine
 from unpaired.checks.photographs import Comparison
 from unpaired.checks.verdict import Verdict
+from unpaired.core.errors import InputError
 from unpaired.evaluation.scores import summarise
-from unpaired.fitting import options, photographs
+from unpaired.fitting import options, photographs, unequal
 from unpaired.fitting.options import Use
-from unpaired.fitting.rows import Known, Side, read_sides
-from unpaired.formats import Selection
+from unpaired.fitting.rows import Known, Side, read_classes, read_sides, screened
+from unpaired.fitting.searching import add_search_scores
+from unpaired.formats import Format, Layout, Selection
 from unpaired.maps import Aligner
 from unpaired.maps.pixels import PixelMap
 from unpaired.model import frames
-from unpaired.model.coders import Plain, UserCoder
+from unpaired.model.coders import Plain, UserCoder, as_tensor
 from unpaired.model.learning import pose
-from unpaired.model.loading import load
 from unpaired.model.model import Model
 from unpaired.problem import SIDES, Problem
 
@@ -29,30 +31,28 @@ SEARCHED = 200_000  # Leading rows among which a partner is sought.
 SAMPLED = 5000
 
 
-def evaluate(
-    model: Model | str | PathLike[str],
-    source: Any,
-    target: Any,
-    *,
-    pairs: Any = None,
-    paired: bool = False,
-    use: Use = None,
-    **reading: Any,
-) -> dict[str, Any]:
-    """Score a model, or a model's file, on two inputs, and say whether it can be trusted there.
+@dataclass(frozen=True)
+class Scoring:
+    """What else to score a model by.
 
-    Args:
-        source, target: paths, DataFrames, arrays, tensors or sparse matrices.
-        pairs: true pairs: a file, or (k, 2) row numbers.
-        paired: whether row i of the source matches row i of the target.
-        use, reading: how to read the inputs, where that differs from the fit's.
-
-    Returns:
-        What `unpaired evaluate --json` prints: the scores under `map` and `identity`, and
-        `verdict`, `reliable`, `checks` and `not_covered`.
+    Attributes:
+        labels: true classes.
+        queries, relevance: queries, and the file of their judgements.
+        unmapped: the target's rows as they were, if they are themselves a map's outputs.
     """
-    model = model if isinstance(model, Model) else load(model)
-    return evaluate_inputs(model, source, target, Known(pairs, paired), use, reading).summary
+
+    labels: Any = None
+    queries: Any = None
+    relevance: Path | None = None
+    unmapped: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if (self.queries is None) != (self.relevance is None):
+            raise InputError("--queries and --relevance go together: give both, or neither.")
+
+    def refuse_for_many(self, known: Known) -> None:
+        if known or self.relevance:
+            raise InputError("pairs and queries score a model of two domains, and this has more.")
 
 
 @dataclass(frozen=True)
@@ -71,53 +71,66 @@ def evaluate_inputs(
     use: Use = None,
     reading: dict[str, Any] | None = None,
     only: tuple[np.ndarray, np.ndarray] | None = None,
+    scoring: Scoring | None = None,
 ) -> Evaluated:
     """Read, encode, score and check. `only` names the rows of each input to take."""
+    scoring = scoring or Scoring()
+    changes = options.for_each_side(reading or {}, use, 3 if scoring.relevance else 2)
+    if model.domains[0].pictures and (scoring.relevance or known.on):
+        raise InputError("--queries and --pair-on are for rows of numbers, not for pictures.")
     if isinstance(model.map, PixelMap):
-        changes = options.for_each_side(reading or {}, use)
+        if scoring.labels is not None:
+            raise InputError("--labels does not apply to pixels.")
         return Evaluated(*photographs.evaluate(model, (source, target), known, changes, only))
-    aligner, uncovered = isinstance(model.map, Aligner), []
     model, source, target = _for_plain_rows(model, source, target)
-    sides = open_sides(model, (source, target), known, use, reading or {}, only)
-    for number, (side, domain) in enumerate(zip(sides, model.domains)):
-        if not (aligner or domain.pictures):
-            domain.encode(side.sample.rows, side.input.name, side.sample.place)
-            sides[number], said = side.without_far_rows()
-            uncovered += said
+    inputs, layouts = zip(
+        *(model.open(data, n, changes[n]) for n, data in enumerate((source, target)))
+    )
+    options.refuse_idle(changes[0], inputs)
+    id_column, known = known.on, known.numbered(inputs)
+    sides, uncovered = _read(model, inputs, layouts, known, only), []
+    if not (isinstance(model.map, Aligner) or model.domains[0].pictures):
+        sides, uncovered = screened(sides, model.domains)
     x, y = encoded(model, sides)
     found = known.among(sides[0].sample, sides[1].sample) if known else None
     pairs = found.rows if found else None
-    problem = pose(model, x, y, pairs)
-    case = replace(case_of(model, sides, problem), uncovered=uncovered)
+    labels, classes = read_classes(sides, scoring.labels, "--labels")
+    problem = pose(model, x, y, pairs, labels=labels)
+    case = replace(case_of(model, sides, problem, classes), uncovered=uncovered)
     verdict = examine(case)
-    summary = {
-        "method": model.method,
-        **summarise(model.map, *problem.domains, pairs),
-    }
+    unmapped = None
+    if scoring.unmapped is not None:
+        unmapped = as_tensor(scoring.unmapped[sides[1].sample.taken]).to(problem.source)
+    summary = {"method": model.method, **summarise(model.map, problem, unmapped)}
     if problem.pictures:
         photographs.add_paired_scores(summary, model, sides, known)
-    summary |= {c.name: c.figure for c in verdict.checks if c.name in ("closeness", "agreement")}
+    if scoring.relevance:
+        add_search_scores(
+            summary, model, sides, scoring.queries, scoring.relevance, changes[2], id_column
+        )
+    figures = ("closeness", "agreement", "neighbourhood")
+    summary |= {check.name: check.figure for check in verdict.checks if check.name in figures}
     summary |= {"coverage": found.coverage} if found else {}
-    summary |= {
+    summary |= {"proportions": shares} if (shares := unequal.proportions(case, sides)) else {}
+    return Evaluated(summary | verdict_entries(verdict), verdict, sides, case)
+
+
+def verdict_entries(verdict: Verdict) -> dict[str, Any]:
+    return {
         "reliable": verdict.answer == "reliable",
         "verdict": verdict.answer,
         "checks": [asdict(check) for check in verdict.checks],
         "not_covered": verdict.uncovered,
     }
-    return Evaluated(summary, verdict, sides, case)
 
 
-def open_sides(
+def _read(
     model: Model,
-    data: tuple[Any, Any],
+    inputs: Sequence[Format],
+    layouts: Sequence[Layout],
     known: Known,
-    use: Use,
-    reading: dict[str, Any],
     only: tuple[np.ndarray, np.ndarray] | None,
 ) -> list[Side]:
-    changes = options.for_each_side(reading, use)
-    inputs, layouts = zip(*(model.open(data[side], side, changes[side]) for side in (0, 1)))
-    options.refuse_idle(changes[0], inputs)
     if only:
         return [
             Side(one, layout, one.sample(layout, Selection(also=rows.tolist())))
@@ -136,8 +149,15 @@ def encoded(model: Model, sides: list[Side]) -> list[Tensor]:
     ]
 
 
-def case_of(model: Model, sides: list[Side], problem: Problem) -> Case:
+def case_of(model: Model, sides: list[Side], problem: Problem, classes: list[str]) -> Case:
     """What the checks are told about a model and the rows of two inputs."""
+    guided = bool(model.findings.get("labels"))
+    # Labels that are given for scoring alone must not say what the map should have done.
+    told = problem if guided else replace(problem, labels=None)
+    if guided and told.balanced is None and model.findings.get("proportions"):
+        told = replace(told, balanced=False)
+    if told.labels is not None and min(int(own.max()) for own in told.labels) < 0:
+        told = replace(told, labels=None)
     return Case(
         model.map,
         problem,
@@ -150,6 +170,9 @@ def case_of(model: Model, sides: list[Side], problem: Problem) -> Case:
         places=[side.sample.place for side in sides],
         advice=list(dict.fromkeys(text for side in sides for text in side.layout.advice)),
         seed=model.seed,
+        shares=None if model.map.averages else model.map.shares(told),
+        classes=classes,
+        guided=guided,
     )
 
 

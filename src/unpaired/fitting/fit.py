@@ -1,23 +1,20 @@
 """From two inputs to a model. The command, Python and the pipeline all come this way."""
 
 import logging
-import warnings
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import torch
 
 from unpaired.checks.case import Case
 from unpaired.checks.examination import examine
 from unpaired.checks.photographs import Comparison
-from unpaired.fitting import holding, photographs, pictures
-from unpaired.fitting.evaluating import case_of, doubt, encoded
+from unpaired.fitting import holding, photographs, pictures, unequal
+from unpaired.fitting.evaluating import case_of, encoded
 from unpaired.fitting.gathering import Gathering
-from unpaired.fitting.options import Use
 from unpaired.fitting.request import Request
-from unpaired.fitting.rows import Known, Side
+from unpaired.fitting.rows import Side
+from unpaired.formats.compressed import stem
 from unpaired.maps import Aligner
 from unpaired.maps.pixels import PixelMap
 from unpaired.model.coders import Coder, Plain
@@ -27,58 +24,9 @@ from unpaired.model.learning import draw_seed, learn, note_extents, pose
 from unpaired.model.model import Model
 from unpaired.model.passage import Passage
 from unpaired.training.loop import Run, choose_device
-from unpaired.transport.costs import CostFunction
+from unpaired.transport.frames import equally_long
 
 log = logging.getLogger(__name__)
-
-
-def fit(
-    source: Any,
-    target: Any,
-    method: str | None = None,
-    *,
-    cost: str | CostFunction | None = None,
-    pairs: Any = None,
-    paired: bool = False,
-    use: Use = None,
-    seed: int | None = 0,
-    device: str | torch.device = "auto",
-    checkpoints: str | PathLike[str] | None = None,
-    **settings: Any,
-) -> Model:
-    """Learn a map from `source` to `target`, check it, and warn unless it is reliable.
-
-    Args:
-        source, target: paths, DataFrames, arrays, tensors or sparse matrices, a sample a row.
-        method: `potential`, `matching`, `flow`, `cyclegan`, `procrustes`, `pixels` or a baseline.
-            By default it is chosen from the data, as `unpaired fit` chooses.
-        cost: a cost's name, or a function from (n, d) and (m, d) tensors to (n, m) costs.
-        pairs: known pairs to start from: a file, or (k, 2) row numbers.
-        paired: whether row i of the source matches row i of the target.
-        use: the columns, array or sheet to fit; or a pair of lists, one for each input.
-        seed: fixes every random draw. None: a new one.
-        device: `auto`, `cpu`, `cuda` or `cuda:N`.
-        checkpoints: a folder through which an interrupted fit resumes when called again.
-        settings: whatever `unpaired fit --set` takes, such as `steps` or `ignore`. The methods'
-            classes list their own.
-
-    Returns:
-        A model whose `transform` gives back what it is given, such as a DataFrame with its
-        index and its other columns. Its `verdict` and `checks` say whether to trust it.
-
-    Example:
-        >>> import numpy as np
-        >>> x, y = np.random.default_rng(0).normal(size=(2, 500, 2))
-        >>> fit(x, 2 * y + 5, "linear").verdict
-        'reliable'
-    """
-    settings |= {"cost": cost} if cost else {}
-    folder = None if checkpoints is None else Path(checkpoints)
-    request = Request(source, target, method, settings, Known(pairs, paired), use, seed, device)
-    model = fit_inputs(replace(request, checkpoints=folder)).model
-    if not model.reliable:
-        warnings.warn(doubt(model.assessment), stacklevel=2)
-    return model
 
 
 @dataclass(frozen=True)
@@ -101,22 +49,36 @@ def fit_inputs(request: Request) -> Fitted:
         x, y = encoded(model, sides)
         _warn_before_fitting(model, sides, x, y)
         split = holding.split(model.map, sides, (x, y), given.pairs, given.seed)
+        model.findings = {"balanced": request.balanced}
+        labels, attribute = (
+            both and [own[order] for own, order in zip(both, split.order)]
+            for both in (given.labels, given.attribute)
+        )
         with split.fitted(x, y) as (a, b):
-            learn(model, pose(model, a, b, split.pairs), request.checkpoints)
+            known = {"labels": labels, "attribute": attribute, "queries": given.queries}
+            learn(model, pose(model, a, b, split.pairs, **known), request.checkpoints)
         note_extents(model, x, y)
+        names = [stem(side.input.path) for side in sides if side.input.path]
+        model.findings |= {"names": names} if len(set(names)) == 2 else {}
         values = model.settings.model_dump(exclude_none=True, exclude={"weights"})
         request.say("Settings: " + " ".join(f"{key}={value}" for key, value in values.items()))
 
         fresh = split.held_pairs is not None
+        pairs = split.held_pairs if fresh else given.pairs
         case = replace(
-            case_of(model, sides, pose(model, x, y, split.held_pairs if fresh else given.pairs)),
+            case_of(model, sides, pose(model, x, y, pairs, labels=given.labels), given.classes),
             held=split.held,
             pairs_fitted=not fresh,
-            coordinates=given.choice.coordinates,
+            coordinates=request.coordinates or given.choice.coordinates,
             uncovered=given.uncovered,
         )
         model.assessment = examine(case)
+        if found := unequal.proportions(case, sides):
+            model.findings["proportions"] = found
+            for line in unequal.describe(found):
+                request.say(line)
         _warn_of_range(model, sides[0], x)
+        _warn_of_lengths(model, sides[1], y)
     return Fitted(model, sides, case)
 
 
@@ -151,6 +113,15 @@ def _warn_before_fitting(model: Model, sides: list[Side], x: torch.Tensor, y: to
                 "If their units are unrelated, add --set standardise=true",
                 spreads.max() / spreads.min(),
             )
+
+
+def _warn_of_lengths(model: Model, side: Side, y: torch.Tensor) -> None:
+    if isinstance(model.map, Aligner) and not model.map.orthogonal and not equally_long(y[:2000]):
+        log.warning(
+            "the rows of %s differ in length, but outputs have unit length. They suit a search by "
+            "cosine, not one by dot product or distance",
+            side.input.name,
+        )
 
 
 def _warn_of_range(model: Model, side: Side, x: torch.Tensor) -> None:

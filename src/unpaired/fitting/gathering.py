@@ -10,12 +10,12 @@ import torch
 from unpaired.autoencoder.model import size_for
 from unpaired.checks import coordinates
 from unpaired.core.errors import InputError
-from unpaired.fitting import choice, holding, options, pictures
+from unpaired.fitting import choice, columns, holding, options, pictures
 from unpaired.fitting.choice import Choice
 from unpaired.fitting.options import DataSettings
 from unpaired.fitting.request import Request
-from unpaired.fitting.rows import Side, read_sides
-from unpaired.formats import Reading, Selection, matching, open_input
+from unpaired.fitting.rows import Side, read_classes, read_sides, screened
+from unpaired.formats import Format, Layout, Reading, Selection, matching
 from unpaired.maps import Aligner, Map
 from unpaired.maps.pixels import PixelMap
 from unpaired.model.domain import Domain
@@ -24,6 +24,7 @@ from unpaired.transport import plugins
 
 PAIRED_WORDS = 200_000  # Known pairs may name words this far down the list.
 LATER_ROWS = 2000  # Of those that an alignment leaves unfitted, how many are judged.
+QUERIES, FEWEST_QUERIES = 5000, 20
 LISTED = 50
 
 
@@ -34,6 +35,8 @@ class Gathering:
         choice, map: the method with its reason, and its unfitted map.
         sides, pairs: the rows of each input, and the known pairs as positions among them.
             For a flow on pixels there are none: `photographs.fit` reads the pictures.
+        labels, classes, attribute: the rows' classes, their names, and what the probe reads.
+        queries: a sample of the source's queries.
         cost: the user's own cost function.
         uncovered: sentences on rows that were left out.
     """
@@ -44,26 +47,42 @@ class Gathering:
         self.cost = cost if callable(cost := self.settings.get("cost")) else None
         if self.cost:
             self.settings["cost"] = plugins.name_of(self.cost)
-        readings = options.for_each_side(options.take(self.settings, Reading), request.use)
-        data = options.take(self.settings, DataSettings)
+        given = dict(zip((*SIDES, "queries"), (request.source, request.target, request.queries)))
+        count = 2 if request.queries is None else 3
+        readings = options.for_each_side(options.take(self.settings, Reading), request.use, count)
+        data, probed = options.take(self.settings, DataSettings), self.settings.pop("probe", None)
+        if probed is not None and self.settings.setdefault("cost", "probe") != "probe":
+            raise InputError("--set: probe names the attribute for --cost probe alone.")
         self.data = DataSettings.parse(data, "--set")
-        self.inputs = [
-            open_input(given, Reading.parse(reading, "--set"), name)
-            for given, reading, name in zip((request.source, request.target), readings, SIDES)
-        ]
-        options.refuse_idle(readings[0] | data, self.inputs)
+        aside = columns.names_in(request.labels, request.known.on, probed)
+        opened = options.open_inputs(given, readings, aside)
+        self.inputs = opened[:2]
+        options.refuse_idle(readings[0] | data, opened)
+        self.known = request.known.numbered(self.inputs)
         self.choice, self.map, self.sides = self._choose_and_read()
         for name, side in zip(SIDES, self.sides):
             _describe(name, side, request.say)
         self.pairs = self._locate_pairs(self.sides) if self.sides else None
+        self.labels, self.classes = read_classes(self.sides, request.labels, "--labels")
+        self.attribute = read_classes(self.sides, probed, "--set probe")[0]
+        self.queries = self._read_queries(opened[2]) if count == 3 else None
+        if self.labels:
+            counts = (
+                f"{(own >= 0).sum()} of the {side}'s rows" for own, side in zip(self.labels, SIDES)
+            )
+            request.say(f"Labels: {len(self.classes)} classes, for {' and '.join(counts)}.")
 
     def _choose_and_read(self) -> tuple[Choice, Map[Any], list[Side]]:
         request, paired = self.request, bool(self.request.known)
         chosen = choice.by_request(request.method, self.settings, self.inputs, paired=paired)
+        if chosen is None and request.queries is not None:
+            chosen = Choice("procrustes", "because queries are embeddings")
         if chosen is None and all(one.holds_pictures for one in self.inputs):
             chosen = pictures.choose(self.inputs, request)
         mapping = self._make(chosen) if chosen else None
         if chosen and isinstance(mapping, PixelMap):
+            if request.labels is not None or request.balanced is False:
+                raise InputError("pixels takes neither --labels nor --unbalanced. Leave it out.")
             return chosen, mapping, []
         self.layouts = list(
             matching.agree(*self.inputs, shared=not isinstance(mapping, Aligner), paired=paired)
@@ -77,6 +96,9 @@ class Gathering:
         if chosen is None or mapping is None:
             sides = self._read(Selection(scattered=self.data.max_rows))
             chosen = choice.by_evidence(self._compare(sides), self.settings)
+            if request.labels is not None:
+                count = min(len(side.sample.rows) for side in sides)
+                chosen = choice.with_labels(chosen, count, self.layouts[0].dimensions)
             mapping = self._make(chosen)
         if isinstance(mapping, Aligner):
             widths = self.layouts[0].dimensions, self.layouts[1].dimensions
@@ -84,13 +106,17 @@ class Gathering:
             count = mapping.rows_for(widths) if all(widths) else mapping.requested.rows
             return chosen, mapping, self._read_to_align(count, sides)
         sides = sides or self._read(Selection(scattered=self.data.max_rows))
-        for number, side in enumerate(sides) if not self.inputs[0].holds_pictures else ():
-            self._encode_plainly(side)
-            sides[number], said = side.without_far_rows()
-            self.uncovered += said
+        if not self.inputs[0].holds_pictures:
+            sides, self.uncovered = screened(sides, [Domain(), Domain()])
         return chosen, mapping, sides
 
     def _make(self, chosen: Choice) -> Map[Any]:
+        words = any(one.holds_words for one in self.inputs)
+        asked = self.request.method is not None and self.request.queries is None
+        if chosen.method == "procrustes" and not (asked or words):
+            self.settings.setdefault("orthogonal", False)
+        if self.request.queries is not None and chosen.method != "procrustes":
+            raise InputError(f"--queries: {chosen.method} takes none. Use --method procrustes.")
         mapping = options.make_map(chosen.method, self.settings, paired=bool(self.request.known))
         if not self.cost and ":" in (name := self.settings.get("cost", "")):
             self.cost = plugins.find_cost(name, "--cost")
@@ -99,7 +125,7 @@ class Gathering:
 
     def _read(self, selection: Selection) -> list[Side]:
         selection = replace(selection, seed=self.seed % 2**64)
-        sides = read_sides(self.inputs, self.layouts, selection, self.request.known)
+        sides = read_sides(self.inputs, self.layouts, selection, self.known)
         if self.request.test_rows is None:
             return sides
         return [
@@ -122,6 +148,15 @@ class Gathering:
             return self._read(Selection(scattered=count))
         return sides
 
+    def _read_queries(self, given: Format) -> torch.Tensor:
+        sample = given.sample(given.adopt(self.sides[0].layout), Selection(scattered=QUERIES))
+        if len(sample.rows) < FEWEST_QUERIES:
+            raise InputError(
+                f"--queries: {len(sample.rows)} are too few to find their centre. Give at least "
+                f"{FEWEST_QUERIES}, or none."
+            )
+        return Domain().encode(sample.rows, given.name, sample.place)
+
     def _compare(self, sides: list[Side]) -> coordinates.Coordinates:
         x, y = map(self._encode_plainly, sides)
         return coordinates.compare(
@@ -134,7 +169,7 @@ class Gathering:
     def _locate_pairs(self, sides: list[Side]) -> np.ndarray | None:
         if not self.request.known:
             return None
-        found = self.request.known.among(sides[0].sample, sides[1].sample)
+        found = self.known.among(sides[0].sample, sides[1].sample)
         self.request.say(
             f"Known pairs: {len(found.rows)}, covering {found.coverage:.1f}% of the listed sources."
         )
@@ -147,6 +182,10 @@ def _describe(name: str, side: Side, say: Callable[[str], None]) -> None:
     share = f" of {sample.total}" if count < sample.total else ""
     part = f", {layout.part}" if layout.part else ""
     say(f"{name.title()}: {count}{share} samples of size {shape} from {side.input.name}{part}")
+    describe_layout(layout, say)
+
+
+def describe_layout(layout: Layout, say: Callable[[str], None]) -> None:
     passed = [f"{column} ({reason})" for column, reason in layout.passed.items()]
     for title, entries in (("Fitted columns", layout.columns), ("Passed through", passed)):
         if entries:

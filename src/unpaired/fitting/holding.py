@@ -15,7 +15,7 @@ from unpaired.maps import Aligner, Map
 HELD_SHARE, MOST_HELD = 0.1, 1000
 ENOUGH_ROWS = 1000  # With fewer, the fit needs them all and a tenth would say little.
 ENOUGH_TO_ALIGN = 5000
-ENOUGH_PAIRS = 100
+ENOUGH_PAIRS, MOST_HELD_PAIRS = 100, 200
 GROUPED = 0.05  # The mean cosine between successive rows from which a file counts as sorted.
 
 
@@ -54,7 +54,8 @@ def split(
     seed: int,
 ) -> Split:
     random = np.random.default_rng(seed % 2**64)
-    used, spared = (None, None) if pairs is None else _split_pairs(pairs, random)
+    most = MOST_HELD if sides[0].input.holds_words else MOST_HELD_PAIRS
+    used, spared = (None, None) if pairs is None else _split_pairs(pairs, most, random)
     orders, helds = [], []
     for number, (side, points) in enumerate(zip(sides, rows)):
         order, held = np.arange(len(points)), np.zeros(len(points), bool)
@@ -85,13 +86,13 @@ def _held_rows(mapping: Map[Any], count: int, random: np.random.Generator) -> np
 
 
 def _split_pairs(
-    pairs: np.ndarray, random: np.random.Generator
+    pairs: np.ndarray, most: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The pairs to fit, and any that are held back. A source's translations stay together."""
     sources = np.unique(pairs[:, 0])
     if len(sources) < ENOUGH_PAIRS:
         return pairs, None
-    count = min(MOST_HELD, int(HELD_SHARE * len(sources)))
+    count = min(most, int(HELD_SHARE * len(sources)))
     held = np.isin(pairs[:, 0], random.permutation(sources)[:count])
     return pairs[~held], pairs[held]
 

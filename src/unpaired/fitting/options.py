@@ -10,10 +10,10 @@ from unpaired.autoencoder.model import Size
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
 from unpaired.core.settings import Settings, unknown
-from unpaired.formats import Format, Reading
+from unpaired.formats import Format, Reading, open_input
 from unpaired.transport import costs
 
-Use = str | Sequence[str] | tuple[Sequence[str], Sequence[str]] | None
+Use = str | Sequence[str] | Sequence[Sequence[str]] | None
 
 
 class DataSettings(Settings):
@@ -29,19 +29,36 @@ def take(settings: dict[str, Any], kind: type[Settings]) -> dict[str, Any]:
     return {key: settings.pop(key) for key in list(settings) if key in kind.model_fields}
 
 
-def for_each_side(reading: Mapping[str, Any], use: Use) -> list[dict[str, Any]]:
-    """The options of `Reading` for the source and for the target."""
+def for_each_side(reading: Mapping[str, Any], use: Use, count: int = 2) -> list[dict[str, Any]]:
+    """The options of `Reading` for each of `count` inputs."""
     common = {
         key: [v] if key == "ignore" and isinstance(v, str) else v for key, v in reading.items()
     }
     if not use:
-        return [common, common]
+        return [common] * count
     names = [use] if isinstance(use, str) else list(use)
     if all(isinstance(name, str) for name in names):
-        return [common | {"use": names}] * 2
-    if len(names) > 2:
-        raise InputError("--use: give it once for both inputs, or once for each.")
-    return [common | {"use": [n] if isinstance(n, str) else list(n)} for n in (names * 2)[:2]]
+        return [common | {"use": names}] * count
+    if len(names) not in (1, count):
+        raise InputError(
+            f"--use: give it once for all the inputs, or once for each of the {count}."
+        )
+    return [
+        common | {"use": [n] if isinstance(n, str) else list(n)} for n in (names * count)[:count]
+    ]
+
+
+def open_inputs(
+    data: Mapping[str, Any], readings: Sequence[Mapping[str, Any]], aside: Sequence[str]
+) -> list[Format]:
+    """The inputs by their names. Columns that are set `aside`, such as labels, are not fitted."""
+    inputs = []
+    for (name, given), reading in zip(data.items(), readings):
+        one = open_input(given, Reading.parse(reading, "--set"), name)
+        if "ignore" in one.options and (own := list(filter(None, map(one.find_column, aside)))):
+            one = open_input(given, one.reading.replace(ignore=[*one.reading.ignore, *own]), name)
+        inputs.append(one)
+    return inputs
 
 
 def refuse_idle(given: Mapping[str, Any], inputs: Sequence[Format]) -> None:

@@ -12,9 +12,11 @@ import numpy as np
 from unpaired.checks.outliers import far_cells
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
+from unpaired.fitting import columns
 from unpaired.formats import Format, Layout, Sample, Selection
 from unpaired.formats.pairs import Pairs, locate, paired_rows
 from unpaired.model.coders import as_tensor
+from unpaired.model.domain import Domain
 
 FAR_SHARE = 0.01  # More rows than this are a group, not accidents.
 
@@ -23,17 +25,22 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Known:
-    """Known pairs as a user gives them: a file, (n, 2) row numbers, or row i with row i."""
+    """Known pairs as a user gives them: a file, (n, 2) row numbers, row i with row i, or ids."""
 
     pairs: Any = None
     paired: bool = False
+    on: str | None = None
 
     def __post_init__(self) -> None:
-        if self.paired and self.pairs is not None:
-            raise InputError("give --pairs or --paired, not both.")
+        if self.paired + (self.pairs is not None) + (self.on is not None) > 1:
+            raise InputError("give --pairs or --paired or --pair-on, not both.")
 
     def __bool__(self) -> bool:
-        return self.paired or self.pairs is not None
+        return self.paired or self.pairs is not None or self.on is not None
+
+    def numbered(self, inputs: Sequence[Format]) -> "Known":
+        """With ids turned into row numbers."""
+        return self if self.on is None else Known(columns.matching_rows(*inputs, name=self.on))
 
     @property
     def path(self) -> Path | None:
@@ -83,17 +90,9 @@ class Side:
 
     def keeping(self, positions: np.ndarray) -> Self:
         """With only the rows at these rising positions."""
-        whole = self.sample
-        if len(positions) == len(whole.rows):
+        if len(positions) == len(self.sample.rows):
             return self
-        part = Sample(
-            whole.rows[positions],
-            whole.taken[positions],
-            whole.total,
-            _shifted(whole.place, positions),
-            [whole.names[i] for i in positions] if whole.names else [],
-        )
-        return replace(self, sample=part)
+        return replace(self, sample=self.sample.part(positions))
 
     def without_far_rows(self) -> tuple[Self, list[str]]:
         """Leave out the few rows with a number far from all others, and say so in a sentence."""
@@ -129,5 +128,25 @@ def read_sides(
     return [Side(inputs[side], layouts[side], samples[side]) for side in (0, 1)]
 
 
-def _shifted(place: Any, positions: np.ndarray) -> Any:
-    return lambda row, column: place(int(positions[row]), column)
+def screened(sides: Sequence[Side], domains: Sequence[Domain]) -> tuple[list[Side], list[str]]:
+    """Without far rows, and sentences on those. A cell that is no measurement at all is refused."""
+    kept, said = [], []
+    for side, domain in zip(sides, domains):
+        domain.encode(side.sample.rows, side.input.name, side.sample.place)
+        side, sentences = side.without_far_rows()
+        kept.append(side)
+        said += sentences
+    return kept, said
+
+
+def read_classes(
+    sides: Sequence[Side], given: Any, flag: str
+) -> tuple[list[np.ndarray] | None, list[str]]:
+    """The class of each row that was read, from the columns that `given` names, and the names."""
+    if given is None:
+        return None, []
+    found = columns.read_each([side.input for side in sides], given, flag)
+    return columns.classes(
+        [columns.at(column, side.input, side.sample, flag) for column, side in zip(found, sides)],
+        flag,
+    )

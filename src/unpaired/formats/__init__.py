@@ -14,6 +14,7 @@ __all__ = ["Format", "Journey", "Layout", "Reading", "Sample", "Selection", "ope
 
 # Asked in this order, and imported only when asked.
 FORMATS = (
+    "annotated:Annotated",
     "arrays:Array",
     "arrays:NamedArrays",
     "vectors:WordVectors",
@@ -25,6 +26,8 @@ FORMATS = (
 
 def open_input(data: Any, reading: Reading | None = None, name: str = "input") -> Format:
     """The format of a path or of an object in memory, which messages call `name`."""
+    if isinstance(data, Format):
+        return data
     if isinstance(data, str | PathLike) and not (data := Path(data)).exists():
         raise InputError(f"{data}: no such file or folder.")
     for entry in FORMATS:
@@ -34,6 +37,6 @@ def open_input(data: Any, reading: Reading | None = None, name: str = "input") -
             return kind(data, reading or Reading(), name)
     raise InputError(
         f"{data}: not a kind of input that is known by its name. Give a folder of images, word "
-        "vectors (.vec, .txt, .bin), an array (.npy, .npz, .safetensors) or a table (.csv, .tsv, "
-        ".parquet, .jsonl, .xlsx)."
+        "vectors (.vec, .txt, .bin), an array (.npy, .npz, .safetensors), a table (.csv, .tsv, "
+        ".parquet, .jsonl, .xlsx) or AnnData (.h5ad)."
     )

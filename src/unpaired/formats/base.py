@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from unpaired.core.errors import InputError
+from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
 
@@ -35,6 +36,17 @@ class Sample:
     total: int
     place: Place
     names: list[str] = field(default_factory=list)
+
+    def part(self, positions: np.ndarray) -> "Sample":
+        """The rows at these rising positions."""
+        place = self.place  # The whole sample must not be kept alive for it.
+        return Sample(
+            self.rows[positions],
+            self.taken[positions],
+            self.total,
+            lambda row, column: place(int(positions[row]), column),
+            [self.names[i] for i in positions] if self.names else [],
+        )
 
 
 @dataclass(frozen=True)
@@ -117,6 +129,20 @@ class Format(ABC):
             raise InputError(
                 f"{self.name}: {found} dimensions, but the model takes {fitted.dimensions}.{hint}"
             )
+
+    def column_names(self) -> list[str]:
+        """The names of whatever could say something of each row, such as its class."""
+        return []
+
+    def find_column(self, name: str) -> str | None:
+        """Which of `column_names` a user means: as typed, or the only one in another case."""
+        names = self.column_names()
+        alike = [own for own in names if own.strip().casefold() == name.strip().casefold()]
+        return name if name in names else alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str) -> Column:
+        """One of `column_names`, for every row."""
+        raise NotImplementedError
 
     def writes_folder(self, output: Path) -> bool:
         """Whether `rewrite` makes a folder at `output`, rather than a file."""

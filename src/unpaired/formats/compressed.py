@@ -23,6 +23,11 @@ def ending(path: Path) -> str:
     return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
 
 
+def stem(path: Path) -> str:
+    """The name without its suffix, and without that of any compression."""
+    return (path.with_suffix("") if is_compressed(path) else path).stem
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[io.BufferedReader]:
     with path.open("rb", buffering=2**20) as file:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from unpaired.core.errors import InputError
+from unpaired.formats.annotated import Annotated, agree_on_genes
 from unpaired.formats.base import Format
 from unpaired.formats.layout import Layout
 
@@ -28,6 +29,8 @@ def agree(
         from unpaired.formats.images import agree_on_pictures
 
         return agree_on_pictures(source.survey(), target.survey())
+    if shared and (isinstance(source, Annotated) or isinstance(target, Annotated)):
+        return agree_on_genes(source, target)
     tables = [cast("Table", side) for side in (source, target) if "columns" in side.options]
     if tables:  # Only then are the libraries for tables loaded.
         from unpaired.formats.tables import agreement

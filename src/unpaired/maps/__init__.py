@@ -9,9 +9,19 @@ from unpaired.core.settings import unknown
 from unpaired.maps._aligner import Aligner
 from unpaired.maps._base import Map
 from unpaired.maps._euler_map import EulerMap
+from unpaired.maps._groups import thinned
 from unpaired.maps._shared_space import CostMap, SharedSpaceMap
 
-__all__ = ["Aligner", "CostMap", "EulerMap", "Map", "SharedSpaceMap", "method", "method_names"]
+__all__ = [
+    "Aligner",
+    "CostMap",
+    "EulerMap",
+    "Map",
+    "SharedSpaceMap",
+    "method",
+    "method_names",
+    "thinned",
+]
 
 
 def method_names() -> list[str]:

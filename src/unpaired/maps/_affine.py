@@ -15,6 +15,12 @@ class AffineMap(SharedSpaceMap[SpaceSettings]):
 
     settings_class = SpaceSettings
 
+    def affine(self, reverse: bool) -> tuple[Tensor, Tensor]:
+        if not reverse:
+            return self.network.weight.T, self.network.bias
+        inverse = torch.linalg.pinv(self.network.weight).T
+        return inverse, -self.network.bias @ inverse
+
     @abstractmethod
     def _solve(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         """A and b."""

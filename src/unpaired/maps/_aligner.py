@@ -9,19 +9,23 @@ from typing import Annotated, TypeVar
 import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
+from torch.nn import functional
 
 from unpaired.alignment.orthogonal import refine, rotated
 from unpaired.core.errors import InputError
 from unpaired.core.limits import BOUNDED_ALIGNMENT, FEWEST_ROWS, MOST_ALIGNED_DIMENSIONS
 from unpaired.core.settings import Settings
+from unpaired.maps import _groups
 from unpaired.maps._base import Map
 from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
 from unpaired.transport.frames import Sphere
+from unpaired.transport.proportions import Shares
 from unpaired.transport.wide import blocks, by_blocks, leading_axes
 
 PRINCIPAL_AXES = 1024  # In which a very wide side is searched, unless the other needs more.
+GUIDING_ROWS = 2000
 HELD_NUMBERS = 36_000_000  # In one copy of a side's rows, of which a fit holds several.
 
 log = logging.getLogger(__name__)
@@ -45,17 +49,32 @@ class Aligner(Map[S]):
     """x ↦ xQ between two `Sphere` frames. Copies of a row count once, and zero rows not at all."""
 
     @property
+    def orthogonal(self) -> bool:
+        """Whether Q is all there is, so that the map keeps angles and the reverse undoes it."""
+        return True
+
+    @property
     def matrix(self) -> Tensor:
         return self.parts["linear"].get_buffer("matrix")
 
     def sphere(self, side: int) -> Sphere:
         return self.parts[SIDES[side]]  # type: ignore[return-value]
 
+    def way(self, reverse: bool) -> tuple[Sphere, Tensor, Sphere]:
+        """The frame that rows leave, the matrix, and the frame in which they arrive."""
+        return self.sphere(reverse), self.linear(reverse), self.sphere(not reverse)
+
+    def linear(self, reverse: bool) -> Tensor:
+        """The matrix of one direction."""
+        return self.matrix.T if reverse else self.matrix
+
+    def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
+        return _groups.shares_in_two_spaces(problem)
+
     def meet(self, x: Tensor, y: Tensor, *, reverse: bool = False) -> tuple[Tensor, Tensor]:
         """Unit rows of both domains in one space; with `reverse`, `x` is from the target."""
         self.move(x[:1], reverse=reverse), self.move(y[:1], reverse=not reverse)  # Checks shapes.
-        matrix = self.matrix.T if reverse else self.matrix
-        mapped = rotated(self.sphere(reverse)(x.to(self.device)), matrix)
+        mapped = rotated(self.sphere(reverse)(x.to(self.device)), self.linear(reverse))
         return mapped, self.sphere(not reverse)(y.to(self.device))
 
     def check_memory(self, dimensions: tuple[int, int]) -> None:
@@ -96,8 +115,12 @@ class Aligner(Map[S]):
         widths = _searched(problem.dimensions)
         self._build(widths)
         self.parts.to(run.device)
-        x, y = (self._space(problem, side, widths[side]) for side in (0, 1))
+        shares = self.shares(problem)
+        kept = _groups.thinned(shares) if shares else (None, None)
+        x, y = (self._space(problem, side, widths[side], kept[side]) for side in (0, 1))
         known = None
+        if shares and self.takes_pairs:
+            known = _group_centres(x, y, shares)
         if problem.pairs is not None:
             most = max(self.settings.rows, _affordable(problem.dimensions))
             known = _partners(x, y, problem.pairs, most)
@@ -108,9 +131,12 @@ class Aligner(Map[S]):
             matrix = matrix if x.axes is None else x.axes @ matrix
             setattr(linear, name, matrix if y.axes is None else matrix @ y.axes.T)
 
-    def _space(self, problem: Problem, side: int, width: int) -> "_Space":
+    def _space(self, problem: Problem, side: int, width: int, kept: Tensor | None) -> "_Space":
         rows = problem.domains[side]
-        leading = distinct(first_directions(rows))[: self.settings.rows]
+        leading = distinct(first_directions(rows))
+        if kept is not None:
+            leading = leading[torch.isin(leading, kept)]
+        leading = leading[: self.settings.rows]
         if len(leading) < 2:
             raise InputError(
                 f"{SIDES[side]}: its rows are all zero or all alike. Export them again."
@@ -123,8 +149,8 @@ class Aligner(Map[S]):
         return space
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
-        matrix = self.matrix.T if reverse else self.matrix
-        return self.sphere(not reverse).restore(self.sphere(reverse)(rows) @ matrix)
+        start, matrix, end = self.way(reverse)
+        return end.restore(start(rows) @ matrix)
 
 
 @dataclass(frozen=True)
@@ -158,6 +184,17 @@ def _partners(x: _Space, y: _Space, pairs: Tensor, most: int) -> tuple[Tensor, T
     firsts = first_directions(by_blocks(joined, pairs, x.rows.shape[1] + y.rows.shape[1]))
     sources, targets = pairs[distinct(firsts)].T
     return x.at(sources), y.at(targets)
+
+
+def _group_centres(x: _Space, y: _Space, shares: tuple[Shares, Shares]) -> tuple[Tensor, Tensor]:
+    """The centres of each row's group on both sides, which stand in for known pairs."""
+    count = int(max(side.groups.max() for side in shares)) + 1
+    sums = [
+        functional.one_hot(side.groups[space.leading], count).T.float() @ space.at(space.leading)
+        for space, side in zip((x, y), shares)
+    ]
+    groups = shares[0].groups[x.leading[:GUIDING_ROWS]]
+    return functional.normalize(sums[0])[groups], functional.normalize(sums[1])[groups]
 
 
 def _large(dimensions: tuple[int, int]) -> bool:

@@ -11,6 +11,7 @@ from unpaired.core.errors import InputError, RunError
 from unpaired.core.settings import Settings
 from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
+from unpaired.transport.proportions import Shares
 
 S = TypeVar("S", bound=Settings)
 CHUNK_ROWS, CHUNK_NUMBERS = 4096, 2**22  # The most that is mapped at once.
@@ -23,6 +24,8 @@ class Map(ABC, Generic[S]):
         has_path: whether rows can stop part of the way.
         takes_pairs, needs_pairs: whether it can, and whether it must, be given known pairs.
         can_overfit: whether it may do better on its own rows than on others.
+        couples_by_class: whether classes decide which rows meet, and not only how they count.
+        averages: whether its outputs are means of rows, and so need not look like real ones.
         requested: the settings that were asked for. Every fit starts from them.
         settings: the same, with what the last fit worked out from the data.
         parts: everything that is learnt.
@@ -34,6 +37,8 @@ class Map(ABC, Generic[S]):
     takes_pairs: ClassVar[bool] = False
     needs_pairs: ClassVar[bool] = False
     can_overfit: ClassVar[bool] = True
+    couples_by_class: ClassVar[bool] = False
+    averages: ClassVar[bool] = False
 
     def __init__(self, **settings: Any) -> None:
         self.requested = self.settings = self.settings_class.parse(settings)
@@ -76,6 +81,10 @@ class Map(ABC, Generic[S]):
             )
         chunks = rows.split(min(CHUNK_ROWS, CHUNK_NUMBERS // max(self.dimensions)))
         return torch.cat([self._move(chunk.to(self.device), reverse, time) for chunk in chunks])
+
+    def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
+        """How each side's rows count towards equal proportions, unless they all count alike."""
+        return None
 
     def check_time(self, time: float) -> None:
         if not 0 <= time <= 1:

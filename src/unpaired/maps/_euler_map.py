@@ -35,6 +35,9 @@ class EulerMap(CostMap[S]):
         twin.settings = self.settings.replace(inverse="explicit")
         return twin
 
+    def solves(self, reverse: bool) -> bool:
+        return reverse and self.settings.inverse == "exact"
+
     def _carry(self, points: Tensor, reverse: bool, time: float) -> Tensor:
         layers = self.settings.layers
         if not reverse:

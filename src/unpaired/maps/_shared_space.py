@@ -11,11 +11,13 @@ from torch import Tensor, nn
 
 from unpaired.core.errors import ConvergenceWarning, InputError
 from unpaired.core.settings import Settings
+from unpaired.maps import _groups
 from unpaired.maps._base import Map
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.transport import costs
 from unpaired.transport.frames import Standardisation, enough_components
+from unpaired.transport.proportions import Shares
 
 
 class SpaceSettings(Settings):
@@ -65,6 +67,27 @@ class SharedSpaceMap(Map[S]):
         """What the map should keep low, between standardised points."""
         return costs.Norm()
 
+    def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
+        if problem.labels is None and problem.balanced is not False:
+            return None
+        return _groups.shares_in_one_space(self.framed(problem))
+
+    def carry(self, points: Tensor, reverse: bool) -> Tensor:
+        """Where standardised points arrive."""
+        return self._carry(points, reverse, 1.0)
+
+    def affine(self, reverse: bool) -> tuple[Tensor, Tensor] | None:
+        """A and b, if standardised points arrive at xA + b."""
+        return None
+
+    def solves(self, reverse: bool) -> bool:
+        """Whether this direction searches for each row's answer, with no formula for it."""
+        return False
+
+    def _classified(self, framed: Problem) -> Problem:
+        """With the classes that `_train` needs."""
+        return _groups.classified(framed) if self.couples_by_class else framed
+
     @abstractmethod
     def _network(self, dimensions: int) -> nn.Module: ...
 
@@ -93,7 +116,16 @@ class SharedSpaceMap(Map[S]):
         )
         with run.seeded():
             self.parts["network"] = self._network(self.frame.dimensions).to(run.device)
-        self._train(self.framed(problem), run)
+        framed = self.framed(problem)
+        if not (problem.labels is None or self.couples_by_class or _groups.known_classes(framed)):
+            raise InputError(
+                f"--labels: {self.name} can only weigh classes that are known on both sides. "
+                "Use --method matching or barycentric."
+            )
+        if shares := _groups.shares_in_one_space(framed):
+            random = torch.Generator().manual_seed(int(run.indices(2**62, 1)))
+            framed = _groups.evened(framed, shares, random)
+        self._train(self._classified(framed), run)
 
     def _components(self, problem: Problem) -> int | None:
         count, dimensions = min(map(len, problem.domains)), problem.dimensions[0]
@@ -133,16 +165,15 @@ class CostMap(SharedSpaceMap[C]):
 
     def _resolve_cost(self, framed: Problem) -> costs.Cost:
         """`cost`, after working out the probe's weights."""
-        (x, y), weights = framed.domains, self.settings.weights
+        x, weights = framed.source, self.settings.weights
         costs.check_name(self.settings.cost)
         if self.settings.cost == "probe" and weights is None:
-            domain = torch.arange(len(x) + len(y)) >= len(x)
-            weights = costs.probe_weights(torch.cat([x, y]), domain).tolist()
+            weights = _probe_weights(framed).tolist()
             self.settings = self.settings.replace(weights=weights)
         if weights is not None and len(weights) != x.shape[1]:
             raise InputError(f"weights: {len(weights)} given for {x.shape[1]} dimensions.")
         if weights is not None and not any(weights):
-            cause = "the domains differ in every column, so the probe leaves none with any weight"
+            cause = "the probe reads from every column, so it leaves none with any weight"
             raise InputError(
                 f"cost: {cause if self.settings.cost == 'probe' else 'every weight is zero'}, and "
                 "nothing would hold the map in place. Use the cost euclidean, or give weights."
@@ -153,3 +184,18 @@ class CostMap(SharedSpaceMap[C]):
         if self.settings.weights and not self.settings.components:
             return None  # The weights belong to the user's own columns.
         return super()._components(problem)
+
+
+def _probe_weights(framed: Problem) -> Tensor:
+    """Zero for the coordinates that show the attribute or, if none is given, the domain."""
+    rows = torch.cat(framed.domains).cpu()
+    values = (torch.arange(len(rows)) >= len(framed.source)).long()
+    if framed.attribute is not None:
+        values = torch.cat(framed.attribute).cpu()
+        rows, values = rows[values >= 0], values[values >= 0]
+    kinds = values.unique()
+    if len(kinds) < 2:
+        raise InputError("probe: the attribute has one value only, so nothing can be probed.")
+    probed = kinds[1:] if len(kinds) == 2 else kinds
+    free = torch.stack([costs.probe_weights(rows, values == kind) > 0 for kind in probed]).all(0)
+    return free * (len(free) / max(1, int(free.sum())))

@@ -13,6 +13,7 @@ from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent
 from unpaired.transport import couplings
+from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.costs import Cost, FeatureDistance, Norm, squared_distances
 
 MOST_NOISE = 0.3
@@ -45,6 +46,7 @@ class MatchingMap(EulerMap[MatchingSettings]):
 
     name = "matching"
     settings_class = MatchingSettings
+    couples_by_class = True
 
     def _network(self, dimensions: int) -> nn.Module:
         field = SmoothField(dimensions, self.settings.width, self.settings.layers)
@@ -53,7 +55,7 @@ class MatchingMap(EulerMap[MatchingSettings]):
 
     def _train(self, problem: Problem, run: Run) -> None:
         x, y = problem.domains
-        pairs = self._couple(self._resolve_cost(problem), x, y, run)
+        pairs = self._couple(self._resolve_cost(problem), problem, run)
         noise = self.settings.noise
         if noise is None:  # Codes of pictures lie on thin sheets, which their spacing understates.
             noise = MOST_NOISE if problem.pictures else _spacing(x)
@@ -73,8 +75,9 @@ class MatchingMap(EulerMap[MatchingSettings]):
         run.loop("matching", s.steps, step, {"field": field, "descent": descent})
 
     @torch.no_grad()
-    def _couple(self, cost: Cost, x: Tensor, y: Tensor, run: Run) -> Tensor:
+    def _couple(self, cost: Cost, problem: Problem, run: Run) -> Tensor:
         """Row numbers (source, target), drawn from the couplings of random blocks of rows."""
+        x, y = problem.domains
         if isinstance(cost, FeatureDistance):
             x, y = (torch.cat([cost.features(part) for part in rows.split(128)]) for rows in (x, y))
             cost = Norm()
@@ -85,6 +88,9 @@ class MatchingMap(EulerMap[MatchingSettings]):
         def step(i: int) -> dict[str, Tensor]:
             sources, targets = run.permutation(len(x))[:count], run.permutation(len(y))[:count]
             matrix = cost.matrix(x[sources], y[targets])
+            if problem.labels is not None:
+                differ = problem.labels[0][sources, None] != problem.labels[1][targets]
+                matrix = matrix + (matrix.max() - matrix.min()) * differ
             plan = self._plan(matrix)
             partners = torch.multinomial(plan, 1, generator=run.generator)[:, 0]
             pairs[i] = torch.stack([sources, targets[partners]], dim=1)
@@ -108,5 +114,6 @@ class MatchingMap(EulerMap[MatchingSettings]):
 def _spacing(rows: Tensor) -> float:
     """The distance for each dimension between near rows: the gaps that the field must bridge."""
     some = rows[:: len(rows) // 2000 + 1]
+    some = some[distinct(first_copies(some))]
     nearest = squared_distances(some, some).fill_diagonal_(torch.inf).amin(1)
     return min(MOST_NOISE, float(nearest.median() / rows.shape[1]) ** 0.5)

@@ -12,6 +12,7 @@ from unpaired.networks.convex import ConvexPotential, conjugate
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent, averaged
+from unpaired.transport.copies import first_copies
 from unpaired.transport.frames import Balance
 
 TRAINING_TOLERANCE = 3e-3
@@ -44,6 +45,9 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
 
     name = "potential"
     settings_class = PotentialSettings
+
+    def solves(self, reverse: bool) -> bool:
+        return reverse
 
     def _network(self, dimensions: int) -> nn.Module:
         potential = ConvexPotential(dimensions, self.settings.width)
@@ -114,7 +118,11 @@ def _roughness(f: ConvexPotential, x: Tensor, values: Tensor, run: Run) -> Tenso
 
 
 def _split(rows: Tensor, run: Run) -> tuple[Tensor, Tensor]:
+    """Rows to hold out, and the others. Copies of a row stay together."""
     shuffled, held = run.subset(rows, len(rows)), min(HELD_OUT, max(2, len(rows) // 6))
+    firsts = first_copies(shuffled)
+    if firsts.bincount().max() <= held // 4:
+        shuffled = shuffled[firsts.argsort(stable=True)]
     return shuffled[:held], shuffled[held:]
 
 

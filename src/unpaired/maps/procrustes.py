@@ -9,13 +9,17 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.alignment import signs, starts
+from unpaired.alignment import signs, soft, starts
 from unpaired.alignment.consensus import WIDEST, consensus
-from unpaired.alignment.orthogonal import project, refine, self_learn
+from unpaired.alignment.orthogonal import procrustes, project, refine, rotated, self_learn
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
+from unpaired.core.errors import InputError
+from unpaired.core.limits import BOUNDED_ALIGNMENT
 from unpaired.maps._aligner import Aligner, AlignerSettings, RowCount
+from unpaired.problem import Problem
 from unpaired.training.loop import Run
+from unpaired.transport.frames import Sphere, equally_long
 from unpaired.transport.neighbours import mutual_neighbours
 
 Start = Literal["convex", "profiles", "clusters", "consensus", "random"]
@@ -46,6 +50,9 @@ SETTLED = 0.9  # The mean cosine between where Q sends rows before and after an 
 FREQUENT_ROWS = 5000
 POLISH_ROWS = 40  # For each dimension.
 ENOUGH_PAIRS = 4  # Known pairs for each dimension, from which on they alone fix Q well.
+PAIRS_TO_START = 2  # The same for a start that a soft plan then improves.
+STRETCHED_FROM = 64  # Dimensions. Fewer are measurements, rather than embeddings.
+PULL = 0.7  # Of the target's centre that a stretched map's outputs get. All of it favours hubs.
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +60,8 @@ log = logging.getLogger(__name__)
 class ProcrustesSettings(AlignerSettings):
     rows: RowCount = 32_000
     """How many leading rows of each side are fitted."""
+    orthogonal: bool = True
+    """False lets each direction stretch and shrink axes, where that suits a search better."""
     schedule: Literal["fast", "slides"] = "fast"
     """`slides` changes the other defaults to the published sizes, with one attempt."""
     starts: Annotated[list[Start], Field(min_length=1)] = [  # noqa: RUF012
@@ -108,12 +117,90 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
     settings_class = ProcrustesSettings
     takes_pairs = True
 
+    @property
+    def orthogonal(self) -> bool:
+        return "stretch" not in self.parts
+
+    def linear(self, reverse: bool) -> Tensor:
+        if self.orthogonal:
+            return super().linear(reverse)
+        return self.parts["stretch"].get_buffer("back" if reverse else "ahead")
+
+    def way(self, reverse: bool) -> tuple[Sphere, Tensor, Sphere]:
+        start, matrix, end = super().way(reverse)
+        if self.orthogonal:
+            return start, matrix, end
+        start = start if reverse else Sphere.around(self.parts["stretch"].get_buffer("centre"))
+        return start, matrix, Sphere.around(PULL * end.centre)
+
+    def _fit(self, problem: Problem, run: Run) -> None:
+        least, most = sorted(problem.dimensions)
+        if not STRETCHED_FROM <= least <= most <= BOUNDED_ALIGNMENT and problem.queries is None:
+            self.settings = self.settings.replace(orthogonal=True)
+        if problem.queries is not None and (self.settings.orthogonal or most > BOUNDED_ALIGNMENT):
+            raise InputError(
+                "--queries needs a map that may stretch: add --set orthogonal=false. That takes "
+                f"up to {BOUNDED_ALIGNMENT} dimensions a side."
+            )
+        self._for_queries = problem.queries is not None
+        self._documents = any(equally_long(rows[:2000]) for rows in problem.domains)
+        super()._fit(problem, run)
+        if not self.orthogonal:
+            source = self.sphere(0) if problem.queries is None else Sphere.fit(problem.queries)
+            self.parts["stretch"].get_buffer("centre").copy_(source.centre)
+
     def _build(self, dimensions: tuple[int, int]) -> None:
         super()._build(dimensions)
         snapshots = torch.zeros(self.settings.snapshots, *dimensions)
         self.parts["linear"].register_buffer("snapshots", snapshots)
+        if not self.settings.orthogonal:
+            self.parts["stretch"] = soft.Stretch(dimensions)
 
     def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
+        if self.orthogonal:
+            return self._rotation(x, y, known, run)
+        spreads = soft.Spread(x), soft.Spread(y)
+        q, settled = self._beginning((x, y), spreads, known, run)
+        same = signs.indistinguishable(x, y, q) if known is None else signs.same_angles(*known)
+        unlisted = known is None or 2 * len(known[0]) < min(len(x), len(y))
+        partners = unlisted and not same and signs.have_partners(x, y, q)
+        # Nothing is gained where the spaces are alike, and a vocabulary's rows have exact partners.
+        if (same or (partners and not self._documents)) and not self._for_queries:
+            self.settings = self.settings.replace(orthogonal=True)
+            del self.parts["stretch"]
+            return self._rotation(x, y, known, run) if settled or known else q
+        if partners:
+            rows = self.settings.refine_rows
+            i, j = mutual_neighbours(rotated(x[:rows], q), y[:rows])
+            known = x[i], y[j]
+        if not settled or partners:
+            q = soft.settle((x, y), spreads, q, known, run)
+        stretch = self.parts["stretch"]
+        stretch.ahead = soft.stretched(x, spreads, q, known, self.sphere(1))
+        stretch.back = soft.stretched(y, spreads[::-1], q.T, known and known[::-1], self.sphere(0))
+        return q
+
+    def _beginning(
+        self,
+        clouds: tuple[Tensor, Tensor],
+        spreads: tuple[soft.Spread, soft.Spread],
+        known: tuple[Tensor, Tensor] | None,
+        run: Run,
+    ) -> tuple[Tensor, bool]:
+        """A rotation by the quickest way that works, and whether a soft plan has settled it."""
+        x, y = clouds
+        run.findings |= {"start": "identity" if known is None else "pairs", "attempts": 1}
+        if soft.axes_in_common(*spreads):
+            q = soft.settle(clouds, spreads, torch.eye(x.shape[1]).to(x), known, run)
+            if signs.closeness(x, y, q, run) >= PROMISING:
+                return q, True
+        if known is not None and len(known[0]) >= PAIRS_TO_START * min(x.shape[1], y.shape[1]):
+            return procrustes(*known), False
+        return self._rotation(x, y, known, run), False
+
+    def _rotation(
+        self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run
+    ) -> Tensor:
         if known is None:
             q, outcome, how = self._search(x, y, run)
         else:

@@ -2,7 +2,7 @@
 
 import inspect
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -23,16 +23,35 @@ from unpaired.training.loop import Run
 from unpaired.transport import plugins
 
 
-def pose(model: Model, x: Tensor, y: Tensor, pairs: Any = None) -> Problem:
+def pose(
+    model: Model,
+    x: Tensor,
+    y: Tensor,
+    pairs: Any = None,
+    *,
+    labels: Sequence[np.ndarray] | None = None,
+    attribute: Sequence[np.ndarray] | None = None,
+    queries: Tensor | None = None,
+) -> Problem:
     """The problem between encoded rows, on the model's device."""
-    source = model.domains[0]
+    source, device = model.domains[0], model.device
+
+    def both(given: Sequence[np.ndarray] | None) -> tuple[Tensor, Tensor] | None:
+        if given is None:
+            return None
+        return torch.tensor(given[0], device=device), torch.tensor(given[1], device=device)
+
     return Problem(
-        x.to(model.device),
-        y.to(model.device),
-        None if pairs is None else _checked(pairs, len(x), len(y)).to(model.device),
+        x.to(device),
+        y.to(device),
+        None if pairs is None else _checked(pairs, len(x), len(y)).to(device),
         model.cost,
         None if isinstance(source.coder, Plain) else source.coder.render,
         source.pictures,
+        both(labels),
+        both(attribute),
+        model.findings.get("balanced"),
+        None if queries is None else queries.to(device),
     )
 
 
@@ -46,6 +65,10 @@ def learn(model: Model, problem: Problem, checkpoints: Path | None = None) -> No
         run = Run(model.seed, model.device, folder)
         model.map.fit(problem, run)
     model.history, model.findings = run.history, run.findings
+    if problem.balanced is not None:
+        model.findings["balanced"] = problem.balanced
+    if problem.labels is not None:
+        model.findings["labels"] = True
     note_extents(model, *problem.domains)
 
 
@@ -91,7 +114,8 @@ def _key(model: Model, problem: Problem) -> str:
     code = inspect.getsource(inspect.getmodule(model.map))  # type: ignore[arg-type]
     cost = problem.cost and plugins.code_of(problem.cost)
     how = model.method, code, cost, model.map.requested.model_dump(), model.seed, model.device.type
-    return checkpoint.fingerprint(*problem.domains, problem.pairs, *how)
+    known = problem.pairs, *(problem.labels or ()), *(problem.attribute or ()), problem.queries
+    return checkpoint.fingerprint(*problem.domains, *known, problem.balanced, *how)
 
 
 def _checked(given: Any, sources: int, targets: int) -> Tensor:

@@ -18,7 +18,9 @@ from unpaired.model.coders import Coder, Functions, user_coders
 from unpaired.model.domain import Domain
 from unpaired.model.estimator import Estimator
 from unpaired.model.extent import Extent
+from unpaired.model.hub import Hub
 from unpaired.model.methods import CLASSES
+from unpaired.model.model import Model
 from unpaired.problem import SIDES
 from unpaired.training.loop import choose_device
 
@@ -29,7 +31,7 @@ def load(
     encoder: Functions = None,
     decoder: Functions = None,
     device: str | torch.device = "auto",
-) -> Estimator:
+) -> Any:
     """Read a model that `save` or `unpaired fit` wrote. No code is imported or unpickled.
 
     A model that was fitted with your own `encoder` and `decoder` needs them again here.
@@ -37,14 +39,16 @@ def load(
     chosen, coders = choose_device(device), user_coders(encoder, decoder)
     try:
         tensors, stored = record.read(Path(path))
-        if "method" not in stored:
+        if "method" not in stored and "spokes" not in stored:
             raise InputError(f"{path}: a checkpoint or a pretrained network, not a fitted map.")
-        if "user" in stored["encoders"].values() and encoder is None:
+        if "user" in stored.get("encoders", {}).values() and encoder is None:
             raise InputError(
                 f"{path}: fitted with its owner's encoder and decoder. "
                 "Read it in Python, with unpaired.load(path, encoder=..., decoder=...)."
             )
         try:
+            if "spokes" in stored:
+                return _restore_hub(tensors, stored, chosen)
             model = _restore(tensors, stored, coders, chosen)
         except InputError as error:
             raise InputError(
@@ -54,6 +58,15 @@ def load(
         raise InputError(f"{path}: damaged ({error!r}). Copy or fit it again.") from None
     model.keeps_form &= encoder is None
     return model
+
+
+def _restore_hub(tensors: dict[str, Tensor], stored: dict[str, Any], device: torch.device) -> Hub:
+    coders = user_coders(None, None)
+    spokes: dict[str, Model] = {
+        own["name"]: _restore(storage.under(f"spoke.{number}", tensors), own, coders, device)
+        for number, own in enumerate(stored["spokes"])
+    }
+    return Hub(spokes, stored["centre"], stored["by"])
 
 
 def _restore(

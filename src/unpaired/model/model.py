@@ -1,7 +1,6 @@
 """The model: what is saved, loaded and applied."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,13 @@ from torch import Tensor
 
 from unpaired.checks.verdict import Check, Verdict
 from unpaired.core.errors import InputError
-from unpaired.core.files import whole
 from unpaired.formats import Format, Journey, Layout, Reading, open_input
 from unpaired.maps import Map
 from unpaired.maps.pixels import PixelMap
 from unpaired.model import frames, photographs, record
 from unpaired.model.coders import Plain
 from unpaired.model.domain import Domain, array_place
-from unpaired.model.outputs import check_output
+from unpaired.model.outputs import rewritten
 from unpaired.model.passage import Passage
 from unpaired.problem import SIDES
 from unpaired.transport.costs import CostFunction
@@ -77,6 +75,11 @@ class Model:
         """What the verdict rests on: each has a name, figure, threshold, answer and sentence."""
         return list(self.assessment.checks)
 
+    @property
+    def proportions(self) -> dict[str, Any] | None:
+        """If the groups were unequal: each side's `groups`, and its rows with `no_counterpart`."""
+        return self.findings.get("proportions")
+
     def transform(self, source: Any, *, time: float = 1.0, clip: bool = False) -> Any:
         """Map to the target domain, or the fraction `time` of the way there.
 
@@ -130,17 +133,12 @@ class Model:
         given, layout = self.open(data, passage.reverse, changes)
         if detail and not given.holds_pictures:
             raise InputError("--detail is for images.")
-        if output:
-            check_output(output, given.path, folder=given.writes_folder(output))
-        elif given.path:
-            raise InputError(f"{given.path}: read it into memory first, or use `unpaired apply`.")
         if isinstance(self.map, PixelMap):  # It keeps the detail anyway.
             journey = photographs.journey(given, layout, passage)
         else:
             reconstruct = passage.reconstruct if detail else None
             journey = Journey(layout, passage.end.layout, passage, reconstruct)
-        with whole(output) if output else nullcontext() as draft:
-            result = given.rewrite(journey, draft)
+        result = rewritten(given, journey, output)
         passage.warn(given.name)
         return result
 

@@ -1,9 +1,13 @@
 """Where a model and its outputs may be written."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from unpaired.core import storage
 from unpaired.core.errors import InputError
+from unpaired.core.files import whole
+from unpaired.formats import Format, Journey
 
 
 def check_output(output: Path, *inputs: Path | None, folder: bool = False) -> None:
@@ -19,6 +23,16 @@ def check_output(output: Path, *inputs: Path | None, folder: bool = False) -> No
         )
     if not folder and output.exists() and not output.is_file():
         raise InputError(f"{output} is not a plain file. Give a file's name.")
+
+
+def rewritten(given: Format, journey: Journey, output: Path | None) -> Any:
+    """The input after its journey: in memory, or whole in the file `output`."""
+    if output:
+        check_output(output, given.path, folder=given.writes_folder(output))
+    elif given.path:
+        raise InputError(f"{given.path}: read it into memory first, or use `unpaired apply`.")
+    with whole(output) if output else nullcontext() as draft:
+        return given.rewrite(journey, draft)
 
 
 def check_model_output(output: Path, *inputs: Path | None) -> None:

@@ -13,12 +13,28 @@ from unpaired.model.outputs import check_model_output
 from unpaired.problem import SIDES
 
 if TYPE_CHECKING:
+    from unpaired.model.hub import Hub
     from unpaired.model.model import Model
 
 
 def write(path: Path, model: "Model") -> None:
-    dimensions = model.map.dimensions
+    tensors, record = _contents(model)
     check_model_output(path)
+    storage.write(path, tensors, record)
+
+
+def write_hub(path: Path, hub: "Hub") -> None:
+    check_model_output(path)
+    tensors, spokes = {}, []
+    for number, (name, model) in enumerate(hub.spokes.items()):
+        own, record = _contents(model)
+        tensors |= storage.prefixed(f"spoke.{number}", own)
+        spokes.append({"name": name, **record})
+    storage.write(path, tensors, {"spokes": spokes, "centre": hub.centre, "by": hub.by})
+
+
+def _contents(model: "Model") -> tuple[dict[str, Tensor], dict[str, Any]]:
+    dimensions = model.map.dimensions
     tensors = storage.prefixed("map", model.map.parts.state_dict())
     shared = model.domains[0].coder is model.domains[1].coder
     encoders, autoencoders, inputs = {}, {}, {}
@@ -45,7 +61,7 @@ def write(path: Path, model: "Model") -> None:
         "keeps_form": model.keeps_form,
         "notes": {"verdict": verdict, "findings": model.findings},
     }
-    storage.write(path, tensors, record)
+    return tensors, record
 
 
 def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -79,3 +79,24 @@ def sinkhorn(
 
 def _exponentiate(reduced_cost: Tensor, epsilon: float) -> Tensor:
     return reduced_cost.mul_(-1 / epsilon).clamp_(SMALLEST_EXPONENT, -SMALLEST_EXPONENT).exp_()
+
+
+@torch.no_grad()
+def unbalanced(
+    cost: Tensor, epsilon: float, penalties: tuple[float, float], *, iterations: int = 100
+) -> Tensor:
+    """Minimise ⟨plan, cost⟩ + ε KL(plan | 1/nm) + ρ₀ KL(row sums | 1/n) + ρ₁ KL(columns | 1/m).
+
+    An infinite penalty ρ holds that marginal fixed.
+    """
+    n, m = cost.shape
+    on_rows, on_columns = (1 / (1 + epsilon / penalty) for penalty in penalties)
+    least = cost.amin(1)
+    kernel = _exponentiate(cost - least[:, None], epsilon)
+    damping = (least * (on_rows - 1) / epsilon).clamp(min=SMALLEST_EXPONENT / 2).exp()
+    v = cost.new_ones(m)
+    for _ in range(iterations):
+        u = damping * (m / (kernel @ v)) ** on_rows
+        v = (n / (u @ kernel).clamp(min=1e-24)) ** on_columns
+    u = damping * (m / (kernel @ v)) ** on_rows
+    return kernel.mul_(u[:, None] / n).mul_(v / m)

@@ -119,6 +119,14 @@ class Balance(nn.Module):
         ).float()
 
 
+def equally_long(rows: Tensor) -> bool:
+    """Whether the rows were normalised, as the embeddings of documents mostly are."""
+    lengths = rows.norm(dim=1)
+    return len(rows) > 1 and bool(
+        lengths.std() < min(0.02, 0.2 / rows.shape[1] ** 0.5) * lengths.mean()
+    )
+
+
 class Sphere(nn.Module):
     """Normalise, centre, normalise: the frame of one embedding space. Zero rows stay zero."""
 
@@ -130,8 +138,12 @@ class Sphere(nn.Module):
 
     @classmethod
     def fit(cls, rows: Tensor) -> Self:
-        frame = cls(rows.shape[1])
-        frame.centre = functional.normalize(rows.float()).mean(0)
+        return cls.around(functional.normalize(rows.float()).mean(0))
+
+    @classmethod
+    def around(cls, centre: Tensor) -> Self:
+        frame = cls(len(centre))
+        frame.centre = centre
         return frame
 
     def forward(self, rows: Tensor) -> Tensor:

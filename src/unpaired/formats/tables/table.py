@@ -13,6 +13,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.progress import progress
 from unpaired.formats.arrays.numbers import pack
 from unpaired.formats.base import SAMPLE_BYTES, Format, Journey, Sample, Selection
+from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import containers, names
 from unpaired.formats.tables.choice import Choice
@@ -64,6 +65,13 @@ class Table(Format):
     @cached_property
     def choice(self) -> Choice:
         return Choice(self.store)
+
+    def column_names(self) -> list[str]:
+        return [] if self.reading.transpose else self.store.names
+
+    def column(self, name: str) -> Column:
+        blocks = self.store.blocks([name])
+        return Column.of(cell for block in blocks for cell in block.cells[name].to_pylist())
 
     def survey(self) -> Layout:
         return self.choice.settle(self.choice.propose())

@@ -1,0 +1,72 @@
+"""How well a map keeps known classes, and carries them across."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from unpaired.maps import Aligner, Map
+from unpaired.transport.classes import UNKNOWN
+from unpaired.transport.groups import nearest, vote
+
+MOST_ROWS = 5000
+NEIGHBOURS = 15
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Mapped sources and targets, in one space, with their classes. Scores are percentages."""
+
+    mapped: Tensor
+    classes: Tensor
+    target: Tensor
+    truth: Tensor
+
+    @classmethod
+    def of(
+        cls, mapping: Map[Any] | None, x: Tensor, y: Tensor, s: Tensor, t: Tensor
+    ) -> Self | None:
+        """The rows of the classes that both sides have, if there are any. None maps nothing."""
+        i, j = (
+            (torch.isin(own, other) & (own != UNKNOWN)).nonzero()[:, 0]
+            for own, other in ((s, t), (t, s))
+        )
+        if not len(i):
+            return None
+        j = (t != UNKNOWN).nonzero()[:, 0]  # A source may land among any of the target's classes.
+        i, j = (rows[:: len(rows) // MOST_ROWS + 1] for rows in (i, j))
+        x, y = x[i], y[j]
+        if isinstance(mapping, Aligner):
+            x, y = mapping.meet(x, y)
+        elif mapping is not None:
+            x = mapping.move(x)
+            if mapping.settings.standardise:
+                x, y = (rows / y.std(0).clamp(min=1e-30) for rows in (x, y))
+        centre = y.mean(0)
+        return cls((x - centre).float(), s[i], (y - centre).float(), t[j])
+
+    def kept(self) -> float:
+        """Sources whose nearest targets are mostly of their own class."""
+        return _percent(vote(self.mapped, self.target, self.truth, self._voters) == self.classes)
+
+    def ceiling(self) -> float:
+        """The same for the targets themselves, each among the others."""
+        near = nearest(self.target, self.target, self._voters + 1)[:, 1:]
+        return _percent(self.truth[near].mode(1).values == self.truth)
+
+    def carried(self) -> float:
+        """Targets whose nearest mapped source is of their class, if any source is."""
+        shared = torch.isin(self.truth, self.classes)
+        return _percent(
+            vote(self.target[shared], self.mapped, self.classes, 1) == self.truth[shared]
+        )
+
+    @property
+    def _voters(self) -> int:
+        """Fewer where the classes have few labelled rows, which would all be outvoted."""
+        return max(1, min(NEIGHBOURS, len(self.truth) // (2 * len(self.truth.unique()))))
+
+
+def _percent(hits: Tensor) -> float:
+    return 100 * float(hits.float().mean())

@@ -1,0 +1,54 @@
+"""What a fit or an evaluation found of the domains' proportions, as figures and in words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+
+from unpaired.checks.case import Case
+from unpaired.fitting.rows import Side
+from unpaired.problem import SIDES
+
+SHOWN_GROUPS, SHOWN_ROWS = 12, 8
+
+
+def proportions(case: Case, sides: Sequence[Side]) -> dict[str, Any] | None:
+    """For each side its `groups`, and the numbers of the rows with `no_counterpart`."""
+    if case.shares is None:
+        return None
+    found = {}
+    for number, (name, side, shares) in enumerate(zip(SIDES, sides, case.shares)):
+        labels, groups = case.problem.labels and case.problem.labels[number], []
+        for group, (own, other) in enumerate(shares.table().tolist()):
+            members = (shares.groups == group).nonzero()[:, 0]
+            if not own:
+                continue
+            entry = {"share": round(100 * own, 1), "counterpart": round(100 * other, 1)}
+            if labels is not None and (known := labels[members][labels[members] >= 0]).numel():
+                entry["class"] = case.classes[int(torch.mode(known).values)]
+            rows = side.sample.taken[members[:SHOWN_ROWS].cpu().numpy()].tolist()
+            groups.append(entry | {"first_rows": rows})
+        lone = side.sample.taken[shares.lone.cpu().numpy()].tolist()
+        found[name] = {"groups": groups, "no_counterpart": lone}
+    return found
+
+
+def describe(found: dict[str, Any]) -> Iterator[str]:
+    """The lines that `fit` and `evaluate` print."""
+    for name, other in (SIDES, SIDES[::-1]):
+        yield from describe_side(found[name], name, other)
+
+
+def describe_side(found: dict[str, Any], name: str, other: str) -> Iterator[str]:
+    groups, lone = found["groups"], found["no_counterpart"]
+    yield f"Groups of the {name}, with their share of it and of the {other}:"
+    for group in sorted(groups, key=lambda group: -group["share"])[:SHOWN_GROUPS]:
+        what = group.get("class") or f"with rows {_listed(group['first_rows'][:3], 4)}"
+        yield f"  {group['share']:5.1f}% {group['counterpart']:5.1f}%  {what}"
+    if lone:
+        rows = _listed(lone[:SHOWN_ROWS], len(lone))
+        yield f"  {len(lone)} rows have no counterpart, and stay apart: {rows} (from 0)."
+
+
+def _listed(rows: list[int], total: int) -> str:
+    return ", ".join(map(str, rows)) + (", ..." if total > len(rows) else "")

@@ -1,0 +1,118 @@
+"""What a map makes of known classes and of unequal groups, before its own fit."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from unpaired.alignment.grouping import match_groups
+from unpaired.core.errors import InputError
+from unpaired.core.limits import FEWEST_ROWS
+from unpaired.problem import Problem
+from unpaired.transport import classes, proportions
+from unpaired.transport.classes import UNKNOWN
+from unpaired.transport.proportions import Shares
+
+BothShares = tuple[Shares, Shares]
+
+
+def known_classes(problem: Problem) -> tuple[Tensor, Tensor] | None:
+    """A class for every row, if each side has enough labels of its own for that."""
+    if problem.labels is None:
+        return None
+    s, t = problem.labels
+    if not (classes.covers(s, t) and classes.covers(t, s)):
+        return None
+    if not torch.isin(s[s != UNKNOWN], t).any():
+        raise InputError(
+            "--labels: the two sides have no class in common. Spell the classes alike on both."
+        )
+    return classes.spread(problem.source, s), classes.spread(problem.target, t)
+
+
+def shares_in_one_space(framed: Problem) -> BothShares | None:
+    """How the rows count, unless all count alike. Classes on both sides settle that themselves."""
+    if framed.balanced:
+        return None
+    if known := known_classes(framed):
+        return proportions.of_classes(*known)
+    return None if framed.balanced is None else proportions.estimate(*framed.domains)
+
+
+def shares_in_two_spaces(problem: Problem) -> BothShares | None:
+    """The same where no coordinates are shared. Both sides' groups then have the same numbers."""
+    if known := known_classes(problem):
+        return proportions.of_classes(*known)
+    if problem.labels is not None:
+        raise InputError(
+            "--labels: an alignment needs classes on both sides. If the sides share their "
+            "coordinates, add --method matching or --method barycentric."
+        )
+    if problem.balanced is not False or not (found := match_groups(*problem.domains)):
+        return None
+    spare = int(found.classes[0].max()) + 1  # Each side's other rows become a class of their own.
+    first, second = (own.where(own != UNKNOWN, spare + n) for n, own in enumerate(found.classes))
+    return proportions.of_classes(first, second)
+
+
+def evened(framed: Problem, shares: BothShares, random: torch.Generator) -> Problem:
+    """The balanced problem that stands for an unbalanced one.
+
+    Rows are repeated or dropped by their weights. A group with no counterpart gets a copy of
+    itself on the other side, shifted as the domains are, so that it stays apart both ways.
+    """
+    shift = _mean(framed.target, shares[1]) - _mean(framed.source, shares[0])
+    picks = [side.resampled(random) for side in shares]
+    lone = [side.lone.nonzero()[:, 0] for side in shares]
+    # The copies must be the same share of each side, so the smaller side repeats its rows.
+    count = max(map(len, picks))
+    picks = [_stretched(pick, count) for pick in picks]
+    lone = [
+        _stretched(own, len(own) * count // int((~s.lone).sum())) for own, s in zip(lone, shares)
+    ]
+
+    def joined(x: Tensor, y: Tensor, move: Tensor | int) -> tuple[Tensor, Tensor]:
+        only_x, only_y = x[lone[0]], y[lone[1]]
+        return (
+            torch.cat([x[picks[0]], only_x, only_y - move]),
+            torch.cat([y[picks[1]], only_x + move, only_y]),
+        )
+
+    source, target = joined(framed.source, framed.target, shift)
+    labels, attribute = (one and joined(*one, 0) for one in (framed.labels, framed.attribute))
+    return replace(
+        framed, source=source, target=target, labels=labels, attribute=attribute, balanced=True
+    )
+
+
+def classified(framed: Problem) -> Problem:
+    """With a class for every row, if any has one. The domains hold their groups alike."""
+    if framed.labels is None:
+        return framed
+    if known := known_classes(framed):
+        return replace(framed, labels=known)
+    swapped = int((framed.labels[1] != UNKNOWN).sum() > (framed.labels[0] != UNKNOWN).sum())
+    (x, y), (s, t) = (pair[:: 1 - 2 * swapped] for pair in (framed.domains, framed.labels))
+    s = classes.spread(x, s)
+    t = classes.carried(x, s, y, t)
+    return replace(framed, labels=(t, s) if swapped else (s, t))
+
+
+def thinned(shares: BothShares) -> tuple[Tensor, Tensor]:
+    """The positions of rows that hold their groups alike, with none taken twice."""
+    random = torch.Generator().manual_seed(0)
+    first, second = (side.thinned(random) for side in shares)
+    if min(len(first), len(second)) < FEWEST_ROWS:
+        raise InputError(
+            "too few rows have a counterpart in the other domain. Give more, or use --balanced."
+        )
+    return first, second
+
+
+def _mean(rows: Tensor, shares: Shares) -> Tensor:
+    return shares.weights @ rows / shares.weights.sum()
+
+
+def _stretched(positions: Tensor, count: int) -> Tensor:
+    """`count` of the positions, evenly over them."""
+    return positions[torch.arange(count, device=positions.device) * len(positions) // max(1, count)]

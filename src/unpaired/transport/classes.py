@@ -1,0 +1,59 @@
+"""A class for every row of two domains, from those that are known."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.transport import couplings
+from unpaired.transport.costs import squared_distances
+from unpaired.transport.groups import nearest, neighbour_graph, reduced, vote
+
+UNKNOWN = -1
+MOST_ROWS = 1500
+SPREADING, SMOOTHING = 20, 2  # Steps along the graph of neighbours.
+EPSILON = 0.02  # In units of the two domains' total variance.
+
+
+def covers(own: Tensor, other: Tensor) -> bool:
+    """Whether a side's known classes can stand for all its rows: most have one, or all occur."""
+    known = own[own != UNKNOWN]
+    every = bool(torch.isin(other[other != UNKNOWN], known).all())
+    return len(known) > 0 and (every or 2 * len(known) >= len(own))
+
+
+def spread(rows: Tensor, classes: Tensor) -> Tensor:
+    """Each unknown class, from the known ones of the same side, along the graph of neighbours."""
+    unknown = classes == UNKNOWN
+    if not unknown.any():
+        return classes
+    rows, random = reduced(rows, rows)[0], torch.Generator().manual_seed(0)
+    known, others = (_some(mask.nonzero()[:, 0], random) for mask in (~unknown, unknown))
+    some = torch.cat([known, others])
+    given = functional.one_hot(classes[known]).float()
+    # Each row's nearest known one decides only where the graph leads to none.
+    beliefs = 1e-6 * given[nearest(rows[some], rows[known], 1)[:, 0]]
+    graph = neighbour_graph(rows[some])
+    for _ in range(SPREADING):
+        beliefs[: len(known)] = given
+        beliefs = graph @ beliefs
+    return classes.where(~unknown, vote(rows, rows[some], beliefs.argmax(1), 1))
+
+
+def carried(x: Tensor, classes: Tensor, y: Tensor, known: Tensor) -> Tensor:
+    """The classes of `y`, from those of all `x` by a plan that respects the `known` ones."""
+    (x, y), random = reduced(x, y), torch.Generator().manual_seed(0)
+    i, j = (_some(torch.arange(len(rows), device=x.device), random) for rows in (x, y))
+    cost = squared_distances(x[i] - x.mean(0), y[j] - y.mean(0))
+    cost += (known[j] != UNKNOWN) & (classes[i, None] != known[j])
+    count = int(max(classes.max(), known.max())) + 1
+    plan = couplings.sinkhorn(cost, EPSILON, iterations=100).plan
+    beliefs = len(j) * plan.T @ functional.one_hot(classes[i], count).float()
+    given, graph = known[j] != UNKNOWN, neighbour_graph(y[j])
+    for _ in range(SMOOTHING):
+        beliefs[given] = functional.one_hot(known[j][given], count).float()
+        beliefs = graph @ beliefs
+    return known.where(known != UNKNOWN, vote(y, y[j], beliefs.argmax(1), 1))
+
+
+def _some(positions: Tensor, random: torch.Generator) -> Tensor:
+    return positions[torch.randperm(len(positions), generator=random)[:MOST_ROWS]]

@@ -1,0 +1,107 @@
+"""The groups of a cloud: its parts that a gap in the density separates."""
+
+import itertools
+
+import torch
+from torch import Tensor
+
+from unpaired.transport.costs import squared_distances
+from unpaired.transport.wide import leading_axes
+
+MOST_PIECES, ROWS_A_PIECE = 30, 25
+FEWEST_MEMBERS = 8
+DIP = 0.4  # The density between two groups, as a share of the lower of their peaks.
+GRID = 24
+MOST_AXES, NEIGHBOURS = 32, 10
+
+
+def find_groups(rows: Tensor) -> Tensor:
+    """A group's number for each row, the largest group first. The rows come in random order.
+
+    The cloud is cut into small pieces. Neighbouring ones are joined unless the density dips
+    along the line between them, so a cloud with no gaps is one group, whatever its shape.
+    """
+    groups = _pieces(rows, min(MOST_PIECES, max(1, len(rows) // ROWS_A_PIECE)))
+    members = {int(number): rows[groups == number] for number in groups.unique()}
+    apart: set[tuple[int, int]] = set()
+    while pairs := [pair for pair in itertools.combinations(members, 2) if pair not in apart]:
+        centres = {number: part.mean(0) for number, part in members.items()}
+        first, second = (torch.stack([centres[pair[side]] for pair in pairs]) for side in (0, 1))
+        for at in (first - second).norm(dim=1).argsort().tolist():
+            a, b = pairs[at]
+            if _gap_between(members[a], members[b]):
+                apart.add((a, b))
+                continue
+            members[a] = torch.cat([members[a], members.pop(b)])
+            groups[groups == b] = a
+            apart = {pair for pair in apart if a not in pair}
+            break
+    _, groups, sizes = groups.unique(return_inverse=True, return_counts=True)
+    return sizes.argsort(descending=True, stable=True).argsort()[groups]
+
+
+def nearest(rows: Tensor, among: Tensor, count: int) -> Tensor:
+    """The positions of each row's `count` nearest rows `among` others."""
+    count = min(count, len(among))
+    found = [squared_distances(part, among).topk(count, largest=False) for part in rows.split(2048)]
+    return torch.cat([one.indices for one in found])
+
+
+def vote(rows: Tensor, among: Tensor, classes: Tensor, count: int) -> Tensor:
+    """The commonest of the `classes` of each row's `count` nearest rows `among` others."""
+    return classes[nearest(rows, among, count)].mode(1).values
+
+
+def reduced(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Both clouds on their leading axes, with a total variance of one between them."""
+    some = torch.cat([rows[:: len(rows) // 1000 + 1] for rows in (x, y)])
+    centre = some.mean(0)
+    x, y = (x - centre).float(), (y - centre).float()
+    if x.shape[1] > MOST_AXES:
+        axes = leading_axes(lambda: [(some - centre).float()], MOST_AXES)
+        x, y = x @ axes, y @ axes
+    unit = (x.var(0).sum() + y.var(0).sum()).sqrt().clamp(min=1e-12)
+    return x / unit, y / unit
+
+
+def neighbour_graph(rows: Tensor, groups: Tensor | None = None) -> Tensor:
+    """A step to each row's neighbours in its own group, which neither makes nor loses mass."""
+    links = torch.eye(len(rows)).to(rows).scatter_(1, nearest(rows, rows, NEIGHBOURS + 1), 1.0)
+    links = links + links.T
+    if groups is not None:
+        links *= groups[:, None] == groups
+    scale = rows.new_ones(len(rows))
+    for _ in range(10):
+        scale = (scale / (links @ scale)).sqrt()
+    return links.mul_(scale).mul_(scale[:, None])
+
+
+def _pieces(rows: Tensor, count: int) -> Tensor:
+    """k-means, from centres that are drawn far from each other, so that small groups get one."""
+    random = torch.Generator().manual_seed(0)
+    centres, distances = rows[:1], squared_distances(rows, rows[:1])[:, 0]
+    for _ in range(count - 1):
+        drawn = torch.multinomial(distances.cpu() + 1e-20, 4, replacement=True, generator=random)
+        trials = torch.minimum(distances[:, None], squared_distances(rows, rows[drawn]))
+        best = int(trials.sum(0).argmin())
+        centres, distances = torch.cat([centres, rows[drawn[best]][None]]), trials[:, best]
+    for _ in range(10):
+        owners = squared_distances(rows, centres).argmin(1)
+        sizes = owners.bincount(minlength=len(centres))
+        kept = sizes >= min(FEWEST_MEMBERS, int(sizes.max()))
+        centres = (torch.zeros_like(centres).index_add_(0, owners, rows) / sizes[:, None])[kept]
+    return squared_distances(rows, centres).argmin(1)
+
+
+def _gap_between(a: Tensor, b: Tensor) -> bool:
+    """Whether the density dips between two parts, by more than their few rows make by chance."""
+    direction = b.mean(0) - a.mean(0)
+    first, second = a @ direction, b @ direction
+    width = 0.6 * torch.minimum(first.std(), second.std()).nan_to_num()
+    start, end = first.median(), second.median()
+    width = width.clamp(min=float((end - start).abs()) / GRID + 1e-20)
+    grid = torch.lerp(start, end, torch.linspace(0, 1, GRID).to(a))
+    density = (-((torch.cat([first, second]) - grid[:, None]) / width).square() / 2).exp().sum(1)
+    left, right = density.cummax(0).values, density.flip(0).cummax(0).values.flip(0)
+    peak = torch.minimum(left, right)
+    return bool(((density < DIP * peak) & (peak - density > 1.5 * (peak + density).sqrt())).any())
