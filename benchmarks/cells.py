@@ -176,7 +176,9 @@ def office(data, _, seed, flags):
             domains[name] = (rows - rows.mean(0)) / rows.std(0).clip(1e-12), file[f"{name}_y"]
     for (x, s), (y, t) in itertools.permutations(domains.values(), 2):
         model, facts = fitted(x, y, labels=(s, None), seed=seed)
-        peer = ot.da.SinkhornLpl1Transport(reg_e=0.1, reg_cl=1, norm="median").fit(Xs=x, ys=s, Xt=y)
+        peer = ot.da.SinkhornLpl1Transport(
+            reg_e=0.05, reg_cl=0.01, metric="cosine", max_iter=5
+        ).fit(Xs=x, ys=s, Xt=y)
         for name, mapped in (
             ("labels", model.transform(x)),
             ("POT", peer.transform(Xs=x)),

@@ -11,7 +11,7 @@ from unpaired.transport.classes import UNKNOWN
 from unpaired.transport.groups import find_groups, nearest, reduced
 
 MOST_ROWS, MOST_GROUPS = 1500, 7
-SHAPE_NOISE = 0.15  # Of the logarithm of the distance between two groups, from space to space.
+SHAPE_NOISE = 0.07  # Of the logarithm of the distance between two groups, from space to space.
 SIZE_NOISE, SIZE_CHANGE = 0.05, 1.0  # The same for a group's size, if it is kept and if not.
 CHANGED = 0.2  # The share of groups that are expected to change their size.
 
@@ -62,9 +62,11 @@ class _Groups:
         # Groups stand out as an alignment sees them, but centring depends on their sizes.
         groups = find_groups(functional.normalize(some - centre))
         self.of_rows = groups[nearest(points, some, 1)[:, 0]]
-        members = functional.one_hot(groups).float()[:, :MOST_GROUPS]
-        self.sizes = members.sum(0).cpu()
-        centres = (members.T @ some).cpu() / self.sizes[:, None]
+        self.sizes = groups.bincount()[:MOST_GROUPS].float().cpu()
+        # Medians, since the stray rows of other groups would draw a small one's mean inwards.
+        centres = torch.stack(
+            [some[groups == n].median(0).values for n in range(len(self.sizes))]
+        ).cpu()
         self.distances = torch.cdist(centres, centres).clamp(min=1e-9).log()
 
 

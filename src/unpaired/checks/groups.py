@@ -20,7 +20,7 @@ MOST_MOVED, MOST_MOVED_IF_LONE = 0.05, 0.01  # Beyond what sampling explains.
 LEAST_KEPT = 0.85  # Of the share of the target's own rows that their neighbours classify rightly.
 FEWEST_LABELLED = 30
 MOST_ABSORBED = 0.2
-LEAST_LEAD = 2.0
+LEAST_LEAD = 4.0
 BOTH_FLAGS = (
     "If rows keep their group and only the proportions differ, fit with --unbalanced. If rows "
     "really change their group, fit with --balanced."

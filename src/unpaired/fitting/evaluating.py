@@ -88,7 +88,7 @@ def evaluate_inputs(
     )
     options.refuse_idle(changes[0], inputs)
     id_column, known = known.on, known.numbered(inputs)
-    sides, uncovered = _read(model, inputs, layouts, known, only), []
+    sides, uncovered = _read(model, inputs, layouts, known, only), list[str]()
     if not (isinstance(model.map, Aligner) or model.domains[0].pictures):
         sides, uncovered = screened(sides, model.domains)
     x, y = encoded(model, sides)

@@ -55,8 +55,10 @@ def fit_inputs(request: Request) -> Fitted:
             for both in (given.labels, given.attribute)
         )
         with split.fitted(x, y) as (a, b):
-            known = {"labels": labels, "attribute": attribute, "queries": given.queries}
-            learn(model, pose(model, a, b, split.pairs, **known), request.checkpoints)
+            problem = pose(
+                model, a, b, split.pairs, labels=labels, attribute=attribute, queries=given.queries
+            )
+            learn(model, problem, request.checkpoints)
         note_extents(model, x, y)
         names = [stem(side.input.path) for side in sides if side.input.path]
         model.findings |= {"names": names} if len(set(names)) == 2 else {}

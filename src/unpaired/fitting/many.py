@@ -54,7 +54,7 @@ def fit_many(many: Many, request: Request) -> tuple[Hub, dict[str, Member]]:
         raise InputError("pairs, queries and probe are for two domains. Give two inputs alone.")
     request = replace(request, seed=draw_seed(request.seed), settings=dict(request.settings))
     members, chosen = _read(many, request)
-    aligned = issubclass(maps.method(chosen.method, "--method"), maps.Aligner)
+    aligned = _aligns(chosen)
     request.say(f"Method: {chosen.method}, {chosen.reason}.")
     centre = many.to if many.to is None else str(many.to)
     if centre is None and aligned:  # Rotations keep every shape, so any one space serves as well.
@@ -96,7 +96,7 @@ def _read(many: Many, request: Request) -> tuple[dict[str, Member], Choice]:
     data = options.take(settings, DataSettings)
     options.refuse_idle(readings[0] | data, inputs)
     chosen = choice.by_request(request.method, settings, inputs, paired=False)
-    aligned = bool(chosen) and issubclass(maps.method(chosen.method, "--method"), maps.Aligner)
+    aligned = chosen is not None and _aligns(chosen)
 
     def read(*, aligned: bool) -> dict[str, Member]:
         most = DataSettings.parse({"max_rows": ALIGNED_ROWS if aligned else FITTED_ROWS} | data)
@@ -124,6 +124,10 @@ def _read(many: Many, request: Request) -> tuple[dict[str, Member], Choice]:
                 chosen, min(map(len, members.values())), layouts[0].dimensions
             )
     return members, chosen
+
+
+def _aligns(chosen: Choice) -> bool:
+    return issubclass(maps.method(chosen.method, "--method"), maps.Aligner)
 
 
 def _agreed(inputs: list[Format]) -> list[Layout]:

@@ -40,7 +40,9 @@ class Known:
 
     def numbered(self, inputs: Sequence[Format]) -> "Known":
         """With ids turned into row numbers."""
-        return self if self.on is None else Known(columns.matching_rows(*inputs, name=self.on))
+        return (
+            self if self.on is None else Known(columns.matching_rows(inputs[0], inputs[1], self.on))
+        )
 
     @property
     def path(self) -> Path | None:

@@ -127,6 +127,8 @@ class Aligner(Map[S]):
         linear = self.parts["linear"]
         linear.matrix = torch.zeros(0)  # Its memory is needed meanwhile.
         linear.matrix = self._align(x.at(x.leading), y.at(y.leading), known, run).contiguous()
+        if known is not None and problem.pairs is None:
+            run.findings["start"] = "groups"
         for name, matrix in list(linear.named_buffers()):
             matrix = matrix if x.axes is None else x.axes @ matrix
             setattr(linear, name, matrix if y.axes is None else matrix @ y.axes.T)

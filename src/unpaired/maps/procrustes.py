@@ -135,7 +135,12 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
 
     def _fit(self, problem: Problem, run: Run) -> None:
         least, most = sorted(problem.dimensions)
-        if not STRETCHED_FROM <= least <= most <= BOUNDED_ALIGNMENT and problem.queries is None:
+        # The centres of groups guide a rotation, but are no pairs to regress on.
+        grouped = problem.pairs is None and (
+            problem.labels is not None or problem.balanced is False
+        )
+        suited = STRETCHED_FROM <= least <= most <= BOUNDED_ALIGNMENT and not grouped
+        if not suited and problem.queries is None:
             self.settings = self.settings.replace(orthogonal=True)
         if problem.queries is not None and (self.settings.orthogonal or most > BOUNDED_ALIGNMENT):
             raise InputError(

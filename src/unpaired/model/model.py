@@ -134,7 +134,7 @@ class Model:
         if detail and not given.holds_pictures:
             raise InputError("--detail is for images.")
         if isinstance(self.map, PixelMap):  # It keeps the detail anyway.
-            journey = photographs.journey(given, layout, passage)
+            journey: Journey = photographs.journey(given, layout, passage)
         else:
             reconstruct = passage.reconstruct if detail else None
             journey = Journey(layout, passage.end.layout, passage, reconstruct)

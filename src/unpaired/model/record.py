@@ -25,7 +25,8 @@ def write(path: Path, model: "Model") -> None:
 
 def write_hub(path: Path, hub: "Hub") -> None:
     check_model_output(path)
-    tensors, spokes = {}, []
+    tensors: dict[str, Tensor] = {}
+    spokes = []
     for number, (name, model) in enumerate(hub.spokes.items()):
         own, record = _contents(model)
         tensors |= storage.prefixed(f"spoke.{number}", own)
