@@ -40,6 +40,7 @@ rule pretrain:
     output: dvc.stamp("pretrain")
     log: dvc.log("pretrain")
     threads: dvc.threads(8)
+    resources: gpu=dvc.gpus("pretrain")
     shell: dvc.repro("pretrain")
 
 rule judge:
@@ -47,6 +48,7 @@ rule judge:
     output: dvc.stamp("judge")
     log: dvc.log("judge")
     threads: dvc.threads(4)
+    resources: gpu=dvc.gpus("judge")
     shell: dvc.repro("judge")
 
 rule encode:
@@ -54,6 +56,7 @@ rule encode:
     output: dvc.stamp("encode")
     log: dvc.log("encode")
     threads: dvc.threads(4)
+    resources: gpu=dvc.gpus("encode")
     shell: dvc.repro("encode")
 
 rule train:
@@ -61,6 +64,7 @@ rule train:
     output: dvc.stamp("train")
     log: dvc.log("train")
     threads: 1
+    resources: gpu=dvc.gpus("train")
     shell: dvc.repro("train")
 
 rule evaluate:
@@ -68,6 +72,7 @@ rule evaluate:
     output: dvc.stamp("evaluate")
     log: dvc.log("evaluate")
     threads: 1
+    resources: gpu=dvc.gpus("evaluate")
     shell: dvc.repro("evaluate")
 
 rule tables:

@@ -2,9 +2,10 @@
 scale: quick  # quick, standard or paper
 groups: [digits, gaussians, known_maps, words, faces]  # Also: tokens
 seed: 0
+device: auto  # auto, cpu, cuda or cuda:N
 
 datasets:
-  digit_swap:
+  digit_swap: &digit_swap
     group: digits
     kind: digit_swap
     digits: mnist
@@ -18,12 +19,17 @@ datasets:
       per_class: 2900
       autoencoder: {width: 12, latent: 32, steps: 1500}
       judge: {steps: 800}
-    paper:
+    paper: &paper_digits
       per_class: 5000
       disjoint: false
       autoencoder: &paper_autoencoder
-        {width: 64, latent: 128, attention: true, steps: 100000, batch_size: 64, learning_rate: 0.0005}
+        {width: 64, latent: 128, attention: true, isometry: 0, steps: 100000, batch_size: 64,
+         learning_rate: 0.0005}
       judge: {width: 16, steps: 2000}
+  digit_swap_isometry:
+    <<: *digit_swap
+    only: [paper]
+    paper: {<<: *paper_digits, autoencoder: {<<: *paper_autoencoder, isometry: 0.3}}
 
   gaussian_gain: {group: gaussians, kind: gaussians, dimensions: 2}
   layer_dynamics: {group: gaussians, kind: gaussians, dimensions: 1}
@@ -78,33 +84,70 @@ datasets:
     report: [Smiling, Black_Hair, Blond_Hair]
     networks_from: celeba_translation
 
+# At `paper` scale a row has its paper's settings, unless its note names an addition of ours.
 experiments:
   digits_cyclegan:
     dataset: digit_swap
     method: cyclegan
     settings: {width: 64, steps: 800, learning_rate: 0.002}
+    note: &isometry with our isometry loss in the autoencoder
     standard: &three_seeds {seeds: 3, settings: {steps: 1500}}
     paper: &paper_cyclegan
-      {seeds: 3, settings: {layers: 9, width: 128, batch_norm: true, steps: 20000, learning_rate: 0.0002}}
+      seeds: 3
+      note: null
+      settings:
+        {layers: 9, width: 128, batch_norm: true, slope: 1, betas: &paper_betas [0.5, 0.999], steps: 20000,
+         learning_rate: 0.0002}
   digits_flow: &digits_flow
     dataset: digit_swap
     method: flow
     cost: euclidean
     settings: {width: 64, layers: 5, gain: 0.1, steps: 800, learning_rate: 0.003, lambda_end: 1}
+    note: *isometry
     standard: {seeds: 3, settings: {layers: 9, steps: 2000, learning_rate: 0.002}}
     paper: &paper_flow
-      {seeds: 3, settings: {field: blocks, layers: 9, width: 128, steps: 20000, learning_rate: 0.0002}}
+      seeds: 3
+      note: null
+      settings: &paper_flow_settings
+        {field: blocks, layers: 9, width: 128, gain: 0.01, slope: 1, lambda_start: 1, lambda_end: 0,
+         lambda_share: 1, margin: 0, inverse: explicit, betas: *paper_betas, steps: 20000, batch_size: 256,
+         learning_rate: 0.0002}
+  digits_flow_ours:
+    <<: *digits_flow
+    only: [paper]
+    label: flow_ours
+    note: &our_flow with our isometry loss, smooth field, λ and exact inverse
+    paper: &our_digits
+      {dataset: digit_swap_isometry, table: digit_swap, seeds: 3, settings: {layers: 9, width: 128, steps: 5000}}
+  digits_flow_position: &digits_flow_position
+    <<: *digits_flow
+    only: [standard, paper]
+    cost: probe
+    probe: position
+    note: the probe sees positions alone; with our isometry loss, smooth field and λ
+    standard:
+      {seeds: 3, settings: &position {steps: 2500, lambda_start: 100, lambda_end: 0, lambda_share: 0.2}}
+  digits_flow_position_ours:
+    <<: *digits_flow_position
+    only: [paper]
+    label: flow_ours
+    note: *our_flow
+    paper: {<<: *our_digits, settings: {<<: *position, width: 128, steps: 5000}}
   digits_flow_probe:
     <<: *digits_flow
     cost: probe
+    label: flow_with_digit_labels
+    note: the probe also uses the digits' labels, unlike the paper's; with our isometry loss
     standard: *three_seeds
+    paper: *our_digits
   digits_matching: &digits_matching
     dataset: digit_swap
     method: matching
     cost: euclidean
     settings: {steps: 2000, couplings: 2, noise: 0.3}
+    note: *isometry
     standard: {seeds: 3, settings: {steps: 3000, coupling_size: 2000, couplings: 6}}
-    paper: {seeds: 3, settings: {steps: 20000, width: 512, couplings: 100}}
+    paper: {<<: *our_digits, settings: {steps: 20000, width: 512, couplings: 100}}
   digits_matching_shift:
     <<: *digits_matching
     cost: shift_invariant
@@ -115,17 +158,20 @@ experiments:
     settings: {width: 32, steps: 400, learning_rate: 0.005}
     sweep: &gains {gain: [0.01, 0.5, 1.0, 1.5]}
     seeds: 5
+    paper: &paper_gaussians {settings: {betas: *paper_betas, steps: 5000, learning_rate: 0.001}}
   gain_flow:
     dataset: gaussian_gain
     method: flow
     settings: {width: 32, layers: 5, steps: 700, learning_rate: 0.02, lambda_end: 0.2}
     sweep: *gains
     seeds: 5
+    paper: {note: "our addition, with our settings; the paper's figure has CycleGAN alone"}
   layers_cyclegan:
     dataset: layer_dynamics
     method: cyclegan
     settings: {width: 32, steps: 1000, learning_rate: 0.005, slope: 10}
     sweep: {gain: [0.01, 1.5]}
+    paper: *paper_gaussians
 
   known_identity: {dataset: known_maps, method: identity}
   known_linear: {dataset: known_maps, method: linear}
@@ -171,11 +217,15 @@ experiments:
     method: procrustes
     label: procrustes_random_start
     settings: {starts: [random], attempts: 1}
+    paper: {settings: {schedule: slides}}
   words_procrustes:
     dataset: word_translation
     method: procrustes
     paper: {settings: {schedule: slides}}
-  words_batch_size:
+  words_procrustes_ours:
+    {dataset: word_translation, only: [paper], method: procrustes, label: procrustes_ours,
+     note: "with our whitening, further starts and early stop"}
+  words_batch_size: &words_batch_size
     dataset: word_translation
     table: word_batch_size
     method: procrustes
@@ -185,6 +235,19 @@ experiments:
       settings: {steps: 100, convex_rows: 1000, convex_steps: 15, snapshots: 5}
       note: 100 steps, not 4,000
     standard: {parts: [en-fr], settings: {convex_rows: 2000, convex_steps: 15}}
+    paper: {timed: true, settings: {learning_rate: 500}}
+  words_batch_size_ours:
+    <<: *words_batch_size
+    only: [paper]
+    label: procrustes_ours
+    paper: {timed: true, note: "at our learning rate of 60, not the 500 of the authors' script"}
+  words_curve:
+    dataset: word_translation
+    only: [paper]
+    table: word_curve
+    method: procrustes
+    parts: [en-ru]
+    settings: {schedule: slides, epochs: 1, steps: 4000, batch_size: 2000, refinements: 0, snapshots: 40}
 
   faces_reconstruction: {dataset: celeba_translation, method: identity, label: reconstruction}
   faces_mean_shift: {dataset: celeba_translation, method: mean_shift}
@@ -199,11 +262,20 @@ experiments:
     settings:
       {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 12,
        margin: 0.5}
+    note: with our margin of 0.5
     paper: *paper_flow
-  faces_flow_no_margin: &faces_flow_no_margin
+  faces_flow_ours:
     <<: *faces_flow
+    only: [paper]
+    label: flow_ours
+    note: with our margin of 0.5, smooth field, λ and exact inverse
+    paper: &our_faces {seeds: 3, settings: {steps: 5000}}
+  faces_flow_no_margin: &faces_flow_no_margin
+    dataset: celeba_translation
+    method: flow
     label: flow_no_margin
     settings: {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 6}
+    paper: {<<: *our_faces, note: "with our smooth field, λ and exact inverse"}
   faces_gain_cyclegan:
     <<: [&gain_study {table: celeba_gain, rows: forward, sweep: *gains, seeds: 3}, *faces_cyclegan]
   faces_gain_flow:
@@ -211,8 +283,8 @@ experiments:
 
   biased_reconstruction: {dataset: celeba_biased, method: identity, label: reconstruction, rows: forward}
   biased_cyclegan: {<<: *faces_cyclegan, dataset: celeba_biased, rows: forward}
-  biased_flow: {<<: *faces_flow_no_margin, label: flow, dataset: celeba_biased, rows: forward}
-  biased_histogram:
+  biased_flow: {<<: *faces_flow_no_margin, label: flow, dataset: celeba_biased, rows: forward, paper: *paper_flow}
+  biased_histogram: &biased_histogram
     dataset: celeba_biased
     method: flow
     cost: histogram
@@ -220,6 +292,15 @@ experiments:
     settings:
       {layers: 1, width: 64, gain: 0.01, steps: 400, batch_size: 16, learning_rate: 0.002, slope: 4,
        lambda_start: 1900, lambda_end: 1900, kinetic: 0.0002, margin: 0.6, standardise: true}
+    note: with our margin of 0.6, a constant λ and standardised codes
+    paper:
+      <<: *paper_flow
+      settings: {<<: *paper_flow_settings, batch_size: 64, kinetic: 0, standardise: false}
+  biased_histogram_ours:
+    <<: *biased_histogram
+    only: [paper]
+    label: flow_ours
+    paper: {seeds: 3, settings: {steps: 2000, batch_size: 64}}
 
   tokens_supervised: {dataset: token_translation, method: supervised}
   tokens_adversarial:

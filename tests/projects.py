@@ -45,6 +45,16 @@ def make(params=PARAMS):
     Path("hooked.py").write_text(COST)
 
 
+def finish_quickly():
+    """Run every stage in one process, and have DVC record the results."""
+    code = (
+        "from unpaired.pipeline import project, runner; p = project.Project(); p.refresh(); "
+        "runner.plan(); [runner.run_stage(name) for name in p.jobs]"
+    )
+    sh(f"python -c '{code}'")
+    sh("dvc commit --force")
+
+
 def environment():
     names = {
         f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")

@@ -1,37 +1,80 @@
 import gzip
 import hashlib
+import http.server
 import json
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import samples
+from PIL import Image
 from safetensors.numpy import save_file
+from torchvision.datasets import MNIST, CelebA
 
 from unpaired import InputError, RunError
 from unpaired.experiments.digits import mnist, swap
 from unpaired.experiments.faces import files as celeba
 from unpaired.experiments.known import synthetic
 from unpaired.experiments.words import published, tokens
+from unpaired.pipeline import runner
+from unpaired.pipeline.project import Project
 
 NAME, CONTENT = "t10k-labels-idx1-ubyte.gz", bytes(range(256)) * 20
+PACKED = gzip.compress(CONTENT)
 
 
 @pytest.fixture
-def small_mnist(monkeypatch):
-    monkeypatch.setattr(mnist, "MD5", {NAME: hashlib.md5(CONTENT).hexdigest()})
-
-
-def test_mnist_is_downloaded_or_copied(server, small_mnist, folder, monkeypatch):
+def small_mnist(server, monkeypatch):
+    """One small file, whose address and checksum are in torchvision's lists."""
     url, root = server
-    (root / "mnist").mkdir()
-    (root / "mnist" / NAME).write_bytes(gzip.compress(CONTENT))
-    mnist.fetch(folder, f"{url}/mnist")
-    assert gzip.decompress(Path(NAME).read_bytes()) == CONTENT
+    monkeypatch.setattr(mnist, "MD5", {NAME: md5(CONTENT)})
+    monkeypatch.setattr(MNIST, "mirrors", [f"{url}/"])
+    monkeypatch.setattr(MNIST, "resources", [(NAME, md5(PACKED))])
+    return root
+
+
+@pytest.fixture
+def breaking():
+    """A server of `content` that honours ranges, and breaks off each answer after `most` bytes."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            served.starts.append(start)
+            rest = served.content[start:]
+            self.send_response(200 if not start else 206 if rest else 416)
+            self.send_header("Content-Length", len(rest))
+            self.end_headers()
+            self.wfile.write(rest[: served.most])
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
+        served = SimpleNamespace(url=f"http://127.0.0.1:{running.server_port}", starts=[])
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield served
+        running.shutdown()
+
+
+def md5(content):
+    return hashlib.md5(content).hexdigest()
+
+
+def test_mnist_is_downloaded_once_or_copied_in_any_wrapper(small_mnist, folder, monkeypatch):
+    (small_mnist / NAME).write_bytes(PACKED)
+    mnist.fetch(folder)
+    (small_mnist / NAME).unlink()
+    mnist.fetch(folder)
+    assert Path(NAME).read_bytes() == PACKED
     Path(NAME).unlink()
-    monkeypatch.setenv("UNPAIRED_DATA", str(root))
-    mnist.fetch(folder, f"{url}/nowhere")
-    assert Path(NAME).exists()
+    (small_mnist / "mnist").mkdir()
+    (small_mnist / "mnist" / NAME).write_bytes(gzip.compress(CONTENT, 1, mtime=5))
+    monkeypatch.setenv("UNPAIRED_DATA", str(small_mnist))
+    mnist.fetch(folder)
+    assert gzip.decompress(Path(NAME).read_bytes()) == CONTENT
 
 
 @pytest.mark.parametrize(
@@ -39,18 +82,16 @@ def test_mnist_is_downloaded_or_copied(server, small_mnist, folder, monkeypatch)
     [
         ({}, "404"),
         ({NAME: gzip.compress(b"other")}, "MD5"),
-        ({NAME: b"<!DOCTYPE html>Quota exceeded"}, "quota"),
-        ({NAME: gzip.compress(CONTENT), f"{NAME}.cut": b""}, "ended early"),
+        ({NAME: PACKED, f"{NAME}.cut": b""}, "cut"),
     ],
 )
 def test_a_bad_download_leaves_nothing_and_says_what_to_put_where(
-    files, cause, server, small_mnist, folder
+    files, cause, small_mnist, folder
 ):
-    url, root = server
     for name, content in files.items():
-        (root / name).write_bytes(content)
+        (small_mnist / name).write_bytes(content)
     with pytest.raises(RunError, match=f"{cause}.*UNPAIRED_DATA/mnist/{NAME}"):
-        mnist.fetch(folder, url)
+        mnist.fetch(folder)
     assert not any(folder.iterdir())
 
 
@@ -66,23 +107,75 @@ def test_only_the_needed_rows_of_wikipedia_vectors_are_downloaded(server, folder
     monkeypatch.setenv("UNPAIRED_DATA", str(root))
     found, origin = published.fetch_vectors("es", 20, folder, wikipedia_only=True)
     assert origin == "wiki.es.vec" and np.allclose(found.rows, rows[:20], atol=1e-4)
-    with pytest.raises(RunError, match=r"ended after \d+ of 80"):
+    Path("wiki.es.vec").unlink()
+    with pytest.raises(RunError, match="ended early"):
         published.fetch_vectors("es", 80, folder, wikipedia_only=True)
+    (root / "wiki.es.vec.cut").unlink()  # This server knows no ranges, and so starts again.
+    found = published.fetch_vectors("es", 200, folder, wikipedia_only=True)[0]
+    assert np.allclose(found.rows, rows, atol=1e-4)
     for split in published.SPLITS.values():
         (root / f"en-es.{split}.txt").write_text("cat gato\n")
     published.fetch_dictionaries("en-es", folder)
     assert Path("en-es.5000-6500.txt").read_text() == "cat gato\n"
 
 
-def test_celeba_is_downloaded_and_verified(server, folder, monkeypatch):
-    url, root = server
-    (root / "key").write_bytes(CONTENT)
-    monkeypatch.setattr(celeba, "FILES", {"list.txt": ("key", hashlib.md5(CONTENT).hexdigest())})
-    celeba.fetch(folder, f"{url}/")
+def test_a_broken_download_stage_goes_on_where_it_stopped(breaking, server, monkeypatch):
+    monkeypatch.setattr(published, "VECTORS", breaking.url)
+    monkeypatch.setattr(published, "DICTIONARIES", server[0])
+    rows = samples.embeddings(rows=100)[0]
+    samples.write_vectors("served.vec", rows)
+    breaking.content, breaking.most = Path("served.vec").read_bytes(), 5000
+    for split in published.SPLITS.values():
+        (server[1] / f"en-es.{split}.txt").write_text("w1 w1\n")
+    Path(".git").mkdir()
+    Path("params.yaml").write_text(
+        "{scale: paper, groups: [], datasets: {d: {kind: languages, pairs: [en-es], words: 50}},"
+        " experiments: {e: {dataset: d, method: identity}}}"
+    )
+    Project().refresh()
+    runner.plan()
+    for _ in ("en", "es"):
+        with pytest.raises(RunError, match="ended early"):
+            runner.run_stage("paper-download-d")
+    runner.run_stage("paper-download-d")
+    assert breaking.starts == [0, 5000, 0, 5000]
+    files = Path("data/paper/downloads/d")
+    assert np.allclose(np.load(files / "es.npy"), rows[:50], atol=1e-4)
+    assert not list(files.glob("*.vec")) and not any(runner.CHECKPOINTS.iterdir())
+
+
+def test_celeba_is_downloaded_in_pieces_and_verified(breaking, folder, monkeypatch):
+    monkeypatch.setattr(celeba, "DRIVE", f"{breaking.url}/")
+    monkeypatch.setattr(celeba, "FILES", ["list.txt"])
+    monkeypatch.setattr(CelebA, "file_list", [("key", md5(CONTENT), "list.txt")])
+    for content, most, cause in (
+        (b"<html>Google Drive - Quota exceeded</html>", 99, "quota"),
+        (b"another file", 99, "MD5"),
+        (CONTENT, 3000, "ended early"),
+    ):
+        breaking.content, breaking.most = content, most
+        with pytest.raises(RunError, match=rf"{cause}.*UNPAIRED_DATA/celeba/list\.txt"):
+            celeba.fetch(folder)
+    celeba.fetch(folder)
     assert Path("list.txt").read_bytes() == CONTENT
-    (root / "key").write_text("<html>Google Drive - Quota exceeded</html>")
-    with pytest.raises(RunError, match=r"quota.*UNPAIRED_DATA/celeba/list\.txt"):
-        celeba.fetch(folder, f"{url}/")
+    Path("list.txt").rename("part-list.txt")  # As if killed while it was being verified.
+    celeba.fetch(folder)
+    assert Path("list.txt").read_bytes() == CONTENT
+    assert breaking.starts == [0, 0, 0, 3000, len(CONTENT)]
+
+
+def test_torchvision_lists_the_files_that_we_need():
+    assert {name for name, _ in MNIST.resources} == set(mnist.MD5)
+    assert {name for *_, name in CelebA.file_list} >= set(celeba.FILES)
+
+
+def test_a_face_is_cropped_about_its_centre():
+    Path("img_align_celeba").mkdir()
+    picture = Image.new("RGB", (178, 218), "red")
+    picture.paste("white", (39, 59, 139, 159))
+    picture.save("img_align_celeba/a.png")
+    cropped, whole = (celeba.read_faces(Path(), ["a.png"], 16, crop)[0] for crop in (100, None))
+    assert (cropped == 255).all() and whole[0, 0].tolist() == [255, 0, 0]
 
 
 def test_every_layout_of_celeba_is_the_same_dataset():

@@ -16,14 +16,13 @@ TINY_IMAGES = "autoencoder: {width: 4, latent: 8, steps: 150}"
 
 
 @pytest.fixture
-def pipeline(monkeypatch):
+def pipeline():
     def run(entries, scale="quick"):
         Path(".git").mkdir(exist_ok=True)
         Path("params.yaml").write_text(f"scale: {scale}\ngroups: []\n{entries}")
         project = Project()
         project.refresh()
         runner.plan()
-        monkeypatch.setattr("unpaired.pipeline.project.Project", lambda: project)
         for name in project.jobs:
             runner.run_stage(name)
         return {p.stem: pd.read_csv(p) for p in Path("results", scale, "tables").iterdir()}
@@ -203,7 +202,8 @@ experiments:
   b: {dataset: both, method: supervised}
 """)["both"]
     assert (table["p_at_1"] > 95).all() and (table["reliable"] == 100).all()
-    unpaired("fit", "a.csv", "b.csv", "-o", "m", "--pairs", "known.txt", "--set", "rows=300")
+    options = "--method procrustes --pairs known.txt --set rows=300"
+    unpaired("fit", "a.csv", "b.csv", "-o", "m", *options.split())
     assert (
         Path("m").read_bytes() == Path("results/quick/models/a/all-seed=0.safetensors").read_bytes()
     )

@@ -19,7 +19,7 @@ PAUSE = "pathlib.Path('paused').touch()\nwhile os.path.exists('paused'): time.sl
 def finished(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("project")):
         projects.make(projects.ONE_EXPERIMENT)
-        sh(SNAKEMAKE)
+        projects.finish_quickly()
         return Path.cwd(), MODEL.read_bytes(), TABLE.read_bytes()
 
 

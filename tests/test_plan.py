@@ -53,8 +53,13 @@ def test_the_committed_graph_is_that_of_the_committed_parameters():
             "method: gan",
             "experiments.digits_cyclegan.method: .*Allowed: .*cyclegan",
         ),
-        ("cost: probe", "cost: prob", "experiments.digits_flow_probe.cost: .*Allowed: euclidean"),
-        ("cost: probe", "cost: nowhere:f", "experiments.digits_flow_probe.cost: cannot import"),
+        (
+            "cost: probe",
+            "cost: prob",
+            "experiments.digits_flow_position.cost: .*Allowed: euclidean",
+        ),
+        ("cost: shift_invariant", "cost: nowhere:f", "digits_matching_shift.cost: cannot import"),
+        ("method: linear", "method: linear, probe: position", "known_linear.probe: .*digit swap"),
         (
             "field: blocks",
             "field: block",
@@ -64,6 +69,7 @@ def test_the_committed_graph_is_that_of_the_committed_parameters():
         ("  gain_flow:", "  $(touch x):", r"experiments.\$\(touch x\).*pattern"),
         ("  gain_flow:", "  gain_cyclegan:", "duplicate key"),
         ("seed: 0", "seed: [0", "line"),
+        ("device: auto", "device: gpu", "device: .*cuda"),
     ],
 )
 def test_a_mistake_gets_its_path_and_what_is_allowed(old, new, message):
@@ -95,7 +101,6 @@ def test_a_module_reaches_only_the_stages_that_run_it(module, reached, monkeypat
         shutil.copytree(sources.PACKAGE, "package", ignore=shutil.ignore_patterns("__pycache__"))
     )
     monkeypatch.setattr(sources, "PACKAGE", copy)
-    monkeypatch.setattr("unpaired.pipeline.project.PACKAGE", copy)
     before = orders()
     with (copy / module).open("a") as file:
         file.write("# edited\n")
@@ -122,3 +127,17 @@ def test_groups_and_scales_choose_the_stages():
     )
     edit("[digits,", "[tokens,")
     assert "paper-train-tokens_procrustes" in orders() and "paper-train-digits_flow" not in orders()
+
+
+def test_the_device_goes_to_the_stages_that_gain_from_one():
+    edit("device: auto", "device: cuda:1")
+    devices = {name.removeprefix("quick-"): job.device for name, job in Project().jobs.items()}
+    for name in ("pretrain-digit_swap", "train-words_icp", "evaluate-digits_flow"):
+        assert devices[name] == "cuda:1"
+    for name in (
+        "dataset-digit_swap",
+        "train-words_supervised",
+        "evaluate-gain_flow",
+        "tables-all",
+    ):
+        assert devices[name] == "cpu"

@@ -57,6 +57,10 @@ def test_the_slurm_profile_survives_a_time_limit(inside):
     sh(f"{inside} scontrol update JobId={job} EndTime=now+2")
 
     output = finish(run)
+    jobs = sh(f"{inside} scontrol --oneliner show job").splitlines()
+    asked = [(re.search(r"mem=(\d+)M", j)[1], bool(re.search("gpu[:=]1", j))) for j in jobs]
+    # The dataset, both tries of the training, the scores and the figures.
+    assert sorted(asked) == [("2000", False)] * 3 + [("2000", True), ("4000", True)]
     assert "TIMEOUT" in output and "localrule tables" in output
     assert "Resuming flow at step 9" in Path("logs/quick/train/mine.log").read_text()
     assert not stale()

@@ -1,17 +1,18 @@
-"""Downloads that are verified before they get their name."""
+"""Downloads that resume, and are verified before they get their name."""
 
 import http.client
 import logging
 import os
 import shutil
+import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
-from typing import BinaryIO
 
 from unpaired.core.errors import InputError, RunError
-from unpaired.core.files import whole
+from unpaired.core.limits import LONGEST_LINE
 
 TIMEOUT_SECONDS = 60
 log = logging.getLogger(__name__)
@@ -29,32 +30,60 @@ def local_copy(name: str) -> Path | None:
 
 
 @contextmanager
-def fetching(url: str, path: Path, place: str) -> Iterator[tuple[BinaryIO, Path]]:
-    """Yield the response and a draft of `path`. `place` is where a local copy would go."""
+def fetching(url: str, place: str) -> Iterator[None]:
+    """Announce a download, and explain its failure. `place` is where a local copy would go."""
     log.info("Downloading %s", url)
-    cure = f"Try again, or get it by hand, save it as $UNPAIRED_DATA/{place} and run again."
-    with whole(path) as draft:
+    try:
+        yield
+    except (OSError, http.client.HTTPException, InputError) as error:
+        raise RunError(
+            f"could not download {url}: {error}. Try again, or get it by hand, save it as "
+            f"$UNPAIRED_DATA/{place} and run again."
+        ) from None
+
+
+def download(
+    url: str, path: Path, place: str, verify: Callable[[Path], object], lines: int | None = None
+) -> None:
+    """Save `url`, or its first `lines`, as `path`. `verify` raises InputError for wrong content.
+
+    What arrived before a break stays beside `path`, and the next call asks only for the rest.
+    """
+    if path.exists():
+        return
+    part = path.with_name(f"part-{path.name}")
+    with fetching(url, place):
+        _extend(part, url, lines)
         try:
-            with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-                if (
-                    response.peek(64)
-                    .lstrip()
-                    .lower()
-                    .startswith((b"<!doctype", b"<html", b"<?xml"))
-                ):
-                    raise InputError(
-                        "the answer is a web page, such as a notice of a used-up quota"
-                    )
-                yield response, draft
-        except (OSError, http.client.HTTPException, InputError) as error:
-            raise RunError(f"could not download {url}: {error}. {cure}") from None
+            verify(part)
+        except InputError:
+            part.unlink()
+            raise
+    part.replace(path)
 
 
-def download(url: str, path: Path, place: str, verify: Callable[[Path], object]) -> None:
-    """Save `url` as `path`. `verify` raises InputError for wrong content."""
-    with fetching(url, path, place) as (response, draft):
-        with draft.open("wb") as file:
-            shutil.copyfileobj(response, file)
-        if getattr(response, "length", None):
+def _extend(part: Path, url: str, lines: int | None) -> None:
+    held = part.stat().st_size if part.exists() else 0
+    request = urllib.request.Request(url, headers={"Range": f"bytes={held}-"} if held else {})
+    try:
+        response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS)
+    except urllib.error.HTTPError as error:
+        if error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # Nothing is missing.
+            return
+        raise
+    with response:
+        resumed = response.status == HTTPStatus.PARTIAL_CONTENT
+        start = b"" if resumed else response.peek(64).lstrip().lower()
+        if start.startswith((b"<!doctype", b"<html", b"<?xml")):
+            raise InputError("the answer is a web page, such as a notice of a used-up quota")
+        with part.open("a+b" if resumed else "w+b") as file:
+            if lines is None:
+                shutil.copyfileobj(response, file)
+            else:
+                file.seek(0)
+                lines -= sum(line.endswith(b"\n") for line in file)
+                while lines and (line := response.readline(LONGEST_LINE)):
+                    file.write(line)
+                    lines -= line.endswith(b"\n") or len(line) == LONGEST_LINE
+        if response.length and lines != 0:
             raise InputError("the connection ended early")
-        verify(draft)

@@ -20,7 +20,7 @@ def draw_images(examples: list[Example], gallery: Gallery, caption: str) -> None
         strips = {
             f"{way} {i + 1}": path[:, i]
             for way, path in zip(("forward", "reverse"), paths)
-            for i in range(4)
+            for i in range(min(4, path.shape[1]))
         }
         text = f"{example.title}: held-out samples from time 0 (left) to 1 (right)."
         gallery.add(f"interpolation-{example.experiment}", sheets.labelled(strips), text)

@@ -2,12 +2,15 @@
 
 import importlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from unpaired.core.files import whole
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Job:
     inputs: dict[str, Path]
     outputs: dict[str, Path]
     modules: list[str] = field(default_factory=list)  # Code that the stage finds by name.
+    device: str = "cpu"
     scratch: Path = Path()
 
     @property
@@ -43,6 +47,15 @@ def read_json(path: Path) -> Any:
 
 def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(value, indent=1, default=Path.as_posix) + "\n")
+
+
+def remembered(path: Path, work: Callable[[], Any]) -> Any:
+    """What `work` returns. It is not done again if it was finished before an interruption."""
+    if not path.exists():
+        value = work()
+        with whole(path) as draft:
+            write_json(draft, value)
+    return read_json(path)
 
 
 def write_part(folder: Path, data: str, arrays: dict[str, Any], **facts: Any) -> None:

@@ -6,9 +6,16 @@ from typing import Any
 import pandas as pd
 
 from unpaired.core import storage
+from unpaired.experiments.job import Job
 from unpaired.training.loop import Run, choose_device
 
 WEIGHTS = "weights.safetensors"
+
+
+def network_run(job: Job) -> Run:
+    """The run that trains a network. No kind of device can resume another's random stream."""
+    device = choose_device(job.device)
+    return Run(job.options["seed"], device, job.scratch / device.type)
 
 
 def save_network(folder: Path, network: Any, run: Run) -> None:
@@ -16,5 +23,7 @@ def save_network(folder: Path, network: Any, run: Run) -> None:
     pd.DataFrame(run.history).to_csv(folder / "curve.csv", index=False)
 
 
-def load_network(folder: Path, kind: Any) -> Any:
-    return kind.restore(*storage.read(folder / WEIGHTS)).to(choose_device("auto"))
+def load_network(job: Job, role: str, kind: Any) -> Any:
+    """The network of this `kind` among the job's inputs, on the job's device."""
+    network = kind.restore(*storage.read(job.inputs[role] / WEIGHTS))
+    return network.to(choose_device(job.device))

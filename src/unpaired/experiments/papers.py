@@ -39,8 +39,9 @@ PUBLISHED = {
         ("procrustes", 82.8, 82.3, 75.6, 45.2),
     ),
     "word_batch_size": _published(
-        "Nearest-neighbour P@1 by batch size in the slides, on their Wikipedia vectors",
+        "Time and nearest-neighbour P@1 by batch size in the slides, on their Wikipedia vectors",
         "pair 100 200 400 800 1600",
+        ("seconds", 107, 127, 174, 334, 1333),
         ("en-es", 68.5, 73.8, 74.9, 75.0, 76.3),
         ("en-fr", 67.4, 71.9, 74.5, 75.6, 75.7),
         ("en-de", 59.1, 63.0, 64.4, 65.8, 66.4),

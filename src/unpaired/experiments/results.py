@@ -44,7 +44,8 @@ class Results:
             [run["names"] | {"experiment": name} for name, run in runs], dtype=object
         )
         scores = pd.DataFrame([run["scores"] for _, run in runs])
-        groups = scores.groupby([names[key].fillna("") for key in names], sort=False)
+        keys = [names[key].map(lambda name: "" if pd.isna(name) else name) for key in names]
+        groups = scores.groupby(keys, sort=False)
         measured = [name for name in scores if not name.endswith(("_low", "_high"))]
         spread = groups[measured].std().add_suffix("_std").dropna(axis=1, how="all")
         if "success_std" in spread:  # A mean would hide a run that failed.

@@ -27,10 +27,10 @@ def prepare(job: Job, run: dict[str, Any], **defaults: Any) -> tuple[Model, Prob
     """The unfitted model and its problem. Only a method that needs pairs is given any."""
     folder, domain = job.inputs["codes"] / run["part"], Domain()
     if "autoencoder" in job.inputs:
-        coder = load_network(job.inputs["autoencoder"], Autoencoder)
+        coder = load_network(job, "autoencoder", Autoencoder)
         domain = Domain(coder, Layout(size=coder.size, channels=coder.channels))
     mapping = maps.method(job.options["method"])(**defaults | run["settings"])
-    model = Model(mapping, (domain, domain), seed=run["seed"], device=choose_device("auto"))
+    model = Model(mapping, (domain, domain), seed=run["seed"], device=choose_device(job.device))
     x, y = (as_tensor(np.load(folder / f"{side}.npy")) for side in SIDES)
     pairs = np.load(folder / "train_pairs.npy") if mapping.needs_pairs else None
     return model, pose(model, x, y, pairs)

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
-from unpaired.networks.discriminator import BETAS, Discriminator
+from unpaired.networks.discriminator import BETAS, Beta, Discriminator
 from unpaired.networks.fields import BlockField, Layers, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
@@ -33,6 +33,8 @@ class CycleGANSettings(SpaceSettings):
     """Rows of each domain in a step."""
     learning_rate: PositiveFloat = 1e-3
     """Adam's rate at its peak."""
+    betas: tuple[Beta, Beta] = BETAS
+    """Adam's β₁ and β₂. The paper's are 0.5 and 0.999."""
 
 
 class Generator(BlockField):
@@ -71,8 +73,8 @@ class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
         with run.seeded():
             on_source, on_target = (Discriminator(real, s.width, s.slope) for real in (x, y))
         critics = nn.ModuleList([on_source, on_target]).to(run.device)
-        descent = Descent(generators.parameters(), s.learning_rate, s.steps, betas=BETAS)
-        ascent = Descent(critics.parameters(), 4 * s.learning_rate, s.steps, betas=BETAS)
+        descent = Descent(generators.parameters(), s.learning_rate, s.steps, betas=s.betas)
+        ascent = Descent(critics.parameters(), 4 * s.learning_rate, s.steps, betas=s.betas)
         average = averaged(generators)
 
         def step(i: int) -> dict[str, Tensor]:

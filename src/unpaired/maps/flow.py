@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from unpaired.maps._euler_map import EulerMap, EulerSettings
 from unpaired.networks import euler
-from unpaired.networks.discriminator import BETAS, Discriminator
+from unpaired.networks.discriminator import BETAS, Beta, Discriminator
 from unpaired.networks.fields import BlockField, SmoothField, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
@@ -16,6 +16,8 @@ from unpaired.training.optimise import Descent, averaged
 from unpaired.transport.costs import Cost, Norm
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
 from unpaired.transport.gaussian import covariance
+
+UNIT_ROWS = 256  # Of each domain, in the estimate of the cost's unit.
 
 
 class FlowSettings(EulerSettings):
@@ -43,6 +45,8 @@ class FlowSettings(EulerSettings):
     """Rows of each domain in a step."""
     learning_rate: PositiveFloat = 5e-3
     """Adam's rate at its peak."""
+    betas: tuple[Beta, Beta] = BETAS
+    """Adam's β₁ and β₂. The paper's are 0.5 and 0.999."""
 
 
 class FlowMap(EulerMap[FlowSettings]):
@@ -65,8 +69,8 @@ class FlowMap(EulerMap[FlowSettings]):
             y = with_margin(x, y, s.margin)
         with run.seeded():
             critic = Discriminator(y, s.width, s.slope).to(run.device)
-        descent = Descent(field.parameters(), s.learning_rate, s.steps, betas=BETAS)
-        ascent = Descent(critic.parameters(), 2 * s.learning_rate, s.steps, betas=BETAS)
+        descent = Descent(field.parameters(), s.learning_rate, s.steps, betas=s.betas)
+        ascent = Descent(critic.parameters(), 2 * s.learning_rate, s.steps, betas=s.betas)
         average = averaged(field)
 
         def discrepancy(mapped: Tensor, real: Tensor, i: int) -> Tensor:
@@ -123,4 +127,5 @@ def dynamic_cost(cost: Cost, positions: list[Tensor], velocities: list[Tensor]) 
 @torch.no_grad()
 def _cost_unit(cost: Cost, x: Tensor, y: Tensor, run: Run) -> Tensor:
     """The cost of pairing at random, so that λ means the same for any cost and any data."""
-    return cost.matrix(run.batch(x, 256), run.batch(y, 256)).abs().mean().clamp(min=1e-12)
+    costs = cost.matrix(run.batch(x, UNIT_ROWS), run.batch(y, UNIT_ROWS))
+    return costs.abs().mean().clamp(min=1e-12)

@@ -1,14 +1,15 @@
 """The adversarial discrepancy."""
 
+from typing import Annotated
+
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
-BETAS = (
-    0.0,
-    0.9,
-)  # Adam's. Momentum makes the two players circle, which leaves a swirl in the map.
+Beta = Annotated[float, Field(ge=0, lt=1)]
+BETAS = 0.0, 0.9  # Adam's. Momentum makes the two players circle, which leaves a swirl in the map.
 
 
 class Discriminator(nn.Module):

@@ -16,6 +16,7 @@ import filelock
 
 from unpaired.core.console import reporting
 from unpaired.core.errors import InputError, RunError
+from unpaired.pipeline import orders
 from unpaired.pipeline.runner import CHECKPOINTS
 
 STAMPS = Path(".snakemake/fresh")
@@ -53,6 +54,15 @@ class Bridge:
     def threads(self, most: int) -> Callable[[Any], int]:
         """Small networks gain little from threads, so at `quick` the cores go to other jobs."""
         return lambda wildcards: 1 if wildcards.scale == "quick" else most
+
+    def gpus(self, rule: str) -> Callable[[Any], int]:
+        """One for a stage whose orders name a device other than the CPU."""
+
+        def count(wildcards: Any) -> int:
+            path = orders.path_of(f"{wildcards.scale}-{rule}-{wildcards.subject}")
+            return int(orders.job_in(path.read_text()).device != "cpu")
+
+        return count
 
     def repro(self, rule: str) -> str:
         stage = f"{{wildcards.scale}}-{rule}-{{wildcards.subject}}"

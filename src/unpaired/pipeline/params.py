@@ -1,7 +1,7 @@
 """Reading params.yaml, checking all of it, and resolving it for one scale."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,9 @@ from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
 from unpaired.experiments.judge import JudgeSettings
 from unpaired.formats import Reading
+from unpaired.pipeline.orders import PARAMS
 from unpaired.pipeline.schema import KINDS, SCALES, Celeba, Dataset, Experiment, Files, Scale, Top
 from unpaired.transport import costs
-
-PARAMS = Path("params.yaml")
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class Params:
 
     scale: Scale
     seed: int
+    device: str
     groups: list[str]
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
@@ -37,6 +37,25 @@ class Params:
             n: e for n, e in self.experiments.items() if self.datasets[e.dataset].group in groups
         }
 
+    def standing_alone(self, experiments: Iterable[str]) -> dict[str, Any]:
+        """The content of a params.yaml that runs just these experiments, at this scale."""
+        chosen = {name: self.experiments[name] for name in experiments}
+        datasets = {e.dataset: self.datasets[e.dataset] for e in chosen.values()}
+        entries = {
+            section: {
+                name: entry.model_dump(mode="json", exclude={"group"}, exclude_defaults=True)
+                for name, entry in named.items()
+            }
+            for section, named in (("datasets", datasets), ("experiments", chosen))
+        }
+        top = {"scale": self.scale, "seed": self.seed, "device": self.device}
+        return {**top, "groups": [], **entries}
+
+
+def at(scale: Scale) -> Params:
+    """The parameters at this scale, whichever params.yaml chooses."""
+    return read()[1][SCALES.index(scale)]
+
 
 def read() -> tuple[Params, list[Params]]:
     """The parameters at the chosen scale, and at all scales."""
@@ -46,12 +65,16 @@ def read() -> tuple[Params, list[Params]]:
             raise InputError("it must hold the keys scale, groups, datasets and experiments.")
         top = Top.parse(values)
         scales = [_resolve(top, scale) for scale in SCALES]
-        known = {dataset.group for at in scales for dataset in at.datasets.values()} - {None}
+        known = {dataset.group for one in scales for dataset in one.datasets.values()} - {None}
         for group in set(top.groups) - known:
             raise InputError(f"groups: {unknown('group', group, known)}")
     except (InputError, YAMLError) as error:
         raise InputError(f"{PARAMS}: {error}") from None
     return scales[SCALES.index(top.scale)], scales
+
+
+def write(values: Mapping[str, Any], folder: Path) -> None:
+    YAML().dump(values, folder / PARAMS)
 
 
 def variants(experiment: Experiment) -> list[tuple[dict[str, Any], dict[str, Any]]]:
@@ -87,7 +110,7 @@ def _resolve(top: Top, scale: Scale) -> Params:
             if experiment.dataset in datasets:
                 _check_experiment(experiment, datasets[experiment.dataset], path)
                 experiments[name] = experiment
-    return Params(scale, top.seed, top.groups, datasets, experiments)
+    return Params(scale, top.seed, top.device, top.groups, datasets, experiments)
 
 
 def _at_scale(entry: Mapping[str, Any], scale: Scale, path: str) -> dict[str, Any] | None:
@@ -141,6 +164,8 @@ def _check_experiment(experiment: Experiment, dataset: Dataset, path: str) -> No
         raise InputError(f"{path}.cost: {method.name} takes no cost. Use matching or flow.")
     if issubclass(method, maps.Aligner) and dataset.family not in ("words", "own"):
         raise InputError(f"{path}.method: {method.name} is for embeddings, not for {dataset.kind}.")
+    if "probe" in experiment.model_fields_set and dataset.family != "digits":
+        raise InputError(f"{path}.probe: this key is for the digit swap. Leave it out.")
     method.settings_class.parse(experiment.settings, f"{path}.settings")
     for _, settings in variants(experiment):
         method.settings_class.parse(settings, f"{path}.sweep")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from unpaired import formats
+from unpaired import formats, maps
 from unpaired.core.errors import InputError
 from unpaired.experiments.job import Job
 from unpaired.pipeline.params import Params, variants
@@ -53,7 +53,18 @@ class Plan:
         outputs: dict[str, Path],
         *modules: str,
     ) -> Job:
-        return Job(rule, self.params.scale, subject, options, inputs, outputs, list(modules))
+        device = self.params.device if self._suits_a_gpu(rule, subject) else "cpu"
+        scale = self.params.scale
+        return Job(rule, scale, subject, options, inputs, outputs, list(modules), device)
+
+    def _suits_a_gpu(self, rule: str, subject: str) -> bool:
+        """Maps in closed form gain nothing from one, and nor do the scores of made-up points."""
+        if rule == "train":
+            method = maps.method(self.experiments[subject].method)
+            return "steps" in method.settings_class.model_fields
+        if rule == "evaluate":
+            return self._family(subject) != "known"
+        return rule in ("pretrain", "judge", "encode")
 
     def _family(self, experiment: str) -> str:
         return self.params.datasets[self.experiments[experiment].dataset].family
@@ -129,6 +140,9 @@ class Plan:
         users = [cost.partition(":")[0].removesuffix(".py") for cost in costs if ":" in cost]
         outputs = {"models": models, "curves": self.results / "curves" / f"{name}.csv"}
         options: dict[str, Any] = {"method": experiment.method, "runs": runs}
+        options["timed"] = experiment.timed
+        if isinstance(dataset, DigitSwap):
+            options["probe"] = experiment.probe
         inputs, tested = {"codes": codes}, {"codes": codes}
         if isinstance(dataset, Files):
             options["data"] = dataset.model_dump(include={"reading", "use", "max_rows"})

@@ -6,9 +6,7 @@ stage `plan` rewrites these files, and a stage is stale just when its own file d
 """
 
 import contextlib
-import json
 import subprocess
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +15,12 @@ from ruamel.yaml import YAML
 from unpaired.core.errors import InputError
 from unpaired.core.files import whole
 from unpaired.experiments.job import Job
-from unpaired.pipeline import params
+from unpaired.pipeline import orders, params
 from unpaired.pipeline.plan import OWN_FILES, Plan
 from unpaired.pipeline.sources import PACKAGE, Sources, local_file
 from unpaired.transport.plugins import find_cost
 
-GRAPH, ORDERS, CODE = Path("dvc.yaml"), Path("stages/plan"), Path("src/unpaired")
+GRAPH, CODE = Path("dvc.yaml"), Path("src/unpaired")
 HEADER = "# Written from params.yaml by `python stages/run.py graph`. Edit that file, not this.\n"
 KEPT = {"tables": {"cache": False, "persist": True}, "report": {"persist": True}}
 
@@ -43,10 +41,7 @@ class Project:
     def orders(self, job: Job) -> str:
         """Everything that decides a job's result, other than the content of its inputs."""
         modules = [f"unpaired.pipeline.stages.{job.rule}", *job.modules]
-        record = asdict(job) | {"code": self._sources.hashes(modules)}
-        if job.rule == "report":
-            record["template"] = (PACKAGE / "pipeline" / "page.html").read_text()
-        return json.dumps(record, indent=1, default=Path.as_posix) + "\n"
+        return orders.spell(job, self._sources.hashes(modules))
 
     def refresh(self) -> bool:
         """Bring dvc.yaml up to date, and say whether its stages changed."""
@@ -83,7 +78,7 @@ class Project:
             "cmd": "python stages/run.py plan",
             "deps": [CODE.as_posix(), *users],
             "params": [{"params.yaml": None}],
-            "outs": [ORDERS.as_posix()],
+            "outs": [orders.ORDERS.as_posix()],
         }
 
     def _resting_stages(self) -> dict[str, Any]:
@@ -120,7 +115,7 @@ def _stage(job: Job) -> dict[str, Any]:
     inputs = dict.fromkeys(path.as_posix() for path in job.inputs.values())
     stage: dict[str, Any] = {
         "cmd": f"exec python stages/run.py {job.name}",
-        "deps": [(ORDERS / f"{job.name}.json").as_posix(), *inputs],
+        "deps": [orders.path_of(job.name).as_posix(), *inputs],
     }
     for role, path in job.outputs.items():
         entry = {path.as_posix(): dict(KEPT[job.rule])} if job.rule in KEPT else path.as_posix()

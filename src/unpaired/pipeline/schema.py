@@ -20,6 +20,7 @@ class Top(Settings):
     scale: Scale
     groups: list[Name]
     seed: NonNegativeInt = 0
+    device: Annotated[str, StringConstraints(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     datasets: dict[Name, dict[str, Any]]
     experiments: dict[Name, dict[str, Any]]
 
@@ -37,6 +38,7 @@ class Experiment(Entry):
     dataset: Name
     method: str
     cost: str | None = None
+    probe: Literal["position", "position_by_digit"] = "position_by_digit"
     settings: dict[str, Any] = Field(default_factory=dict)
     sweep: dict[str, Annotated[list[int | float | Name], Field(min_length=1)]] = Field(
         default_factory=dict
@@ -44,6 +46,7 @@ class Experiment(Entry):
     seeds: PositiveInt = 1
     parts: list[str] | None = Field(None, min_length=1)
     rows: Literal["all", "forward"] = "all"
+    timed: bool = False
     table: Name | None = None
     label: Label | None = None
     note: Label | None = None

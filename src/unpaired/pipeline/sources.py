@@ -36,6 +36,11 @@ class Sources:
             self._read[name] = _inspect(Path(spec.origin) if spec.origin else None)
 
 
+def hash_of(module: str) -> str:
+    """The hash of one module of this package or of the project's folder; empty for any other."""
+    return _hash(path.read_bytes()) if (path := _locate(module)) else ""
+
+
 def local_file(module: str) -> Path | None:
     """The file of a user's module, if it is in the project's folder."""
     return None if module.partition(".")[0] == "unpaired" else _locate(module)
@@ -63,4 +68,8 @@ def _inspect(path: Path | None) -> tuple[str, set[str]] | None:
             module = ".".join(filter(None, (*package, node.module)))
             imports |= {module, *(f"{module}.{alias.name}" for alias in node.names)}
     # The top of the package only lists what it offers.
-    return hashlib.sha256(content).hexdigest()[:16], imports - {"unpaired", ""}
+    return _hash(content), imports - {"unpaired", ""}
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -2,21 +2,18 @@
 
 import hashlib
 import json
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from unpaired.core import storage
-from unpaired.core.errors import RunError
+from unpaired.training.ownership import owned
 
-PATIENCE_SECONDS = 5  # For a run that is just writing its last checkpoint.
+__all__ = ["State", "fingerprint", "owned", "restore", "save"]
 
 State = Mapping[str, nn.Module | Optimizer | Tensor]
 
@@ -31,27 +28,6 @@ def fingerprint(*parts: Any) -> str:
         else:
             total.update(json.dumps(part, sort_keys=True).encode())
     return total.hexdigest()[:16]
-
-
-@contextmanager
-def owned(folder: Path) -> Iterator[Path]:
-    """Hold `folder` against other processes, and remove it once the work inside succeeds.
-
-    The lock is the file system's, so it ends with its process and holds between nodes.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / "lock").acquire(timeout=PATIENCE_SECONDS)
-    except filelock.Timeout:
-        raise RunError(f"another run is using {folder}. Wait for it, or stop it.") from None
-    with lock:
-        try:
-            yield folder
-        except BaseException:
-            if not any(folder.rglob("*.safetensors")):
-                shutil.rmtree(folder, ignore_errors=True)
-            raise
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def save(path: Path, state: State, record: Mapping[str, Any]) -> None:

@@ -37,7 +37,7 @@ def mirrored(images: Tensor, run: Run) -> Tensor:
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 on GPUs that have it. Unlike float16 it needs no loss scaling, and so no sync."""
-    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    enabled = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 

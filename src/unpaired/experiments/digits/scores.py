@@ -15,7 +15,7 @@ from unpaired.maps import EulerMap
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    judge, mapping = load_network(trial.job.inputs["judge"], Judge), trial.model.map
+    judge, mapping = load_network(trial.job, "judge", Judge), trial.model.map
     x, y = trial.codes("source_test"), trial.codes("target_test")
     trial.show(x, y)
     mapped, images = mapping.move(x), trial.array("source_test")

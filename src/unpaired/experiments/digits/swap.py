@@ -1,7 +1,6 @@
 """The digit swap of appendix D. The source has 0 left and 1 right; the target the opposite."""
 
 import numpy as np
-from PIL import Image
 
 from unpaired.core.errors import InputError
 from unpaired.experiments.digits.mnist import Digits
@@ -14,7 +13,7 @@ def by_class(digits: Digits, random: np.random.Generator) -> np.ndarray:
     images, labels = digits
     classes = [random.permutation(images[labels == digit]) for digit in (0, 1)]
     count = min(map(len, classes))
-    return np.array([[_resize(image) for image in group[:count]] for group in classes])
+    return np.array([_resized(group[:count]) for group in classes])
 
 
 def split(pool: np.ndarray, per_class: int, *, disjoint: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -42,5 +41,7 @@ def moved(images: np.ndarray) -> np.ndarray:
     return np.roll(images, DIGIT, axis=2)
 
 
-def _resize(image: np.ndarray) -> np.ndarray:
-    return np.asarray(Image.fromarray(image).resize((DIGIT, DIGIT), Image.Resampling.BILINEAR))
+def _resized(images: np.ndarray) -> list[np.ndarray]:
+    from torchvision.transforms.v2.functional import resize, to_pil_image
+
+    return [np.asarray(resize(to_pil_image(image), [DIGIT, DIGIT])) for image in images]

@@ -1,4 +1,4 @@
-"""Runs on the digit swap, whose probe is told each digit's position."""
+"""Runs on the digit swap, whose probe is told each digit's position, and perhaps its class."""
 
 from typing import Any
 
@@ -17,7 +17,8 @@ def fit(job: Job, run: dict[str, Any]) -> Model:
     if run["settings"].get("cost") == "probe":
         labels = np.load(job.inputs["codes"] / run["part"] / "probe_labels.npy")
         digits, positions = torch.from_numpy(labels).T
-        weights = probe_weights(torch.cat(problem.domains), positions, digits)
+        groups = digits if job.options["probe"] == "position_by_digit" else None
+        weights = probe_weights(torch.cat(problem.domains), positions, groups)
         model, problem = training.prepare(job, run, weights=weights)
     learn(model, problem, job.scratch)
     return model

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from unpaired.core.download import local_copy
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
@@ -23,20 +25,19 @@ def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> N
     for side in ("source", "target"):
         member = files.select(attributes, options[side])
         chosen |= {side: member & train, f"{side}_test": member & held_out}
-    arrays = {}
     for name, rows in chosen.items():
         if rows.sum() < FEWEST_ROWS:
             raise InputError(
                 f"only {rows.sum()} faces are in {name}. Widen the domain's expression."
             )
-        arrays[name] = files.read_faces(
-            root, attributes.index[rows], options["size"], options["crop"]
-        )
-        arrays[f"{name}_labels"] = attributes[rows].to_numpy()
-    counts = [len(arrays[f"{side}_test"]) for side in ("source", "target")]
+    counts = [chosen[f"{side}_test"].sum() for side in ("source", "target")]
     data = (
         f"CelebA: {len(attributes)} faces at {options['size']} pixels; "
         f"{counts[0]} sources and {counts[1]} targets of the {options['split']} part"
     )
     domains = [options["source"], options["target"]]
-    write_part(folder / "all", data, arrays, attributes=list(attributes), domains=domains)
+    labels = {f"{name}_labels": attributes[rows].to_numpy() for name, rows in chosen.items()}
+    write_part(folder / "all", data, labels, attributes=list(attributes), domains=domains)
+    framing = options["size"], options["crop"]
+    for name, rows in chosen.items():  # One at a time: at the paper's size they take 17 GB.
+        np.save(folder / "all" / name, files.read_faces(root, attributes.index[rows], *framing))

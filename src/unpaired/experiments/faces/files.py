@@ -13,15 +13,10 @@ from PIL import Image
 
 from unpaired.core.download import download, local_copy
 from unpaired.core.errors import InputError
-from unpaired.core.files import digest
 from unpaired.core.settings import unknown
 
 DRIVE = "https://drive.usercontent.google.com/download?export=download&confirm=t&id="
-FILES = {  # Drive id and MD5.
-    "list_attr_celeba.txt": ("0B7EVK8r0v71pblRyaVFSWGxPY0U", "75e246fa4810816ffd6ee81facbd244c"),
-    "list_eval_partition.txt": ("0B7EVK8r0v71pY0NSMzRuSXJEVkk", "d32c9cbf5e040fd4025c592c306e6668"),
-    "img_align_celeba.zip": ("0B7EVK8r0v71pZjFTYXZWM3FlRnM", "00d2c5bc6d35e252742224ab0c1e8fcb"),
-}
+FILES = ("list_attr_celeba.txt", "list_eval_partition.txt", "img_align_celeba.zip")
 IMAGES = "img_align_celeba"
 PARTS = ("train", "validation", "test")
 LAYOUT = (
@@ -30,11 +25,19 @@ LAYOUT = (
 )
 
 
-def fetch(folder: Path, drive: str = DRIVE) -> None:
-    """Download the official files into `folder`, unless the user has a copy."""
-    if not local_copy("celeba"):
-        for name, (key, md5) in FILES.items():
-            download(drive + key, folder / name, f"celeba/{name}", partial(_verify, md5=md5))
+def fetch(folder: Path) -> None:
+    """Download the official files into `folder`, unless the user has a copy.
+
+    Their addresses and checksums are torchvision's, whose own download cannot resume.
+    """
+    if local_copy("celeba"):
+        return
+    from torchvision.datasets import CelebA
+
+    listed = {name: (key, md5) for key, md5, name in CelebA.file_list}
+    for name in FILES:
+        key, md5 = listed[name]
+        download(DRIVE + key, folder / name, f"celeba/{name}", partial(_verify, md5=md5))
 
 
 def read_lists(folder: Path) -> tuple[pd.DataFrame, pd.Series]:
@@ -49,12 +52,13 @@ def read_lists(folder: Path) -> tuple[pd.DataFrame, pd.Series]:
 
 def read_faces(folder: Path, names: Sequence[str], size: int, crop: int | None) -> np.ndarray:
     """Byte images (n, size, size, 3): the central `crop` pixels, or the whole face if None."""
+    from torchvision.transforms import InterpolationMode
+    from torchvision.transforms.v2.functional import center_crop, resize
+
     faces = np.empty((len(names), size, size, 3), np.uint8)
     for row, image in enumerate(_open_faces(folder, names)):
-        width, height = (crop, crop) if crop else image.size
-        left, top = (image.width - width) / 2, (image.height - height) / 2
-        box = (left, top, left + width, top + height)
-        faces[row] = np.asarray(image.resize((size, size), Image.Resampling.BICUBIC, box))
+        framed = center_crop(image, [crop]) if crop else image
+        faces[row] = np.asarray(resize(framed, [size, size], InterpolationMode.BICUBIC))
     return faces
 
 
@@ -112,5 +116,7 @@ def _open_faces(folder: Path, names: Sequence[str]) -> Iterator[Image.Image]:
 
 
 def _verify(path: Path, md5: str) -> None:
-    if (found := digest(path, "md5")) != md5:
+    from torchvision.datasets.utils import calculate_md5
+
+    if (found := calculate_md5(path)) != md5:
         raise InputError(f"its MD5 is {found}, not {md5}")

@@ -19,7 +19,7 @@ from unpaired.transport.gaussian import frechet_distance
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    judge, mapping = load_network(trial.job.inputs["judge"], Judge), trial.model.map
+    judge, mapping = load_network(trial.job, "judge", Judge), trial.model.map
     codes = [trial.codes(f"{side}_test") for side in SIDES]
     trial.show(codes[0], codes[1])
     everything = trial.job.options["directions"] == "all"

@@ -28,7 +28,7 @@ def score(trial: Trial) -> Iterator[Row]:
         if ":" in trial.cost:  # The first weights do not depend on it.
             settings["cost"] = "euclidean"
         problem = Problem(trial.codes("source"), trial.codes("target"))
-        untrained = type(mapping)(**settings).fit(problem, Run(trial.model.seed))
+        untrained = type(mapping)(**settings).fit(problem, Run(trial.model.seed, mapping.device))
         row["transport_cost_before"] = metrics.transport_cost(x, untrained.move(x))
     if isinstance(mapping, CycleGANMap) and trial.first_seed:
         trial.samples["layers"] = mapping.hidden_layers(x[: 5 * SHOWN_POINTS]).cpu().numpy()

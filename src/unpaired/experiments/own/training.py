@@ -17,7 +17,7 @@ def fit(job: Job, run: dict[str, Any]) -> Model:
     method, data, autoencoder = job.options["method"], job.options["data"], None
     settings = data["reading"] | {"max_rows": data["max_rows"]} | run["settings"]
     if "autoencoder" in job.inputs:
-        autoencoder = load_network(job.inputs["autoencoder"], Autoencoder)
+        autoencoder = load_network(job, "autoencoder", Autoencoder)
         settings["image_size"] = autoencoder.size
     request = Request(
         job.inputs["source"],
@@ -27,6 +27,7 @@ def fit(job: Job, run: dict[str, Any]) -> Model:
         Known(job.inputs.get("pairs") if maps.method(method).takes_pairs else None),
         data["use"],
         run["seed"],
+        job.device,
         checkpoints=job.scratch,
         autoencoder=autoencoder,
         test_rows=kept_rows(job.inputs["dataset"] / run["part"]),

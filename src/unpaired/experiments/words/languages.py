@@ -16,6 +16,8 @@ def download(options: dict[str, Any], folder: Path) -> None:
         store(folder, language, *found)
     for pair in options["pairs"]:
         published.fetch_dictionaries(pair, folder)
+    for text in folder.glob("*.vec"):  # Kept until now, so that a broken run does not fetch again.
+        text.unlink()
 
 
 def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:

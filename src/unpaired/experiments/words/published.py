@@ -1,12 +1,11 @@
 """Published word vectors (fastText) and dictionaries (MUSE)."""
 
-import itertools
 import shutil
+from functools import partial
 from pathlib import Path
 
-from unpaired.core.download import download, fetching, local_copy
+from unpaired.core.download import download, local_copy
 from unpaired.core.errors import InputError
-from unpaired.core.limits import LONGEST_LINE
 from unpaired.formats import pairs, vectors
 
 VECTORS = "https://dl.fbaipublicfiles.com/fasttext/vectors-wiki"
@@ -22,21 +21,9 @@ def fetch_vectors(
     for stem in [name] if wikipedia_only else [f"{language}.vec", name]:
         if copy := local_copy(f"vectors/{stem}") or local_copy(f"vectors/{stem}.gz"):
             return vectors.read(copy, count), copy.name
-    with fetching(f"{VECTORS}/{name}", folder / name, f"vectors/{name}") as (response, draft):
-        header = response.readline(100).split()
-        if len(header) != 2 or not header[0].isdigit():
-            raise InputError("it does not start as word vectors do")
-        count, written = min(count, int(header[0])), 0
-        with draft.open("wb") as file:
-            file.write(b"%d %b\n" % (count, header[1]))
-            for line in itertools.islice(iter(lambda: response.readline(LONGEST_LINE), b""), count):
-                file.write(line)
-                written += line.endswith(b"\n")
-        if written < count:
-            raise InputError(f"the connection ended after {written} of {count} words")
-        found = vectors.read(draft)
-    (folder / name).unlink()
-    return found, name
+    path = folder / name
+    download(f"{VECTORS}/{name}", path, f"vectors/{name}", partial(_verify, count=count), count + 1)
+    return vectors.read(path, count), name
 
 
 def fetch_dictionaries(pair: str, folder: Path) -> None:
@@ -48,3 +35,13 @@ def fetch_dictionaries(pair: str, folder: Path) -> None:
             download(
                 f"{DICTIONARIES}/{name}", folder / name, f"dictionaries/{name}", pairs.read_entries
             )
+
+
+def _verify(path: Path, count: int) -> None:
+    with path.open("rb") as file:
+        header = file.readline(100).split()
+        if len(header) != 2 or not header[0].isdigit():
+            raise InputError("it does not start as word vectors do")
+        count, found = min(count, int(header[0])), sum(line.endswith(b"\n") for line in file)
+    if found < count:
+        raise InputError(f"the connection ended after {found} of {count} words")

@@ -10,7 +10,7 @@ from unpaired.experiments.networks import load_network
 
 
 def run(job: Job) -> None:
-    autoencoder = load_network(job.inputs["autoencoder"], Autoencoder)
+    autoencoder = load_network(job, "autoencoder", Autoencoder)
     images, codes = job.inputs["dataset"] / "all", job.folder("codes") / "all"
     codes.mkdir()
     for name in ("source.npy", "target.npy", "source_test.npy", "target_test.npy"):

@@ -1,32 +1,23 @@
 """Score an experiment's maps on held-out data, forward and in reverse."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from unpaired.experiments.job import Job, write_json
+from unpaired.experiments.job import Job, remembered, write_json
 from unpaired.experiments.trial import Trial
 from unpaired.model.loading import load
 
 
 def run(job: Job) -> None:
-    folder, records = job.folder("scores"), []
-    runs = job.options["runs"]
-    for entry in runs:
-        model = load(job.inputs["models"] / f"{entry['name']}.safetensors")
-        trial = Trial(job, entry["part"], model, first_seed=entry["seed"] == runs[0]["seed"])
-        for row in job.helper().score(trial):
-            names = {key: value for key, value in row.items() if isinstance(value, str)}
-            names["method"] = names.get("method", "{}").replace("{}", job.options["label"])
-            scores = {key: float(value) for key, value in row.items() if key not in names}
-            names |= entry["sweep"] | {"data": trial.about["data"]}
-            records.append(
-                {"run": entry["name"], "seed": entry["seed"], "names": names, "scores": scores}
-            )
-        if trial.samples:
-            np.savez_compressed(
-                folder / f"{entry['name']}.npz", allow_pickle=False, **trial.samples
-            )
-    write_json(folder / "runs.json", records)
+    records = [
+        record
+        for entry in job.options["runs"]
+        for record in remembered(job.scratch / f"{entry['name']}.json", partial(_score, job, entry))
+    ]
+    write_json(job.folder("scores") / "runs.json", records)
 
     scores = pd.DataFrame([record["scores"] for record in records])
     names = pd.DataFrame([record["names"] for record in records]).drop(columns="data")
@@ -36,3 +27,24 @@ def run(job: Job) -> None:
     write_json(
         job.outputs["metrics"], {label: row.dropna().to_dict() for label, row in means.iterrows()}
     )
+
+
+def _score(job: Job, entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """Save one run's samples, and return its records."""
+    model = load(job.inputs["models"] / f"{entry['name']}.safetensors", device=job.device)
+    first_seed = entry["seed"] == job.options["runs"][0]["seed"]
+    trial, records = Trial(job, entry["part"], model, first_seed), []
+    for row in job.helper().score(trial):
+        names = {key: value for key, value in row.items() if isinstance(value, str)}
+        names["method"] = names.get("method", "{}").replace("{}", job.options["label"])
+        scores = {key: float(value) for key, value in row.items() if key not in names}
+        if "seconds" in model.findings:
+            scores["seconds"] = model.findings["seconds"]
+        names |= entry["sweep"] | {"data": trial.about["data"]}
+        records.append(
+            {"run": entry["name"], "seed": entry["seed"], "names": names, "scores": scores}
+        )
+    if trial.samples:
+        path = job.folder("scores") / f"{entry['name']}.npz"
+        np.savez_compressed(path, allow_pickle=False, **trial.samples)
+    return records

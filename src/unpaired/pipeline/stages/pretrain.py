@@ -4,13 +4,12 @@ import numpy as np
 
 from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings, settings_for
 from unpaired.experiments.job import Job
-from unpaired.experiments.networks import save_network
-from unpaired.training.loop import Run
+from unpaired.experiments.networks import network_run, save_network
 
 
 def run(job: Job) -> None:
     images = np.load(job.inputs["images"], mmap_mode="r")
     chosen = settings_for(len(images)) if job.options["choose"] else {}
     settings = AutoencoderSettings.parse(chosen | job.options["settings"])
-    training = Run(job.options["seed"], folder=job.scratch)
+    training = network_run(job)
     save_network(job.folder("autoencoder"), Autoencoder.fit(images, settings, training), training)

@@ -1,0 +1,144 @@
+"""What a stage does with its orders: its device, its resuming, and what it imports."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import samples
+import torch
+from projects import edit
+
+from unpaired import InputError, RunError
+from unpaired.experiments import networks
+from unpaired.experiments.digits import training as digit_training
+from unpaired.experiments.job import Job, write_part
+from unpaired.experiments.known import scores
+from unpaired.maps import flow
+from unpaired.pipeline import runner
+from unpaired.pipeline.project import Project
+from unpaired.training import loop
+from unpaired.training.images import mixed_precision
+
+PARAMS = """\
+scale: quick
+groups: []
+device: cpu
+datasets:
+  plane: {kind: gaussians, rows: 50}
+experiments:
+  a: {dataset: plane, method: flow, seeds: 2, settings: {steps: 3, width: 4, layers: 1}}
+"""
+
+
+def planned(params=PARAMS, *stages):
+    Path(".git").mkdir()
+    Path("params.yaml").write_text(params)
+    Project().refresh()
+    runner.plan()
+    for name in ("dataset-plane", *stages):
+        runner.run_stage(f"quick-{name}")
+
+
+def interrupt(monkeypatch, owner, name, at):
+    """Have call number `at` of a function fail. Returns the list of all its calls."""
+    function, calls = getattr(owner, name), []
+
+    def failing(*arguments):
+        calls.append(arguments)
+        if len(calls) == at:
+            raise KeyboardInterrupt
+        return function(*arguments)
+
+    monkeypatch.setattr(owner, name, failing)
+    return calls
+
+
+def test_a_device_that_the_machine_lacks_is_refused():
+    with pytest.raises(InputError, match="has no 'cuda:99'"):
+        planned(PARAMS.replace("cpu", "cuda:99"), "train-a")
+
+
+def test_a_networks_checkpoints_are_kept_apart_by_device(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(networks, "Run", lambda seed, device, folder: folder)
+    jobs = (Job("judge", "quick", "d", {"seed": 0}, {}, {}, device=d) for d in ("cpu", "cuda:1"))
+    assert len(set(map(networks.network_run, jobs))) == 2
+
+
+def test_bfloat16_follows_the_gpu_that_is_used(monkeypatch):
+    generations = {0: (7, 0), 1: (8, 0)}
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda gpu: generations[gpu.index])
+    monkeypatch.setattr(torch, "autocast", lambda *_, enabled: enabled)
+    assert [mixed_precision(torch.device("cuda", index)) for index in (0, 1)] == [False, True]
+
+
+def test_evaluation_goes_on_after_the_runs_that_it_has_scored(monkeypatch):
+    planned(PARAMS, "train-a")
+    calls = interrupt(monkeypatch, scores, "score", at=2)
+    with pytest.raises(KeyboardInterrupt):
+        runner.run_stage("quick-evaluate-a")
+    runner.run_stage("quick-evaluate-a")
+    assert [trial.model.seed for (trial,) in calls] == [0, 1, 1]
+    folder = Path("results/quick/scores/a")
+    assert [run["seed"] for run in json.loads((folder / "runs.json").read_text())] == [0, 1]
+    assert (folder / "all-seed=0.npz").exists()
+
+
+@pytest.mark.parametrize(("timed", "steps"), [(False, [0, 1, 1, 2]), (True, [0, 1, 0, 1, 2])])
+def test_a_timed_run_starts_again_where_another_resumes(timed, steps, monkeypatch):
+    planned(PARAMS.replace("seeds: 2", f"timed: {timed}"))
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    calls = interrupt(monkeypatch, flow, "multiplier", at=2)
+    with pytest.raises(KeyboardInterrupt):
+        runner.run_stage("quick-train-a")
+    runner.run_stage("quick-train-a")
+    assert [i for i, _ in calls] == steps
+
+
+def test_edited_code_is_noticed_though_the_parameters_are_the_same():
+    Path("stage_cost.py").write_text("def cost(x, y): return -x @ y.T\n")
+    planned(PARAMS.replace("seeds: 2", "cost: 'stage_cost:cost'"))
+    edit("stage_cost.py", "-x", "x")
+    with pytest.raises(RunError, match="edited after this run was planned"):
+        runner.run_stage("quick-train-a")
+
+
+def test_light_stages_import_no_torch_and_others_no_torchvision():
+    planned(PARAMS, "train-a", "evaluate-a")
+    code = """if True:
+        import sys
+        from unpaired.pipeline.runner import run_stage
+        for name in ("tables-all", "figures-plane", "report-all"):
+            run_stage(f"quick-{name}")
+        assert "torch" not in sys.modules
+        import unpaired.experiments.digits.scores, unpaired.experiments.faces.scores
+        import unpaired.commands.init
+        assert "torchvision" not in sys.modules
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert Path("results/quick/report.html").exists()
+
+
+def test_the_probe_on_positions_does_not_read_the_digits_labels(random):
+    """Coordinate 0 tells the position, and 1 tells it one way for zeros and the other for ones."""
+    digits, positions = labels = random.random((2, 400)) < 0.5
+    codes = random.normal(0, 0.1, (400, 3)) + np.c_[positions, positions ^ digits, digits]
+    arrays = {"source": codes[:200], "target": codes[200:], "probe_labels": labels.T}
+    write_part(Path("all"), "made up", arrays)
+    run = {"part": "all", "seed": 0, "settings": {"cost": "probe", "steps": 1}}
+    for probe, weights in (("position", [0, 1.5, 1.5]), ("position_by_digit", [0, 0, 3])):
+        job = Job("train", "quick", "a", {"method": "flow", "probe": probe}, {"codes": Path()}, {})
+        assert digit_training.fit(job, run).settings.weights == weights
+
+
+@pytest.mark.parametrize("method", ["flow", "cyclegan"])
+def test_adams_betas_are_used(method, random):
+    x, y = random.normal(size=(2, 20, 2))
+    usual, same, other = (
+        samples.baseline(method, x, y, steps=3, width=4, **betas).transform(x)
+        for betas in ({}, {"betas": [0, 0.9]}, {"betas": [0.5, 0.999]})
+    )
+    assert (usual == same).all() and (usual != other).any()
