@@ -98,6 +98,8 @@ def _unfitted(given: Gathering) -> Model:
     a, b = (Domain(coder, side.layout, side.input.reading) for side in given.sides)
     model = Model(given.map, (a, b), seed=given.seed, device=given.device, keeps_form=True)
     model.cost = given.cost
+    if isinstance(request.source, torch.Tensor):
+        model.home = request.source.device
     return model
 
 

@@ -59,11 +59,16 @@ class Gathering:
         self.inputs = opened[:2]
         options.refuse_idle(readings[0] | data, opened)
         self.known = request.known.numbered(self.inputs)
+        # Before the rows, so that a misspelt name is not taken for a column to fit.
+        labels, probed = (
+            None if named is None else columns.read_each(self.inputs, named, flag)
+            for named, flag in ((request.labels, "--labels"), (probed, "--set probe"))
+        )
         self.choice, self.map, self.sides = self._choose_and_read()
         for name, side in zip(SIDES, self.sides):
             _describe(name, side, request.say)
         self.pairs = self._locate_pairs(self.sides) if self.sides else None
-        self.labels, self.classes = read_classes(self.sides, request.labels, "--labels")
+        self.labels, self.classes = read_classes(self.sides, labels, "--labels")
         self.attribute = read_classes(self.sides, probed, "--set probe")[0]
         self.queries = self._read_queries(opened[2]) if count == 3 else None
         if self.labels:

@@ -15,7 +15,7 @@ from unpaired.maps import Aligner, Map
 HELD_SHARE, MOST_HELD = 0.1, 1000
 ENOUGH_ROWS = 1000  # With fewer, the fit needs them all and a tenth would say little.
 ENOUGH_TO_ALIGN = 5000
-ENOUGH_PAIRS, MOST_HELD_PAIRS = 100, 200
+ENOUGH_PAIRS, FEW_HELD_PAIRS, MOST_HELD_PAIRS = 100, 40, 200
 GROUPED = 0.05  # The mean cosine between successive rows from which a file counts as sorted.
 
 
@@ -54,8 +54,8 @@ def split(
     seed: int,
 ) -> Split:
     random = np.random.default_rng(seed % 2**64)
-    most = MOST_HELD if sides[0].input.holds_words else MOST_HELD_PAIRS
-    used, spared = (None, None) if pairs is None else _split_pairs(pairs, most, random)
+    words = sides[0].input.holds_words
+    used, spared = (None, None) if pairs is None else _split_pairs(pairs, random, words=words)
     orders, helds = [], []
     for number, (side, points) in enumerate(zip(sides, rows)):
         order, held = np.arange(len(points)), np.zeros(len(points), bool)
@@ -86,13 +86,15 @@ def _held_rows(mapping: Map[Any], count: int, random: np.random.Generator) -> np
 
 
 def _split_pairs(
-    pairs: np.ndarray, most: int, random: np.random.Generator
+    pairs: np.ndarray, random: np.random.Generator, *, words: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The pairs to fit, and any that are held back. A source's translations stay together."""
     sources = np.unique(pairs[:, 0])
     if len(sources) < ENOUGH_PAIRS:
         return pairs, None
-    count = min(most, int(HELD_SHARE * len(sources)))
+    count = min(MOST_HELD, int(HELD_SHARE * len(sources)))
+    if not words:  # A dictionary is long anyway, but each pair of documents improves the map.
+        count = min(count, max(FEW_HELD_PAIRS, count // 2), MOST_HELD_PAIRS)
     held = np.isin(pairs[:, 0], random.permutation(sources)[:count])
     return pairs[~held], pairs[held]
 

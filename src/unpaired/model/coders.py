@@ -1,7 +1,7 @@
 """What turns a domain's data into rows and back: nothing, an autoencoder, or a user's functions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -44,23 +44,42 @@ class Plain:
 
 @dataclass(frozen=True)
 class UserCoder:
-    """A user's encoder and decoder. Arrays reach them as tensors; anything else as it is."""
+    """A user's encoder and decoder. Arrays reach them as tensors; anything else as it is.
+
+    A module gets its tensors on its own device. Any other decoder gets its codes where the last
+    encoder left some, which `home` remembers for both domains.
+    """
 
     encoder: Function
     decoder: Function
+    home: dict[str, torch.device] = field(default_factory=dict)
 
     @torch.no_grad()
     def encode(self, data: Any) -> Tensor:
         if isinstance(data, np.ndarray) and data.dtype.kind in "fiu":
             data = torch.tensor(data, dtype=torch.float32 if data.dtype.kind == "f" else None)
-        return as_tensor(self.encoder(data))
+        if isinstance(data, Tensor):
+            data = data.to(_device_of(self.encoder) or data.device)
+        codes = as_tensor(self.encoder(data))
+        self.home["codes"] = codes.device
+        return codes
 
     @torch.no_grad()
     def decode(self, codes: Tensor) -> Any:
-        return self.decoder(codes)
+        return self._decoded(codes)
 
     def render(self, codes: Tensor) -> Tensor:
-        return torch.as_tensor(self.decoder(codes))
+        return torch.as_tensor(self._decoded(codes)).to(codes.device)
+
+    def _decoded(self, codes: Tensor) -> Any:
+        return self.decoder(codes.to(_device_of(self.decoder) or self.home.get("codes", "cpu")))
+
+
+def _device_of(function: Function) -> torch.device | None:
+    """That of a module, or of the module whose method this is."""
+    owner = getattr(function, "__self__", function)
+    held = owner.state_dict().values() if isinstance(owner, torch.nn.Module) else ()
+    return next((value.device for value in held if isinstance(value, Tensor)), None)
 
 
 Coder = Plain | UserCoder | Autoencoder
@@ -74,4 +93,5 @@ def user_coders(encoder: Functions, decoder: Functions) -> tuple[Coder, Coder]:
         raise InputError("encoder and decoder go together: give both, or neither.")
     encoders = encoder if isinstance(encoder, tuple) else (encoder, encoder)
     decoders = decoder if isinstance(decoder, tuple) else (decoder, decoder)
-    return UserCoder(encoders[0], decoders[0]), UserCoder(encoders[1], decoders[1])
+    first = UserCoder(encoders[0], decoders[0])
+    return first, UserCoder(encoders[1], decoders[1], first.home)

@@ -106,7 +106,7 @@ class Estimator(Model):
                 domain.encode(frames.arranged(data, domain.layout, name) if plain else data, name)
                 for domain, data, name in zip((a, b), (source, target), SIDES)
             )
-            self.findings = {}
+            self.findings, self.home = {}, x.device
             problem = pose(self, x, y, pairs)
             for name, rows in zip(SIDES, (x, y)) if plain and not aligner else ():
                 for row, column in far_cells(rows)[:1].tolist():

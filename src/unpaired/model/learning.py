@@ -1,5 +1,6 @@
 """Fitting a model's map to a problem, with checkpoints, leaving the process as it was."""
 
+import functools
 import inspect
 import secrets
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from unpaired.problem import Problem
 from unpaired.training import checkpoint
 from unpaired.training.loop import Run
 from unpaired.transport import plugins
+from unpaired.transport.costs import CostFunction
 
 
 def pose(
@@ -45,7 +47,7 @@ def pose(
         x.to(device),
         y.to(device),
         None if pairs is None else _checked(pairs, len(x), len(y)).to(device),
-        model.cost,
+        model.cost and _on(model.home, model.cost),
         None if isinstance(source.coder, Plain) else source.coder.render,
         source.pictures,
         both(labels),
@@ -59,7 +61,7 @@ def learn(model: Model, problem: Problem, checkpoints: Path | None = None) -> No
     """Fit the model's map, and note where the rows lay."""
     name = getattr(model.map.requested, "cost", "")
     if problem.cost is None and ":" in name:
-        problem = replace(problem, cost=plugins.find_cost(name))
+        problem = replace(problem, cost=_on(model.home, plugins.find_cost(name)))
     folder = checkpoints and checkpoints / _key(model, problem)
     with checkpoint.owned(folder) if folder else nullcontext(), training(model.map.requested):
         run = Run(model.seed, model.device, folder)
@@ -109,10 +111,20 @@ def draw_seed(seed: int | None) -> int:
     return secrets.randbits(32) if seed is None else seed
 
 
+def _on(device: torch.device, cost: CostFunction) -> CostFunction:
+    """The user's cost, which gets its tensors where the user's own are."""
+
+    @functools.wraps(cost, updated=())
+    def moved(x: Tensor, y: Tensor) -> Tensor:
+        return cost(x.to(device), y.to(device))
+
+    return moved
+
+
 def _key(model: Model, problem: Problem) -> str:
     """All that a checkpoint must share with this fit to be resumed."""
     code = inspect.getsource(inspect.getmodule(model.map))  # type: ignore[arg-type]
-    cost = problem.cost and plugins.code_of(problem.cost)
+    cost = problem.cost and plugins.code_of(inspect.unwrap(problem.cost))
     how = model.method, code, cost, model.map.requested.model_dump(), model.seed, model.device.type
     known = problem.pairs, *(problem.labels or ()), *(problem.attribute or ()), problem.queries
     return checkpoint.fingerprint(*problem.domains, *known, problem.balanced, *how)

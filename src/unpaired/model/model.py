@@ -29,6 +29,7 @@ class Model:
         keeps_form: whether a table comes back as a table, rather than as an array.
         assessment: the verdict on the fit, with its checks.
         cost: the user's own cost function. It is not saved.
+        home: where the user's data were, and so where the cost is given its tensors.
         findings: what the solver saw, such as the start that it kept.
         history: the training curve. It is not saved.
     """
@@ -46,6 +47,7 @@ class Model:
         self.seed, self.device, self.keeps_form = seed, device, keeps_form
         self.assessment = Verdict()
         self.cost: CostFunction | None = None
+        self.home = torch.device("cpu")
         self.findings: dict[str, Any] = {}
         self.history: list[dict[str, Any]] = []
 
