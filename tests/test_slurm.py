@@ -17,6 +17,13 @@ while not got: time.sleep(0.1)
 handler(*got[0])
 """
 
+# Snakemake, but it asks after its jobs every second, where it would wait ten more each time.
+HASTY = """
+import asyncio, snakemake.cli, snakemake_executor_plugin_slurm as slurm
+slurm.Executor.sleep = lambda self: asyncio.sleep(1)
+snakemake.cli.main()
+"""
+
 
 @pytest.fixture
 def inside():
@@ -41,10 +48,8 @@ def inside():
 def test_the_slurm_profile_survives_a_time_limit(inside):
     projects.make(projects.ONE_EXPERIMENT)
     Path("hook").write_text(HOLD)
-    haste = "--slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1"
-    run = start(
-        f"{inside} snakemake --profile profiles/slurm --slurm-status-command squeue {haste}"
-    )
+    options = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1"
+    run = start(f"{inside} python -c '{HASTY}' --profile profiles/slurm {options}")
     wait_for(lambda: Path("job").exists() and Path("job").read_text(), run)
     job = Path("job").read_text()
     granted = sh(f"{inside} scontrol show job {job}")
