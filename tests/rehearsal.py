@@ -59,9 +59,16 @@ def rehearse(source):
     return project.jobs
 
 
+def rehearsed(paper):
+    """The experiments whose data have stand-ins, so that no stage can reach the network."""
+    families = "digits", "faces", "words", "known"
+    entries = paper.experiments.items()
+    return {name: e for name, e in entries if paper.datasets[e.dataset].family in families}
+
+
 def shrunk(paper):
     """Every entry, with few steps and rows, one seed, and the first of its parts and sweeps."""
-    values = paper.standing_alone(paper.experiments)
+    values = paper.standing_alone(rehearsed(paper))
     for dataset in values["datasets"].values():
         for network in {"autoencoder", "judge"} & set(dataset):
             dataset[network] |= FEW_PICTURES

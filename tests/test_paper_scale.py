@@ -25,7 +25,7 @@ def paper():
 @pytest.mark.filterwarnings("ignore::unpaired.ConvergenceWarning")
 def test_the_rehearsal_runs_every_stage_with_the_papers_architectures(paper):
     jobs = rehearsal.rehearse(Path.cwd())
-    plan = Plan(paper, paper.experiments)
+    plan = Plan(paper, rehearsal.rehearsed(paper))
     assert set(jobs) == {job.name for job in plan.jobs()}
     tables = {name: pd.read_csv(f"results/paper/tables/{name}.csv") for name in plan.tables}
     for name, table in tables.items():
