@@ -66,6 +66,8 @@ class Mode(TorchFunctionMode):
         kwargs, name = dict(kwargs or {}), func.__name__
         if name == "__get__" and func.__self__ is Tensor.device:
             return GPU if on_gpu(args[0]) else CPU
+        if name == "__get__" and func.__self__ is Tensor.is_cpu:
+            return not on_gpu(args[0])
         if name in ("numpy", "__array__") and on_gpu(args[0]):
             raise TypeError("a tensor on the GPU cannot become an array")
         if name == "cpu":

@@ -12,7 +12,7 @@ import pytest
 import samples
 
 from unpaired import Flow, RunError
-from unpaired.training import checkpoint, loop
+from unpaired.training import checkpoint, loop, ownership
 
 # The command, with a checkpoint at each step, killed just after the fifth of the phase in argv[1].
 KILLED = """
@@ -141,6 +141,6 @@ def test_a_full_disk_keeps_the_earlier_model(rows, folder):
 
 
 def test_a_second_fit_to_one_output_is_refused(unpaired, rows, monkeypatch):
-    monkeypatch.setattr(checkpoint, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(ownership, "PATIENCE_SECONDS", 0)
     with filelock.FileLock(".model.checkpoints/lock"):
         assert "another run" in unpaired("fit", "a.npy", "b.npy", "-o", "model", status=1).stderr

@@ -85,7 +85,7 @@ def test_a_stretched_map_searches_better_than_a_rotation_both_ways():
 
 
 def test_models_that_partly_share_coordinates_need_no_search():
-    new, queries, old = corpus(turned=False)
+    new, _, old = corpus(turned=False)
     model = library.fit(new[:450], old[450:], "procrustes", orthogonal=False)
     assert model.findings["start"] == "identity"
     assert found(model.transform(new), old) > 0.9
@@ -110,7 +110,7 @@ def test_a_sample_of_queries_removes_their_own_offset(random):
         library.fit(new, old, queries=queries[:3])
 
 
-def test_exports_that_share_an_id_are_paired_and_scored(unpaired, monkeypatch):
+def test_exports_that_share_an_id_are_paired_and_scored(unpaired):
     new, queries, old = corpus()
     ids = 7 * np.arange(COUNT) + 1000
     pd.DataFrame({"doc": ids, "v": list(new)}).iloc[::2].to_parquet("new.parquet")

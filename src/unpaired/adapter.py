@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from unpaired.core.errors import InputError
 from unpaired.fitting.functions import fit
 from unpaired.maps import Aligner
+from unpaired.maps.procrustes import ProcrustesMap
 from unpaired.model.model import Model
 
 
@@ -70,6 +71,8 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             device=self.device,
             **self.settings or {},
         )
+        if isinstance(self.model_.map, ProcrustesMap):
+            self.model_.map.keep_rotation()
         return self
 
     def transform(self, X: Any, sample_domain: Any = None, *, allow_source: bool = True) -> Any:

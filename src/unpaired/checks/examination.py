@@ -74,9 +74,9 @@ def _uncovered(case: Case, checks: list[Check]) -> list[str]:
             said.append(f"Words beyond the first {case.map.settings.rows}.")
         if not case.map.orthogonal:
             said.append(
-                "The quality of search, which `evaluate --queries --relevance` measures. Outputs "
-                "are for searching the other side or being searched by it, not for one index "
-                "together with its rows."
+                "Whether search is good enough, which only the scores of `evaluate --queries "
+                "--relevance` show. Outputs are for searching the other side or being searched by "
+                "it, not for one index together with its rows."
             )
         return [*said, "The rows' lengths: outputs have unit length, for cosine search alone."]
     if case.map.averages:

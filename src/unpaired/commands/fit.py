@@ -12,7 +12,7 @@ from unpaired.fitting.fit import fit_inputs
 from unpaired.fitting.many import Many, fit_many
 from unpaired.fitting.request import Request
 from unpaired.model.outputs import check_model_output
-from unpaired.training import checkpoint
+from unpaired.training.ownership import owned
 
 
 def fit(
@@ -33,7 +33,7 @@ def fit(
     check_model_output(output, *files)
     check_report(report, output, *files)
     real, two = output.resolve(), len(inputs) == 2 and to is None
-    with checkpoint.owned(real.with_name(f".{real.name}.checkpoints")) as folder:
+    with owned(real.with_name(f".{real.name}.checkpoints")) as folder:
         request = replace(request, checkpoints=folder, say=say)
         if two:
             fitted = fit_inputs(replace(request, source=inputs[0], target=inputs[1]))

@@ -16,14 +16,21 @@ SAMPLE_ROWS, SAMPLE_NUMBERS = 1500, 2**23
 
 
 def summarise(
-    mapping: Map[Any], problem: Problem, unmapped: Tensor | None = None
+    mapping: Map[Any],
+    problem: Problem,
+    unmapped: Tensor | None = None,
+    even: tuple[Tensor, Tensor] | None = None,
 ) -> dict[str, Any]:
-    """Scores under the keys `map` and `identity`. The latter may have an `unmapped` target."""
+    """Scores under the keys `map` and `identity`. The latter may have an `unmapped` target.
+
+    The two clouds are compared on the rows at the positions `even`, if their proportions differ.
+    """
     (x, y), labels = problem.domains, problem.labels
     pairs = None if problem.pairs is None else problem.pairs.cpu().numpy()
     random = torch.Generator().manual_seed(0)
     count = min(SAMPLE_ROWS, SAMPLE_NUMBERS // max(mapping.dimensions))
-    i, j = (torch.randperm(len(rows), generator=random)[:count] for rows in (x, y))
+    among = even or (torch.arange(len(x)), torch.arange(len(y)))
+    i, j = (own[torch.randperm(len(own), generator=random)[:count]] for own in among)
     before = y if unmapped is None else unmapped
     a, b, c = x[i], y[j], before[j]
     if isinstance(mapping, Aligner):

@@ -19,7 +19,7 @@ from unpaired.fitting.options import Use
 from unpaired.fitting.rows import Known, Side, read_classes, read_sides, screened
 from unpaired.fitting.searching import add_search_scores
 from unpaired.formats import Format, Layout, Selection
-from unpaired.maps import Aligner
+from unpaired.maps import Aligner, thinned
 from unpaired.maps.pixels import PixelMap
 from unpaired.model import frames
 from unpaired.model.coders import Plain, UserCoder, as_tensor
@@ -101,7 +101,8 @@ def evaluate_inputs(
     unmapped = None
     if scoring.unmapped is not None:
         unmapped = as_tensor(scoring.unmapped[sides[1].sample.taken]).to(problem.source)
-    summary = {"method": model.method, **summarise(model.map, problem, unmapped)}
+    even = case.shares and thinned(case.shares)
+    summary = {"method": model.method, **summarise(model.map, problem, unmapped, even)}
     if problem.pictures:
         photographs.add_paired_scores(summary, model, sides, known)
     if scoring.relevance:

@@ -121,6 +121,12 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
     def orthogonal(self) -> bool:
         return "stretch" not in self.parts
 
+    def keep_rotation(self) -> None:
+        """Give up any stretch, so that outputs can stand beside the target's own rows."""
+        self.settings = self.settings.replace(orthogonal=True)
+        if not self.orthogonal:
+            del self.parts["stretch"]
+
     def linear(self, reverse: bool) -> Tensor:
         if self.orthogonal:
             return super().linear(reverse)
@@ -171,8 +177,7 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
         partners = unlisted and not same and signs.have_partners(x, y, q)
         # Nothing is gained where the spaces are alike, and a vocabulary's rows have exact partners.
         if (same or (partners and not self._documents)) and not self._for_queries:
-            self.settings = self.settings.replace(orthogonal=True)
-            del self.parts["stretch"]
+            self.keep_rotation()
             return self._rotation(x, y, known, run) if settled or known else q
         if partners:
             rows = self.settings.refine_rows

@@ -21,6 +21,7 @@ from unpaired.model.model import Model, listed
 from unpaired.problem import Problem
 from unpaired.training import checkpoint
 from unpaired.training.loop import Run
+from unpaired.training.ownership import owned
 from unpaired.transport import plugins
 from unpaired.transport.costs import CostFunction
 
@@ -63,7 +64,7 @@ def learn(model: Model, problem: Problem, checkpoints: Path | None = None) -> No
     if problem.cost is None and ":" in name:
         problem = replace(problem, cost=_on(model.home, plugins.find_cost(name)))
     folder = checkpoints and checkpoints / _key(model, problem)
-    with checkpoint.owned(folder) if folder else nullcontext(), training(model.map.requested):
+    with owned(folder) if folder else nullcontext(), training(model.map.requested):
         run = Run(model.seed, model.device, folder)
         model.map.fit(problem, run)
     model.history, model.findings = run.history, run.findings

@@ -10,8 +10,8 @@ from unpaired.transport.wide import leading_axes
 
 MOST_PIECES, ROWS_A_PIECE = 30, 25
 FEWEST_MEMBERS = 8
-DIP = 0.4  # The density between two groups, as a share of the lower of their peaks.
-GRID = 24
+DIP = 0.55  # The density between two groups, as a share of the lower of their peaks.
+RIDGE, GRID = 3.0, 24
 MOST_AXES, NEIGHBOURS = 32, 10
 
 
@@ -95,7 +95,12 @@ def _pieces(rows: Tensor, count: int) -> Tensor:
 
 def _gap_between(a: Tensor, b: Tensor) -> bool:
     """Whether the density dips between two parts, by more than their few rows make by chance."""
-    direction = b.mean(0) - a.mean(0)
+    # Fisher's direction, shrunk towards the line between the means, since rows are few.
+    centred = torch.cat([(part - part.mean(0)) / len(part) ** 0.5 for part in (a, b)])
+    scatter = centred.T @ centred
+    ridge = RIDGE * scatter.diagonal().mean() * (1 + len(scatter) / min(len(a), len(b)))
+    scatter.diagonal().add_(ridge + 1e-12)
+    direction = torch.linalg.solve(scatter, b.mean(0) - a.mean(0))
     first, second = a @ direction, b @ direction
     width = 0.6 * torch.minimum(first.std(), second.std()).nan_to_num()
     start, end = first.median(), second.median()

@@ -48,8 +48,10 @@ class Shares:
 
     def thinned(self, random: torch.Generator) -> Tensor:
         """The positions of rows in the weights' proportions, with none taken twice."""
-        chances = self.weights.cpu()
-        ceiling = chances[chances > 0].quantile(0.95)
+        chances, groups = self.weights.cpu(), self.groups.cpu()
+        # A few heavy rows would thin out all the others, but a small group must keep its share.
+        means = groups.bincount(chances) / groups.bincount().clamp(min=1)
+        ceiling = max(float(chances[chances > 0].quantile(0.95)), float(means.max()))
         kept = torch.rand(len(chances), generator=random) * ceiling < chances
         return kept.nonzero()[:, 0].to(self.weights.device)
 
