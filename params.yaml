@@ -1,6 +1,6 @@
 # docs/pipeline.md explains these keys, and docs/api.md each method's settings.
 scale: quick  # quick, standard or paper
-groups: [digits, gaussians, known_maps, words, faces]  # Also: tokens
+groups: [digits, gaussians, known_maps, words, faces]  # Also: tokens, photographs
 seed: 0
 device: auto  # auto, cpu, cuda or cuda:N
 
@@ -83,6 +83,9 @@ datasets:
     target: not Male and Blond_Hair and Smiling
     report: [Smiling, Black_Hair, Blond_Hair]
     networks_from: celeba_translation
+
+  low_light: {group: photographs, only: [standard, paper], kind: photographs, collection: lol}
+  zebras: {group: photographs, only: [standard, paper], kind: photographs, collection: horse2zebra, size: 128}
 
 # At `paper` scale a row has its paper's settings, unless its note names an addition of ours.
 experiments:
@@ -314,3 +317,13 @@ experiments:
                  learning_rate: 0.03, refine_rows: 5000}
       note: "below its published size: 2,500 words, not 5,000, of which a step matches 512; 10 restarts, not 500"
   tokens_procrustes: {dataset: token_translation, method: procrustes}
+
+  low_light_colours: {dataset: low_light, method: pixels, label: colours_alone, settings: {steps: 0}}
+  low_light_pixels: {dataset: low_light, method: pixels}
+  zebras_pixels: {dataset: zebras, method: pixels}
+  zebras_cyclegan:
+    dataset: zebras
+    method: pixels
+    label: cyclegan
+    settings: {transport: 0, cycle: 10, steps: 1050}
+    note: CycleGAN's objective with the same fields and critics, for about as long on a CPU

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import samples
+import scenes
 
 from unpaired.pipeline import runner
 from unpaired.pipeline.project import Project
@@ -207,3 +208,22 @@ experiments:
     assert (
         Path("m").read_bytes() == Path("results/quick/models/a/all-seed=0.safetensors").read_bytes()
     )
+
+
+def test_photographs_need_no_autoencoder(pipeline, monkeypatch):
+    for name, seed in (("trainA", 0), ("trainB", 1), ("testA", 2), ("testB", 2)):
+        pictures = scenes.scenes(8 if seed == 2 else 24, seed)
+        scenes.write(f"sets/lol/{name}", scenes.dim(pictures) if "A" in name else pictures)
+    Path("sets/lol/trainA/copy.png").write_bytes(Path("sets/lol/testA/0.png").read_bytes())
+    monkeypatch.setenv("UNPAIRED_DATA", "sets")
+    tables = pipeline("""
+datasets:
+  dark: {kind: photographs, collection: lol}
+  own: {kind: files, folder: sets/lol}
+experiments:
+  a: {dataset: dark, method: pixels, settings: {steps: 0}}
+  b: {dataset: own, method: pixels, settings: {steps: 2, width: 4, critic: none}}
+""")
+    assert all(table["psnr"][0] > 25 > table["identity_psnr"][0] for table in tables.values())
+    assert "24 sources" in tables["dark"]["data"][0] and not Path("results/quick/networks").exists()
+    assert Path("results/quick/figures/own/interpolation-b.png").exists()

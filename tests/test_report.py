@@ -6,6 +6,7 @@ from pathlib import Path
 import browser
 import pandas as pd
 import samples
+import scenes
 
 PROBE = """<script>addEventListener("load", () => {
     const texts = selector => [...document.querySelectorAll(selector)].map(e => e.textContent);
@@ -56,3 +57,12 @@ def test_pictures_are_shown(unpaired):
     page = opened("r.html")
     assert page["pictures"] == [True, True] and page["verdict"] == "doubtful"
     assert any("The autoencoder loses" in cell for cell in page["cells"])
+
+
+def test_photographs_are_shown_before_and_after(unpaired):
+    scenes.write("dark", scenes.dim(scenes.scenes(8, 0)))
+    scenes.write("bright", scenes.scenes(8, 1))
+    unpaired(*"fit dark bright -o m --set critic=none --report r.html".split())
+    page = opened("r.html")
+    assert page["pictures"] == [True] * 3 and "Before and after" in page["headings"]
+    assert {"scene", "texture", "grid"} < {*page["cells"]}

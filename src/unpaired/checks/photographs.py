@@ -1,8 +1,204 @@
 """Whether translated photographs keep their scenes, resemble the target, and gain no faults."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.evaluation import metrics
+from unpaired.maps.pixels import PixelMap
+from unpaired.photos import looks
+from unpaired.photos.album import PATCH, Album
+from unpaired.photos.colour import ColourTransport, Palette
+from unpaired.photos.field import OPPONENT, blurred, rotated
+
+COUNT = 100  # Pictures a side that are examined.
+LEAST_KEPT = 0.7
+LARGE_GAP, GAP_LEFT = 1.25, 0.6  # Any other gap passes if it is down to this share of what it was.
+MOST_GRID = 1.0  # In levels of 255.
+MOST_BURNT = 2.0  # In % of the pixels.
+MOST_LOST = 50.0  # In % of the sources' spread.
+UNSEEN_LEVELS, UNSURE_SHARE = 5.0, 0.35
+WHITE = 254.5 / 255
+PERIOD = 32  # The side of the squares whose spectra are taken.
+NOT_COVERED = (
+    "What the pictures show: the checks see colour, texture and outlines. Look at some outputs.",
+    "How the reverse looks on real targets. It is fitted to undo the map, and is approximate.",
+)
 
 
-@dataclass(frozen=True)
 class Comparison:
-    """Pictures before and after."""
+    """The middles of some of the albums' pictures at their own scale, each (1, 3, h, w).
+
+    Attributes:
+        sources, targets: real pictures.
+        starts, outputs, returned: the sources in the target's colours, translated, and then
+            translated back.
+    """
+
+    @torch.no_grad()
+    def __init__(self, mapping: PixelMap, albums: tuple[Album, Album]) -> None:
+        self.map, self.albums, device = mapping, albums, mapping.device
+        rows = albums[0].spread(COUNT)
+        self.sources, self.starts, self.outputs = map(list, zip(*map(self.stages, rows)))
+        self.targets = [window for window, _ in albums[1].windows(COUNT)]
+        arrived = mapping.whole_picture().colour.statistics_after(albums[0].palette.to(device))
+        self.returned = [
+            mapping.whole_picture(reverse=True).part(output.to(device), arrived[[row]]).cpu()
+            for output, row in zip(self.outputs, rows)
+        ]
+
+    @torch.no_grad()
+    def stages(self, row: int, side: int = PATCH) -> list[Tensor]:
+        """The middle of one source as it is, in the target's colours, and translated."""
+        there = self.map.whole_picture()
+        source, whole = (part.to(self.map.device) for part in self.albums[0].window(row, side))
+        return [p.cpu() for p in (source, there.colour(source, whole), there.part(source, whole))]
+
+    @property
+    def round_trip_error(self) -> float:
+        sources, returned = (
+            torch.cat([picture[0, :, ::3, ::3].flatten(1).T for picture in pictures])
+            for pictures in (self.sources, self.returned)
+        )
+        return metrics.round_trip_error(sources, returned)
+
+
+def check_photographs(seen: Comparison) -> Iterator[Check]:
+    kept = float(np.quantile([likeness(*pair) for pair in zip(seen.sources, seen.outputs)], 0.25))
+    yield at_least(
+        "scene",
+        kept,
+        LEAST_KEPT,
+        "The outputs keep their inputs' outlines.",
+        "Many outputs lose their inputs' outlines, and so may show another scene. Raise "
+        "--set transport, or lower learning_rate.",
+    )
+    yield _resemblance(
+        "colour",
+        looks.colours,
+        seen,
+        [seen.sources],
+        "Are these the model's two domains, in its order?",
+    )
+    yield _resemblance(
+        "texture",
+        looks.textures,
+        seen,
+        [seen.sources, seen.starts],
+        "They are noisier, smoother or sharper. Raise --set steps, or lower transport.",
+    )
+    yield at_most(
+        "grid",
+        max(0.0, _grid_power(seen.outputs) - _grid_power(seen.starts)) ** 0.5,
+        MOST_GRID,
+        "No regular pattern was added.",
+        "The field adds a regular pattern, such as a checkerboard. Raise --set steps or transport.",
+    )
+    yield at_most(
+        "highlights",
+        clipped(seen.outputs) - max(clipped(seen.sources), clipped(seen.targets)),
+        MOST_BURNT,
+        "The outputs have hardly more clipped pixels than real pictures.",
+        "Bright parts burn out. Try `apply --time 0.8`, or give sources as bright as these.",
+    )
+    yield at_most(
+        "round_trip",
+        seen.round_trip_error,
+        MOST_LOST,
+        "Going there and back roughly restores a picture.",
+        "Going there and back does not restore a picture, so the map loses much of it and "
+        "--reverse is a guess. Raise --set transport or steps.",
+    )
+
+
+def check_sampling(seen: Comparison) -> Check:
+    """Whether other pictures of the same domains would have given the same colours."""
+    source, target = (album.palette for album in seen.albums)
+    random, errors = torch.Generator().manual_seed(0), []
+    some = _thinned(source, torch.arange(len(source.colours)))
+    for _ in range(6):
+        halves = [
+            torch.randperm(len(p.colours), generator=random).chunk(2) for p in (source, target)
+        ]
+        results = []
+        for own, other in zip(*halves):
+            (colour := ColourTransport()).fit(_thinned(source, own), _thinned(target, other))
+            results.append(colour(some.colours, some.statistics))
+        errors.append(float((results[0] - results[1]).square().mean()) / 4)
+    error = 255 * float(np.mean(errors)) ** 0.5
+    move = 255 * transport_cost(seen.sources, seen.outputs) ** 0.5
+    if error > (most := max(UNSEEN_LEVELS, UNSURE_SHARE * move)):
+        sentence = (
+            f"Other pictures of the same domains would give colours about {error:.0f} levels "
+            "away, so the map may follow these few scenes. Give more pictures."
+        )
+        return undecided("sampling", error, most, sentence)
+    return at_most("sampling", error, most, "Other pictures would give much the same colours.", "")
+
+
+def likeness(x: Tensor, y: Tensor) -> float:
+    """The correlation of two pictures' outlines, whatever their light and their finest detail."""
+
+    def outlines(picture: Tensor) -> Tensor:
+        grey = functional.avg_pool2d(picture.mean(1, keepdim=True), 4, ceil_mode=True)
+        edges = blurred(grey, 1) - blurred(blurred(blurred(grey, 1), 2), 4)
+        return (edges.sign() * edges.abs().sqrt()).flatten()  # Faint edges count too.
+
+    first, second = outlines(x), outlines(y)
+    floor = 1e-5 * len(first)  # Two flat pictures are alike.
+    return float(
+        (first @ second + floor) / ((first @ first + floor) * (second @ second + floor)) ** 0.5
+    )
+
+
+def clipped(pictures: Sequence[Tensor]) -> float:
+    """The % of pixels with a channel at white."""
+    return 100 * float(np.mean([(p.amax(1) >= WHITE).float().mean() for p in pictures]))
+
+
+def transport_cost(sources: Sequence[Tensor], outputs: Sequence[Tensor]) -> float:
+    """The mean squared change of a value."""
+    return float(np.mean([(x - y).square().mean() for x, y in zip(sources, outputs)]))
+
+
+def _resemblance(
+    name: str,
+    describe: Callable[[Sequence[Tensor]], Tensor],
+    seen: Comparison,
+    earlier: list[list[Tensor]],
+    cure: str,
+) -> Check:
+    outputs, targets = describe(seen.outputs), describe(seen.targets)
+    before = min(looks.gap(describe(pictures), targets) for pictures in earlier)
+    return at_most(
+        name,
+        looks.gap(outputs, targets),
+        max(looks.harmless_gap(outputs, targets), min(LARGE_GAP, GAP_LEFT * before)),
+        f"The outputs resemble the target in {name}.",
+        f"The outputs differ from the target in {name}. {cure}",
+    )
+
+
+def _grid_power(pictures: Sequence[Tensor]) -> float:
+    """The mean square, in levels, of the spectrum's peaks at periods that divide 8 pixels."""
+    spectra = []
+    for picture in pictures:
+        lacking = (max(0, PERIOD - side) for side in picture.shape[:1:-1])
+        opponent = rotated(picture, OPPONENT)
+        detail = opponent - blurred(blurred(opponent, 1), 2)
+        detail = functional.pad(detail, (0, next(lacking), 0, next(lacking)))
+        squares = detail[0].unfold(1, PERIOD, PERIOD).unfold(2, PERIOD, PERIOD)
+        waves = torch.fft.fft2(255 * squares, norm="forward")
+        spectra.append((waves.real.square() + waves.imag.square()).mean((0, 1, 2)))
+    power, step = torch.stack(spectra).mean(0), PERIOD // 8
+    # Straight edges put ridges along the axes, so a peak must stand out in both directions.
+    around = torch.maximum(*((power.roll(1, axis) + power.roll(-1, axis)) / 2 for axis in (0, 1)))
+    return float((power - 1.25 * around)[::step, ::step].flatten()[1:].clamp(min=0).sum())
+
+
+def _thinned(palette: Palette, rows: Tensor) -> Palette:
+    return Palette(palette.statistics[rows], palette.colours[rows, ..., ::8])

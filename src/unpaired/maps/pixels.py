@@ -1,29 +1,85 @@
 """The first paper's objective on the pixels of photographs, after a transport of their colours."""
 
-from typing import ClassVar
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+import torch
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
 
-from unpaired.core.errors import InputError
+from unpaired.core.errors import InputError, RunError
 from unpaired.core.settings import Settings
 from unpaired.maps._base import Map
+from unpaired.photos import looks, pretrained
+from unpaired.photos.album import Album, Crops
+from unpaired.photos.colour import ColourTransport
+from unpaired.photos.critic import Critic
+from unpaired.photos.field import STRIDE, PixelField
+from unpaired.photos.pretrained import Backbone
+from unpaired.photos.subjects import marked
 from unpaired.photos.translator import Translator
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
+from unpaired.training.optimise import Descent, averaged
 
+SEPARABLE = 0.82  # From this accuracy of a pretrained network, the domains show different things.
+COMPARED = 100  # Pictures a side from which the critic and the steps are chosen.
+MOST_SUBJECT_STEPS, MOST_REVERSE_STEPS = 2000, 400
+SUBJECT_WEIGHT = 3.0
+INSIDE, OUTSIDE = 3 / 15, 40 / 15  # What a change costs in a subject, and beside one.
 NO_ROWS = (
     "pixels maps pictures, not rows of numbers. Give unpaired.fit two folders of pictures, or "
     "choose another method."
 )
 
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What suits one kind of change. The first three are defaults of the settings."""
+
+    steps: int
+    width: int
+    learning_rate: float
+    critic_rate: float
+    magnification: float
+
+
+# For a change of texture the critic is kept weak. A keen one asks for the target's own grain.
+TEXTURE = Recipe(700, 16, 0.015, 1e-3, 15.0)
+CONTENT = Recipe(2400, 32, 0.018, 2e-3, 60.0)
+
 
 class PixelSettings(Settings):
-    width: PositiveInt = 32
-    """Channels of the field's finest layers."""
+    transport: NonNegativeFloat = 15.0
+    """λ, the weight of the mean squared change. Lower it for bolder changes."""
+    cycle: NonNegativeFloat = 0.0
+    """The weight of CycleGAN's L1 cycle loss. Above 0, both directions train against critics."""
+    critic: str = "auto"
+    """A pretrained ResNet-18: a folder, a name on Hugging Face, `none`, or `auto`."""
+    width: PositiveInt | None = None
+    """Channels of the field's finest layers. None: 32 with a pretrained critic, else 16."""
+    crop: Annotated[int, Field(ge=2 * STRIDE, le=256, multiple_of=STRIDE)] = 96
+    """The side of the squares that are trained on, if the pictures are that large."""
+    steps: NonNegativeInt | None = None
+    """Training steps; 0 maps the colours alone. None: by how the domains differ."""
+    batch_size: PositiveInt = 3
+    """Crops of each domain in a step."""
+    learning_rate: PositiveFloat | None = None
+    """Adam's rate at its peak. None: 0.018 with a pretrained critic, else 0.015."""
 
 
 class PixelMap(Map[PixelSettings]):
+    """Minimises λ E |v(z)|² + D(z + v(z), target), where z is a source in the target's colours.
+
+    The field v is convolutional and starts at zero. The reverse is a second such map, which is
+    fitted to undo the first. The dimensions are the domains' channels.
+    """
+
     name = "pixels"
     settings_class = PixelSettings
     has_path: ClassVar[bool] = True
@@ -34,12 +90,203 @@ class PixelMap(Map[PixelSettings]):
         assert isinstance(translator, Translator)
         return translator
 
+    def prepare(
+        self,
+        albums: tuple[Album, Album],
+        channels: tuple[int, int],
+        run: Run,
+        say: Callable[[str], None],
+    ) -> Backbone | None:
+        """Fit the colours, and resolve the settings by what then still parts the domains."""
+        self.settings, self.parts, self.device = self.requested, nn.ModuleDict(), run.device
+        colours = ColourTransport(), ColourTransport()
+        for side, colour in enumerate(colours):
+            colour.fit(albums[side].palette, albums[not side].palette)
+        starts = [colours[0](*window) for window in albums[0].windows(COMPARED)]
+        targets = [window for window, _ in albums[1].windows(COMPARED)]
+        critic, backbone = self._choose_critic(starts, targets, say)
+        steps, recipe = self.settings.steps, CONTENT if backbone else TEXTURE
+        if steps is None:
+            x, y = looks.textures(starts), looks.textures(targets)
+            differ = looks.gap(x, y) > looks.harmless_gap(x, y)
+            steps = recipe.steps if backbone or differ else 0
+            if not steps:
+                say("Once their colours match, the textures are alike, so no field is trained.")
+        side = max(2 * STRIDE, min(album.side for album in albums) // STRIDE * STRIDE)
+        self.settings = self.settings.replace(
+            critic=critic,
+            steps=steps,
+            crop=min(self.settings.crop, side),
+            width=self.settings.width or recipe.width,
+            learning_rate=self.settings.learning_rate or recipe.learning_rate,
+        )
+        with run.seeded():
+            self._build(channels)
+        self.whole_picture().colour, self.whole_picture(reverse=True).colour = colours
+        self._dimensions = channels
+        return backbone
+
+    def train(self, albums: tuple[Album, Album], backbone: Backbone | None, run: Run) -> None:
+        """Learn the fields, after `prepare`."""
+        _placed(self.parts, run)
+        if steps := self.settings.steps:
+            if backbone:
+                albums = marked(albums, self.whole_picture().colour, backbone.to(run.device))
+                for way in self._ways:
+                    self._learn_subject(min(steps, MOST_SUBJECT_STEPS), way, albums[way], run)
+            self._play(steps, albums, backbone, run)
+            if not self.settings.cycle:
+                self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), albums, run)
+        self.parts.eval().requires_grad_(False)
+
+    def _choose_critic(
+        self, starts: list[Tensor], targets: list[Tensor], say: Callable[[str], None]
+    ) -> tuple[str, Backbone | None]:
+        """Where only the texture differs, a pretrained critic would invent detail."""
+        name = self.settings.critic
+        if name == "none" or self.settings.steps == 0:
+            return "none", None
+        if name != "auto":
+            return name, Backbone(name)
+        try:
+            backbone = Backbone(pretrained.DEFAULT)
+        except RunError as error:
+            log.warning(
+                "%s The fit goes on without a pretrained critic, which only a change of what the "
+                "pictures show would need. See --set critic.",
+                error,
+            )
+            return "none", None
+        accuracy = pretrained.separability(backbone.contents(starts), backbone.contents(targets))
+        found = f"tells the domains apart by what they show in {accuracy:.0%} of the pictures"
+        if accuracy < SEPARABLE + 1 / min(len(starts), len(targets)):
+            say(f"Critic: on pixels alone, because a pretrained network only {found}.")
+            return "none", None
+        say(f"Critic: on pixels and on a pretrained network, because that {found}.")
+        return pretrained.DEFAULT, backbone
+
+    def _learn_subject(self, steps: int, reverse: bool, album: Album, run: Run) -> None:
+        """Teach a field where the subject is, so that applying it needs no pretrained network."""
+        s, translator = self.settings, self.whole_picture(reverse)
+        field = translator.field
+        assert field is not None
+        descent = Descent(translator.parameters(), 1.5 * self._rate, steps)
+
+        def step(i: int) -> dict[str, Tensor]:
+            crops = album.crops(2 * s.batch_size, s.crop, run)
+            logits = field.subject(translator.colour(crops.pictures, crops.whole))
+            descent.descend(loss := _subject_loss(logits, crops), i)
+            return {"loss": loss}
+
+        run.loop("subject", steps, step, {"translator": translator, "descent": descent})
+
+    def _play(
+        self, steps: int, albums: tuple[Album, Album], backbone: Backbone | None, run: Run
+    ) -> None:
+        """The game against the critics."""
+        s, ways, arrived = self.settings, self._ways, [self._arrived(albums, way) for way in (0, 1)]
+        recipe = CONTENT if backbone else TEXTURE
+        translators = nn.ModuleList(self.whole_picture(reverse) for reverse in ways)
+        with run.seeded():
+            critics = [
+                Critic(
+                    backbone, albums[not w].crops(32, s.crop, run).pictures, recipe.magnification
+                )
+                for w in ways
+            ]
+        heads = _placed(nn.ModuleList(critics), run)
+        descent = Descent(translators.parameters(), self._rate, steps, betas=(0.5, 0.99))
+        ascent = Descent(heads.parameters(), recipe.critic_rate, steps, betas=(0.0, 0.99))
+        average = averaged(translators)
+
+        def step(i: int) -> dict[str, Tensor]:
+            batches = [album.crops(s.batch_size, s.crop, run) for album in albums]
+            fakes, telling, cost, others = [], [], [], []
+            for way, critic in zip(ways, critics):
+                crops, real = batches[way], batches[not way]
+                outputs, velocities, logits = self.whole_picture(way).step(
+                    crops.pictures, crops.whole
+                )
+                fakes.append(critic.see(outputs, crops.subjects))
+                telling.append(critic.loss(fakes[-1], critic.see(real.pictures, real.subjects)))
+                cost.append(_transport_cost(velocities, crops.subjects if backbone else None))
+                others.append(SUBJECT_WEIGHT * bool(backbone) * _subject_loss(logits, crops))
+                if s.cycle:
+                    returned = self.whole_picture(not way).step(outputs, arrived[way][crops.rows])[
+                        0
+                    ]
+                    others.append(s.cycle * (returned - crops.pictures).abs().mean())
+            ascent.descend(_total(telling), i)
+            discrepancy = _total([critic.discrepancy(fake) for critic, fake in zip(critics, fakes)])
+            loss = s.transport * _total(cost) + discrepancy + _total(others)
+            descent.descend(loss, i)
+            average.update_parameters(translators)
+            return {"loss": loss, "cost": _total(cost), "discrepancy": discrepancy}
+
+        state = {"translators": translators, "average": average, "critics": heads}
+        run.loop("pixels", steps, step, {**state, "descent": descent, "ascent": ascent})
+        translators.load_state_dict(average.module.state_dict())
+
+    def _learn_reverse(self, steps: int, albums: tuple[Album, Album], run: Run) -> None:
+        """Regress the sources on their own outputs."""
+        s, there, back = self.settings, self.whole_picture(), self.whole_picture(reverse=True)
+        descent, arrived = (
+            Descent(back.parameters(), self._rate, steps),
+            self._arrived(albums, 0),
+        )
+
+        def step(i: int) -> dict[str, Tensor]:
+            crops = albums[0].crops(s.batch_size, s.crop, run)
+            with torch.no_grad():
+                outputs = there.step(crops.pictures, crops.whole)[0]
+            loss = (back.step(outputs, arrived[crops.rows])[0] - crops.pictures).abs().mean()
+            descent.descend(loss, i)
+            return {"loss": loss}
+
+        run.loop("reverse", steps, step, {"back": back, "descent": descent})
+
+    def _arrived(self, albums: tuple[Album, Album], side: int) -> Tensor:
+        """The statistics of one side's whole outputs, which crops do not give."""
+        palette = albums[side].palette.to(self.device)
+        return self.whole_picture(bool(side)).colour.statistics_after(palette)
+
+    @property
+    def _rate(self) -> float:
+        assert self.settings.learning_rate is not None
+        return self.settings.learning_rate
+
+    @property
+    def _ways(self) -> tuple[bool, ...]:
+        """The values of `reverse` that train against a critic."""
+        return (False, True) if self.settings.cycle else (False,)
+
     def _build(self, dimensions: tuple[int, int]) -> None:
+        s = self.settings
+        draws = s.critic != "none"  # Against pixels alone, a drawn texture becomes a fine hatching.
         for name, channels in zip(("to_source", "to_target"), dimensions):
-            self.parts[name] = Translator(self.settings.width, channels)
+            field = PixelField(s.width, draws=draws) if s.steps and s.width else None
+            self.parts[name] = Translator(field, channels)
 
     def _fit(self, problem: Problem, run: Run) -> None:
         raise InputError(NO_ROWS)
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
         raise InputError(NO_ROWS)
+
+
+def _transport_cost(velocities: Tensor, subjects: Tensor | None) -> Tensor:
+    weights = 1 if subjects is None else INSIDE + (OUTSIDE - INSIDE) * (1 - subjects) ** 2
+    return (weights * velocities.square()).mean()
+
+
+def _subject_loss(logits: Tensor, crops: Crops) -> Tensor:
+    subjects = functional.adaptive_avg_pool2d(crops.subjects, logits.shape[2:])
+    return functional.binary_cross_entropy_with_logits(logits, subjects)
+
+
+def _total(losses: list[Tensor]) -> Tensor:
+    return torch.stack(losses).sum()
+
+
+def _placed(networks: nn.Module, run: Run) -> nn.Module:
+    return networks.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

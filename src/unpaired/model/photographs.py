@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unpaired.formats import Format, Journey, Layout
+from unpaired.formats import Format, Layout
 from unpaired.formats.images.photo import Photo, WholeJourney
 from unpaired.formats.images.pixels import Box
 from unpaired.maps.pixels import PixelMap
@@ -16,7 +16,7 @@ from unpaired.problem import SIDES
 MARGIN = 1.0  # How far a picture's level may lie beyond all that were fitted, with no warning.
 
 
-def journey(given: Format, layout: Layout, passage: Passage) -> Journey:
+def journey(given: Format, layout: Layout, passage: Passage) -> WholeJourney:
     """How to rewrite `given` with the passage's flow on pixels."""
     mapping, reverse = passage.map, passage.reverse
     assert isinstance(mapping, PixelMap)
@@ -35,6 +35,6 @@ def journey(given: Format, layout: Layout, passage: Passage) -> Journey:
         pieces = translator.tiles(
             lambda box: floats(photo.levels(box)).to(whole), photo.size, whole, passage.time
         )
-        return ((box, piece[0].permute(1, 2, 0).cpu().numpy()) for box, piece in pieces)
+        return ((box, piece[0].cpu().numpy()) for box, piece in pieces)
 
     return WholeJourney(layout, passage.end.layout, passage, tiles=tiles, time=passage.time)

@@ -1,6 +1,6 @@
 """What is kept in memory of one domain's photographs, and random crops of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +16,7 @@ from unpaired.photos.colour import Palette, statistics
 from unpaired.training.loop import Run
 
 PATCH = 256  # The side of the parts that stand for a picture too large to keep.
+MOST_ROOM = 2**21  # The pixels that are kept of one picture.
 COLOURS = 200_000  # In a domain's palette.
 SMOOTHING = 4  # A palette's colours are means over squares of this side, so noise is no colour.
 
@@ -41,21 +42,38 @@ def whole_statistics(photo: Photo) -> Tensor:
 
 
 @dataclass(frozen=True)
+class Crops:
+    """(n, 3, s, s) `pictures`, with the statistics of their `whole` pictures, which are `rows`.
+
+    `subjects` is (n, 1, s, s): how far each pixel shows what tells the domain, from 0 to 1.
+    """
+
+    pictures: Tensor
+    whole: Tensor
+    subjects: Tensor
+    rows: list[int]
+
+
+@dataclass(frozen=True)
 class Album:
-    """For each picture, its `patches` as (k, h, w, channels) levels, and its line of `palette`."""
+    """For each picture, its `patches` as (k, h, w, channels) levels, and its line of `palette`.
+
+    `subjects` are levels over the same pixels. Without them, all of a picture is its subject.
+    """
 
     patches: list[Tensor]
     palette: Palette
+    subjects: list[Tensor] | None = None
 
     @classmethod
     def of(cls, photos: Iterable[Photo], count: int, room: int, seed: int) -> Self:
         """Keep about `room` pixels of each of `count` pictures, at their own scale."""
         random, patches, wholes, colours = np.random.default_rng(seed), [], [], []
         for photo in photos:
-            boxes = _boxes(photo, room, random)
-            kept = torch.from_numpy(np.stack([photo.levels(box) for box in boxes]))
-            patches.append(kept.half() if kept.is_floating_point() else kept)
+            boxes = _boxes(photo, min(room, MOST_ROOM), random)
             wholes.append(whole_statistics(photo))
+            kept = torch.stack([_shown(photo, box, float(wholes[-1][0, 0])) for box in boxes])
+            patches.append(kept.half() if kept.is_floating_point() else kept)
             colours.append(_colours(photo, -(-COLOURS // count), random))
         return cls(patches, Palette(torch.cat(wholes), torch.cat(colours)))
 
@@ -64,27 +82,48 @@ class Album:
         """The shorter side of a typical patch."""
         return int(np.median([min(kept.shape[1:3]) for kept in self.patches]))
 
-    def crops(self, count: int, side: int, run: Run) -> tuple[Tensor, Tensor]:
-        """Random squares on the run's device, half of them mirrored, and their pictures' rows."""
+    def spread(self, count: int) -> list[int]:
+        """Up to `count` rows from all over the album."""
+        return np.unique(np.linspace(0, len(self.patches) - 1, count).round()).astype(int).tolist()
+
+    def window(self, row: int, side: int = PATCH) -> tuple[Tensor, Tensor]:
+        """Up to `side` pixels each way from the middle of a patch, and its picture's statistics."""
+        levels = self.patches[row][0]
+        top, left = (max(0, length - side) // 2 for length in levels.shape[:2])
+        return floats(levels[top : top + side, left : left + side]), self.palette.statistics[[row]]
+
+    def windows(self, count: int) -> Iterator[tuple[Tensor, Tensor]]:
+        return map(self.window, self.spread(count))
+
+    def crops(self, count: int, side: int, run: Run) -> Crops:
+        """Random squares on the run's device, half of them mirrored."""
         found, rows = [], []
         for picture, patch, down, across, mirror in run.uniform(count, 5).tolist():
             rows.append(row := int(picture * len(self.patches)))
-            levels = self.patches[row][int(patch * len(self.patches[row]))]
-            top, left = (
-                int(share * max(1, length - side + 1))
-                for share, length in zip((down, across), levels.shape)
-            )
-            crop = square(levels[top : top + side, left : left + side], side)
+            number, *lengths = self.patches[row].shape[:3]
+            top, left = (int(u * max(1, n - side + 1)) for u, n in zip((down, across), lengths))
+            place = int(patch * number), slice(top, top + side), slice(left, left + side)
+            crop = _filled(self.patches[row][place], side)
+            subject = _filled(self.subjects[row][place], side) if self.subjects else crop * 0 + 1
+            crop = torch.cat([crop, subject[:, :1]], 1)
             found.append(crop.flip(3) if mirror < 0.5 else crop)
-        return torch.cat(found).to(run.device), torch.tensor(rows)
+        pictures, subjects = torch.cat(found).to(run.device).split(3, 1)
+        whole = self.palette.statistics[rows].to(run.device)
+        return Crops(pictures.contiguous(), whole, subjects, rows)
 
 
-def square(levels: Tensor, side: int) -> Tensor:
-    """The middle of a patch as floats, with mirror images around it if it is too small."""
-    top, left = (max(0, length - side) // 2 for length in levels.shape[:2])
-    middle = levels[top : top + side, left : left + side].numpy()
-    lacking = [(0, side - length) for length in middle.shape[:2]]
-    return floats(np.pad(middle, [*lacking, (0, 0)], "symmetric"))
+def _filled(levels: Tensor, side: int) -> Tensor:
+    """As floats, with mirror images beside it if it is less than `side` pixels either way."""
+    lacking = [(0, side - length) for length in levels.shape[:2]]
+    return floats(np.pad(levels.numpy(), [*lacking, (0, 0)], "symmetric"))
+
+
+def _shown(photo: Photo, box: Box, mean: float) -> Tensor:
+    """A part's levels, with a plain grey in place of whatever lies under transparency."""
+    levels = photo.levels(box)
+    if (visible := photo.visible(box)) is not None:
+        levels[~visible] = round(255 * mean)
+    return torch.from_numpy(levels)
 
 
 def _boxes(photo: Photo, room: int, random: np.random.Generator) -> list[Box]:
@@ -103,14 +142,15 @@ def _colours(photo: Photo, count: int, random: np.random.Generator) -> Tensor:
     found = []
     for box in pixels.strips(photo.size):
         strip = floats(photo.levels(box))
-        strip = functional.avg_pool2d(strip, SMOOTHING, ceil_mode=True)
-        if (visible := photo.visible(box)) is not None:
-            shares = torch.from_numpy(visible)[None].float()
-            shown = floats(photo.levels(box)) * shares
-            shown, shares = (
-                functional.avg_pool2d(x, SMOOTHING, ceil_mode=True) for x in (shown, shares)
-            )
-            strip = (shown / shares)[:, :, shares[0] > 0]
-        found.append(strip.flatten(2))
+        if (visible := photo.visible(box)) is None:
+            found.append(_smoothed(strip).flatten(2))
+        else:
+            weights = torch.from_numpy(visible)[None].float()
+            shares = _smoothed(weights)
+            found.append((_smoothed(strip * weights) / shares)[:, :, shares[0] > 0])
     colours = torch.cat(found, 2)
     return colours[:, :, None, random.integers(colours.shape[2], size=count)]
+
+
+def _smoothed(planes: Tensor) -> Tensor:
+    return functional.avg_pool2d(planes, SMOOTHING, ceil_mode=True)

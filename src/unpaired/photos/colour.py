@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 KNOTS = 256
 QUANTILES = np.linspace(0, 1, 201)[1:-1]
@@ -36,6 +37,9 @@ class Palette:
 
     statistics: Tensor
     colours: Tensor
+
+    def to(self, device: torch.device) -> "Palette":
+        return Palette(self.statistics.to(device), self.colours.to(device))
 
 
 class ColourTransport(nn.Module):
@@ -69,13 +73,19 @@ class ColourTransport(nn.Module):
     def forward(self, pictures: Tensor, whole: Tensor) -> Tensor:
         """Map (n, 3, h, w) parts of the pictures whose `statistics` are `whole`."""
         mixed = torch.matmul(self.mixing, self._toned(pictures, whole).flatten(2))
-        mixed = mixed.view_as(pictures) + self.offset[:, None, None]
+        mixed = mixed.view_as(pictures).add_(self.offset[:, None, None])
         return torch.minimum(mixed, self.ceiling(pictures, whole)).clamp(min=0)
 
     def ceiling(self, pictures: Tensor, whole: Tensor) -> Tensor:
         """The most that each value may become: only a picture's brightest may turn white."""
         top = ((whole[:, 1:] / self.white).amax(1, keepdim=True) * self.white).clamp(max=1)
-        return (1 - SHOULDER * top)[:, :, None, None] + SHOULDER * pictures
+        return torch.add((1 - SHOULDER * top)[:, :, None, None], pictures, alpha=SHOULDER)
+
+    def statistics_after(self, palette: Palette) -> Tensor:
+        """Nearly the `statistics` of the mapped pictures."""
+        whole = palette.statistics
+        mean = self(palette.colours, whole).mean((1, 2, 3))
+        return torch.cat([mean[:, None], self(whole[:, 1:, None, None], whole).flatten(1)], 1)
 
     def fit(self, source: Palette, target: Palette) -> None:
         own, other = level(source.statistics[:, 0]), level(target.statistics[:, 0])
@@ -97,16 +107,17 @@ class ColourTransport(nn.Module):
         aim = torch.minimum(aim, torch.maximum(own, greatest))
         aim = torch.maximum(aim, torch.minimum(own, least))
         gain = (aim - own).exp()[:, None, None, None]
-        return gain * values / (1 + (gain - 1) * values)
+        return values / torch.addcmul(1 / gain, 1 - 1 / gain, values)
 
     def _toned(self, pictures: Tensor, whole: Tensor) -> Tensor:
         place = (self._exposed(pictures, whole) * (KNOTS - 1)).flatten(2)
-        below = place.detach().floor().clamp(0, KNOTS - 2)
-        curves = self.curves.expand(pictures.shape[0], 3, KNOTS)
-        knots, rises = below.long(), curves[..., 1:] - curves[..., :-1]
-        return (curves.gather(2, knots) + (place - below) * rises.gather(2, knots)).view_as(
-            pictures
+        knots = place.long()
+        rises = functional.pad(self.curves[:, 1:] - self.curves[:, :-1], (0, 1))
+        starts = self.curves - rises * torch.arange(KNOTS, device=rises.device)
+        start, rise = (
+            t.expand(pictures.shape[0], 3, KNOTS).gather(2, knots) for t in (starts, rises)
         )
+        return start.addcmul_(rise, place).view_as(pictures)
 
     def _fit_curves(self, source: Palette, target: Palette) -> None:
         exposed = self._exposed(source.colours, source.statistics)

@@ -8,17 +8,20 @@ from torch.nn import functional
 
 from unpaired.formats.images.pixels import Box
 from unpaired.photos.colour import ColourTransport, statistics
-from unpaired.photos.field import REACH, STRIDE, Field
+from unpaired.photos.field import REACH, STRIDE, PixelField
 
-TILE = 1536  # The longest side of what is mapped at once, without its margins.
+TILE = 768  # The longest side of what is mapped at once, without its margins.
 
 
 class Translator(nn.Module):
-    """Maps float pictures (n, channels, h, w) in [0, 1] to a domain that has `channels`, 1 or 3."""
+    """Maps float pictures (n, channels, h, w) in [0, 1] to a domain that has `channels`, 1 or 3.
 
-    def __init__(self, width: int, channels: int) -> None:
+    With no field it maps the colours alone.
+    """
+
+    def __init__(self, field: PixelField | None, channels: int) -> None:
         super().__init__()
-        self.colour, self.field, self.channels = ColourTransport(), Field(width), channels
+        self.colour, self.field, self.channels = ColourTransport(), field, channels
 
     def forward(self, pictures: Tensor) -> Tensor:
         pictures = pictures.expand(-1, 3, -1, -1)
@@ -26,20 +29,23 @@ class Translator(nn.Module):
 
     def part(self, parts: Tensor, whole: Tensor) -> Tensor:
         """Map (n, 3, h, w) parts of the pictures whose `statistics` are `whole`."""
+        if self.field is None:
+            return self._greyed(self.colour(parts, whole).clamp(max=1))
         height, width = parts.shape[2:]
         right, bottom = ((STRIDE - side % STRIDE) % STRIDE for side in (width, height))
         padded = functional.pad(parts, (0, right, 0, bottom), "replicate")
         return self.step(padded, whole)[0][:, :, :height, :width]
 
-    def step(self, parts: Tensor, whole: Tensor) -> tuple[Tensor, Tensor]:
-        """The outputs and the field's velocities, for parts whose sides suit the field."""
+    def step(self, parts: Tensor, whole: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The outputs, and what the field gives, for parts whose sides suit the field."""
+        assert self.field is not None
         start = self.colour(parts, whole)
-        velocity = self.field(start)
+        velocity, subject = self.field(start)
         free = start + velocity
         end = torch.minimum(free, self.colour.ceiling(parts, whole)).clamp(0, 1)
         if free.requires_grad:  # A value at its limit still learns which way to go.
             end = free + (end - free).detach()
-        return end if self.channels == 3 else end.mean(1, True).expand_as(end), velocity
+        return self._greyed(end), velocity, subject
 
     @torch.no_grad()
     def tiles(
@@ -54,9 +60,12 @@ class Translator(nn.Module):
                 mapped = self.part(part, whole)[inner]
                 yield (left, top, right, bottom), part[inner].lerp(mapped, time)
 
+    def _greyed(self, outputs: Tensor) -> Tensor:
+        return outputs if self.channels == 3 else outputs.mean(1, True).expand_as(outputs)
+
 
 def _spans(length: int) -> Iterator[tuple[int, int]]:
-    """Nearly equal pieces of at most TILE, which start where the field's coarsest cells do."""
+    """Nearly equal pieces of at most TILE, on which the field's cells lie alike."""
     count = -(-length // TILE)
     step = STRIDE * -(-length // (count * STRIDE))
     return ((start, min(length, start + step)) for start in range(0, length, step))

@@ -16,10 +16,13 @@ from unpaired.pipeline.schema import (
     Experiment,
     Files,
     ImageDataset,
+    Photographs,
 )
 
 FAMILIES = "unpaired.experiments"
+PIXELS = "pixels"  # The method for pictures that needs no autoencoder.
 OWN_FILES = ("source", "target", "source_test", "target_test", "pairs", "test_pairs")
+READ = (Files, Photographs)  # The kinds that are read as a user's inputs are.
 NOT_OF_THE_DATA = {"only", *SCALES, "group", "autoencoder", "judge", "report"}
 
 
@@ -75,7 +78,8 @@ class Plan:
         folder = self.results / "networks" / (getattr(dataset, "networks_from", None) or name)
         networks = {role: folder / role for role in ("autoencoder", "judge")}
         if isinstance(dataset, Files) and _holds_pictures(dataset):
-            return {"autoencoder": networks["autoencoder"]}
+            coded = any(e.dataset == name and e.method != PIXELS for e in self.experiments.values())
+            return {"autoencoder": networks["autoencoder"]} if coded else {}
         return networks if isinstance(dataset, ImageDataset) else {}
 
     def _dataset_jobs(self, name: str) -> Iterator[Job]:
@@ -148,7 +152,8 @@ class Plan:
             options["data"] = dataset.model_dump(include={"reading", "use", "max_rows"})
             inputs = {"dataset": folder} | _own_files(dataset, "source", "target", "pairs")
             tested = _own_files(dataset, *(role for role in OWN_FILES if role != "pairs"))
-        inputs |= {role: networks[role] for role in ["autoencoder"] if networks}
+        if networks and experiment.method != PIXELS:
+            inputs["autoencoder"] = networks["autoencoder"]
         modules = f"{family}.training", method, *users, *readers
         yield self._job("train", name, options, inputs, outputs, *modules)
 
@@ -211,5 +216,5 @@ def _holds_pictures(dataset: Files) -> bool:
 
 def _readers(dataset: Dataset) -> list[str]:
     """The modules that read a user's files, which are imported by name."""
-    names = [entry.partition(":")[0] for entry in formats.FORMATS if isinstance(dataset, Files)]
+    names = [entry.partition(":")[0] for entry in formats.FORMATS if isinstance(dataset, READ)]
     return [f"unpaired.formats.{name}" for name in dict.fromkeys(names)]

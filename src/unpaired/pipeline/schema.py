@@ -135,6 +135,13 @@ class TokenTables(Dataset):
         return list(self.pairs)
 
 
+class Photographs(Dataset):
+    family = "photos"
+    collection: Literal["lol", "horse2zebra"]
+    size: int | None = Field(None, ge=32)
+    split: Literal["test", "validation"] = "test"
+
+
 class Files(Dataset):
     family = "own"
     folder: str | None = None
@@ -160,5 +167,6 @@ KINDS: dict[str, type[Dataset]] = {
     "wikipedia_sample": WikipediaSample,
     "languages": Languages,
     "token_tables": TokenTables,
+    "photographs": Photographs,
     "files": Files,
 }

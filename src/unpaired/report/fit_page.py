@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from torch.nn import functional
 from unpaired import __version__
 from unpaired.checks.case import Case
 from unpaired.checks.outputs import units_of
-from unpaired.checks.photographs import Comparison
+from unpaired.checks.photographs import COUNT, Comparison, likeness
 from unpaired.checks.verdict import Verdict
 from unpaired.core.files import whole
 from unpaired.evaluation.retrieval import Retrieval
@@ -30,6 +31,7 @@ from unpaired.report import plots, sheets
 POINTS, MOST_NUMBERS = 1000, 2**21
 COLUMNS, EXAMPLES, EXAMPLE_COLUMNS = 10, 8, 5
 SEARCHED = 20_000
+PHOTOGRAPHS, WINDOW = 5, 336  # Three windows fill the page's width.
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,32 @@ class Part:
 def write_page(
     path: Path, model: Model, verdict: Verdict, sides: list[Side], case: Case | Comparison
 ) -> None:
-    assert isinstance(case, Case)
+    parts = _photographs(case) if isinstance(case, Comparison) else _rows(model, sides, case)
+    render(path, model, verdict, dict(zip(("Source", "Target"), sides)), parts)
+
+
+def render(
+    path: Path, model: Model, verdict: Verdict, sides: Mapping[str, Side], parts: list[Part]
+) -> None:
+    """Write the verdict, the `sides` under their titles, the `parts`, and the model's settings."""
+    template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    page = (
+        jinja2.Environment(autoescape=True)
+        .from_string(template)
+        .render(
+            model=model,
+            verdict=verdict,
+            sides=sides.items(),
+            parts=[*parts, _training(model)],
+            settings=model.settings.model_dump(exclude_none=True, exclude={"weights"}),
+            version=__version__,
+        )
+    )
+    with whole(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _rows(model: Model, sides: list[Side], case: Case) -> list[Part]:
     random = torch.Generator().manual_seed(0)
     count = max(2 * EXAMPLES, min(POINTS, MOST_NUMBERS // max(model.map.dimensions)))
     i, j = (torch.randperm(len(rows), generator=random)[:count] for rows in case.problem.domains)
@@ -58,21 +85,26 @@ def write_page(
         parts.append(_matches(model, sides, case))
     else:
         parts += _columns(model, sides[0], x, mapped, y, i)
-    template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    page = (
-        jinja2.Environment(autoescape=True)
-        .from_string(template)
-        .render(
-            model=model,
-            verdict=verdict,
-            sides=zip(("Source", "Target"), sides),
-            parts=[*parts, _training(model)],
-            settings=model.settings.model_dump(exclude_none=True, exclude={"weights"}),
-            version=__version__,
-        )
+    return parts
+
+
+def _photographs(seen: Comparison) -> list[Part]:
+    """Evenly spaced examples, and the picture whose outlines changed most."""
+    rows = seen.albums[0].spread(COUNT)
+    changed = np.argsort([likeness(*pair) for pair in zip(seen.sources, seen.outputs)])[0]
+    shown = {"Before and after": seen.albums[0].spread(PHOTOGRAPHS)}
+    shown["The picture that changed most"] = [rows[changed]]
+    text = (
+        f"Pixel for pixel, so that faults show: the middle {WINDOW} pixels of a picture or of a "
+        "part of it, then the same in the target's colours, and then the output."
     )
-    with whole(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    parts = [
+        Part(title, text, _embedded(sheets.in_lines([seen.stages(row, WINDOW) for row in taken])))
+        for title, taken in shown.items()
+    ]
+    targets = [window for window, _ in map(seen.albums[1].window, seen.albums[1].spread(3))]
+    text = "Some real pictures of the target, at the same scale."
+    return [*parts, Part("The target", text, _embedded(sheets.in_lines([targets])))]
 
 
 def _projection(model: Model, x: Tensor, mapped: Tensor, y: Tensor) -> Part:

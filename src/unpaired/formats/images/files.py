@@ -6,16 +6,17 @@ import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_PIXELS
-from unpaired.formats.images import pixels
+from unpaired.formats.images import deep_colour, pixels
 
 TAGS = ExifTags.Base
 # Pillow knows these by name, but needs another program to read them.
@@ -32,6 +33,7 @@ DEPTH_IN_HEADER = {
     "AVIF": rb"pixi\0{4}[\1-\4][\x09-\x10]",
 }
 LOSSLESS_TIFF = ("tiff_lzw", "tiff_adobe_deflate", "packbits")
+QUICK_PNG_PIXELS = 2**22  # Beyond this, the usual compression would take as long as the mapping.
 DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError, struct.error)
 
 
@@ -77,13 +79,38 @@ def is_picture(path: Path) -> bool:
 
 def read(path: Path, warn: Callable[..., None], side: int = 0) -> tuple[Image.Image, Facts]:
     """The upright picture, as `pixels.plain` gives it. A JPEG may shrink towards `side` pixels."""
+    with _upright(path, warn, side) as (image, facts):
+        return pixels.plain(image), facts
+
+
+def read_whole(
+    path: Path, warn: Callable[..., None]
+) -> tuple[np.ndarray, np.ndarray | None, Facts]:
+    """The upright picture's (height, width, 1 or 3) values at their own depth, and its alpha."""
+    with _upright(path, warn, whole=True) as (image, facts), _open(path) as again:
+        if deep_colour.holds(again):
+            values = np.asarray(image).astype("u2") << 8 | deep_colour.low_bytes(again)
+            facts = replace(facts, number_type="uint16")
+        elif image.has_transparency_data and not pixels.is_deep(image):
+            values = np.asarray(image.convert("LA" if image.mode in ("1", "L", "LA") else "RGBA"))
+        else:
+            values = np.atleast_3d(image.convert("L") if image.mode == "1" else pixels.plain(image))
+    if values.shape[2] in (1, 3):
+        return values, None, facts
+    return values[..., :-1], values[..., -1], facts
+
+
+@contextmanager
+def _upright(
+    path: Path, warn: Callable[..., None], side: int = 0, *, whole: bool = False
+) -> Iterator[tuple[Image.Image, Facts]]:
     try:
         with _open(path) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
             if image.format not in ("MPO", "PSD") and getattr(image, "n_frames", 1) > 1:
                 raise InputError(f"{path}: has several pages or frames. Save each as its own file.")
-            if _is_cut_to_bytes(image, path):
+            if _is_cut_to_bytes(image, path) and not (whole and deep_colour.holds(image)):
                 warn("%s: 16-bit colour is read at 8 bits, here and in any like it", path)
             number_type, stored = _number_type(image), image.size
             if side:
@@ -94,7 +121,7 @@ def read(path: Path, warn: Callable[..., None], side: int = 0) -> tuple[Image.Im
             size = (stored[::-1] if turned else stored) if shrunk else image.size
             lossless = image.format != "JPEG" and not _is_lossy_webp(image, path)
             profile, compression = map(image.info.get, ("icc_profile", "compression"))
-            return pixels.plain(image), Facts(size, number_type, profile, lossless, compression)
+            yield image, Facts(size, number_type, profile, lossless, compression)
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -117,21 +144,33 @@ def ending_for(name: Path, number_type: str) -> str:
     return "" if _formats()[name.suffix.lower()] in DEEP.get(number_type, ("TIFF",)) else ".tif"
 
 
+def write_whole(path: Path, values: np.ndarray, alpha: np.ndarray | None, facts: Facts) -> None:
+    """The inverse of `read_whole`."""
+    values = values if alpha is None else np.dstack([values, alpha])
+    if values.dtype == np.uint8 or values.shape[2] == 1:
+        write(path, pixels.image_of(values), facts, values.dtype.name)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        deep_colour.write(path, _formats()[path.suffix.lower()], values, facts.profile)
+
+
 def write(path: Path, image: Image.Image, facts: Facts, number_type: str) -> None:
     name, options = _formats()[path.suffix.lower()], dict[str, Any]()
     if name in ("JPEG", "MPO", "WEBP"):
         options = {"quality": 95, "lossless": facts.lossless, "exact": True}
     elif name == "AVIF":
         options = {"quality": 100, "subsampling": "4:4:4"}
+    elif name == "PNG" and image.width * image.height > QUICK_PNG_PIXELS:
+        options["compress_level"] = 1
     elif name == "TIFF":
         options["compression"] = facts.compression if facts.compression in LOSSLESS_TIFF else "raw"
         if number_type == "int16":  # Pillow has no mode for them, so the tag says what they are.
             options = {"compression": "raw", "tiffinfo": {TAGS.SampleFormat: 2}}
     space = facts.profile[16:20] if isinstance(facts.profile, bytes) else None
-    if name == "QOI" or (space == b"RGB " and image.mode == "L"):
-        image = image.convert("RGB")
+    if image.mode in ("L", "LA") and (name == "QOI" or space == b"RGB "):
+        image = image.convert(image.mode.replace("L", "RGB"))
     options["icc_profile"] = (
-        facts.profile if space == (b"RGB " if image.mode == "RGB" else b"GRAY") else None
+        facts.profile if space == (b"RGB " if "RGB" in image.mode else b"GRAY") else None
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, name, **options)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 from PIL import Image
 
 from unpaired.formats.base import Journey
-from unpaired.formats.images import pixels
+from unpaired.formats.images import depth, pixels
 from unpaired.formats.images.pixels import Box, Span
 
 
@@ -29,7 +30,7 @@ class Photo:
     @property
     def bounds(self) -> Box:
         """The box around all that is visible."""
-        box = None if self.alpha is None else Image.fromarray(self.alpha > 0).getbbox()
+        box = None if self._shown is None else Image.fromarray(self._shown).getbbox()
         return box or (0, 0, *self.size)
 
     def levels(self, box: Box) -> np.ndarray:
@@ -43,21 +44,22 @@ class Photo:
 
     def visible(self, box: Box) -> np.ndarray | None:
         """Which pixels of a part show. None if they all count, as when nothing shows at all."""
-        if self.alpha is None or not self.alpha.any():
-            return None
-        return self.alpha[_slices(box)] > 0
+        return None if self._shown is None else self._shown[_slices(box)]
 
-    def like(
-        self, tiles: Iterable[tuple[Box, np.ndarray]], channels: int, span: Span, number_type: str
-    ) -> "Photo":
-        """Another of this size and transparency, from (h, w, 3) tiles in [0, 1]."""
-        values = np.empty((*self.values.shape[:2], channels), number_type)
-        for box, tile in tiles:
-            part = tile if channels == 3 else tile.mean(2, keepdims=True)
-            part = part if number_type == "uint8" else part.astype(float)
-            part = span[0] + (span[1] - span[0]) * part
-            values[_slices(box)] = part if number_type == "float32" else part.round()
-        return Photo(values, span, self.alpha)
+    def clipped(self) -> int:
+        """How many pixels have a channel at white."""
+        found = 0
+        for box in pixels.strips(self.size):
+            white = self.values[_slices(box)] >= self.span[1]
+            found += np.count_nonzero(reduce(np.logical_or, white.transpose(2, 0, 1)))
+        return found
+
+    def is_grey(self) -> bool:
+        return bool((self.values == self.values[..., :1]).all())
+
+    @cached_property
+    def _shown(self) -> np.ndarray | None:
+        return self.alpha > 0 if self.alpha is not None and self.alpha.any() else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,12 +67,33 @@ class WholeJourney(Journey):
     """A journey on which each picture keeps its own size, and `move` is not used.
 
     Attributes:
-        tiles: from a picture to the boxes and the pieces of its translation.
+        tiles: from a picture to the boxes and the (3, h, w) pieces of its translation, in [0, 1].
         time: the share of the way that they go.
     """
 
     tiles: Callable[[Photo], Iterable[tuple[Box, np.ndarray]]]
     time: float = 1.0
+
+    def translate(self, photo: Photo, number_type: str) -> Photo:
+        """The translation, as deep as `photo`. A grey one gains colour only if its domain does."""
+        channels, span = photo.values.shape[2], photo.span
+        if number_type == "uint8" and self.layout.channels < self.into.channels:
+            channels = 3
+        elif number_type != "uint8" and channels == 1 and self.into.span:
+            # Deep grey has units, which are part of its domain.
+            if self.time and (needed := depth.output_type(number_type, self.into)) != number_type:
+                number_type = needed if self.time == 1 else "float32"
+            low, high = (a + self.time * (b - a) for a, b in zip(span, self.into.span))
+            span = low, high
+        values = np.empty((*photo.values.shape[:2], channels), number_type)
+        for box, tile in self.tiles(photo):
+            for channel, plane in enumerate(tile if channels == 3 else tile.mean(0)[None]):
+                plane = plane if number_type == "uint8" else plane.astype(float)
+                plane = span[0] + (span[1] - span[0]) * plane
+                values[*_slices(box), channel] = (
+                    plane if number_type == "float32" else plane.round()
+                )
+        return Photo(values, span, photo.alpha)
 
 
 def _slices(box: Box) -> tuple[slice, slice]:

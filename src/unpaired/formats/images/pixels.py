@@ -86,6 +86,12 @@ def with_change(
     return _by_strips(original.size, strip)
 
 
+def image_of(values: np.ndarray) -> Image.Image:
+    """From (height, width, channels). Signed 16-bit values keep their bytes, as unsigned ones."""
+    values = values.view("uint16") if values.dtype == np.int16 else values
+    return Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)
+
+
 def _on_white(image: Image.Image) -> Image.Image:
     white = Image.new("RGBA", image.size, "white")
     return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
@@ -122,11 +128,9 @@ def _stretched(picture: np.ndarray, size: tuple[int, int], box: Box) -> np.ndarr
 
 
 def _image(levels: np.ndarray, span: Span | None, number_type: str) -> Image.Image:
-    """The inverse of `_levels`. Signed 16-bit values keep their bytes, in an unsigned picture."""
+    """The inverse of `_levels`."""
     values = levels.clip(0, 255)
     if span is not None:
         grey = values @ LUMA if values.shape[2] == 3 else values.astype(float)
         values = (span[0] + grey * ((span[1] - span[0]) / 255)).clip(*span)
-    values = (values if number_type == "float32" else values.round()).astype(number_type)
-    values = values.view("uint16") if number_type == "int16" else values
-    return Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)
+    return image_of((values if number_type == "float32" else values.round()).astype(number_type))

@@ -1,0 +1,1 @@
+"""Photographs: dark rooms to bright ones (LOL), and horses to zebras."""

@@ -1,0 +1,32 @@
+"""What `unpaired evaluate` reports, and for zebras what their judge says."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from unpaired.experiments.own.scores import row_of
+from unpaired.experiments.photos.zebras import ZebraJudge
+from unpaired.experiments.trial import Row, Trial
+from unpaired.fitting.evaluating import evaluate_inputs
+from unpaired.fitting.rows import Known
+from unpaired.model.model import Model
+
+
+def score(trial: Trial) -> Iterator[Row]:
+    folder, model = trial.job.inputs["dataset"] / trial.part, trial.model
+    tests = folder / "source_test", folder / "target_test"
+    row = row_of(trial, evaluate_inputs(model, *tests, Known()))
+    if trial.about["collection"] == "horse2zebra":
+        judge, (horses, zebras) = ZebraJudge(model.device), map(read_all, tests)
+        row |= judge.scores(horses, translated(model, horses), judge.read(zebras))
+    yield row
+
+
+def read_all(folder: Path) -> list[np.ndarray]:
+    return [np.asarray(Image.open(path).convert("RGB")) for path in sorted(folder.iterdir())]
+
+
+def translated(model: Model, pictures: list[np.ndarray]) -> list[np.ndarray]:
+    return [model.transform(picture[None])[0] for picture in pictures]

@@ -1,0 +1,83 @@
+"""The adversarial discrepancy between outputs and a domain's photographs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.parametrizations import spectral_norm
+
+from unpaired.photos.field import OPPONENT, SLOPE, blurred, rotated
+from unpaired.photos.pretrained import Backbone
+
+HIDDEN = 64
+BACKGROUND = 0.15  # How much a patch counts outside the subject, where it counts 1 more.
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What each head sees of some crops, and their subjects."""
+
+    views: list[Tensor]
+    subjects: Tensor
+
+    def mean(self, losses: Tensor) -> Tensor:
+        weights = BACKGROUND + functional.adaptive_avg_pool2d(self.subjects, losses.shape[2:])
+        return (weights * losses).sum() / weights.sum()
+
+
+class Critic(nn.Module):
+    """Small networks that score patches: one on pixels, and one on each stage of any backbone.
+
+    `see` gives what they read, so that the backbone runs once for both players.
+    """
+
+    def __init__(self, backbone: Backbone | None, real: Tensor, magnification: float) -> None:
+        super().__init__()
+        self.magnification = magnification
+        # A function, so that the frozen weights stay out of the optimiser and the checkpoints.
+        self._features: Callable[[Tensor], list[Tensor]] = (
+            (lambda pictures: backbone(pictures, 3)) if backbone else (lambda pictures: [])
+        )
+        self.heads = nn.ModuleList([_head((6, 24, 4, 2), (24, 32, 3, 2), (32, 32, 3, 2))])
+        self._units = []
+        for stage, features in enumerate(self._features(real)):
+            reading, mixing = (
+                (features.shape[1], HIDDEN, 1),
+                (HIDDEN, HIDDEN, 3, 1 + (not stage), 1),
+            )
+            self.heads.append(_head(reading, mixing))
+            deviation, mean = torch.std_mean(features, (0, 2, 3), keepdim=True)
+            self._units.append((mean, deviation + 0.1 * features.std() + 1e-6))
+
+    def see(self, pictures: Tensor, subjects: Tensor) -> Seen:
+        opponent = rotated(pictures - 0.5, OPPONENT)
+        # The finest detail is magnified, so that faint noise and faint grids show.
+        detail = torch.asinh(self.magnification * (opponent - blurred(opponent, 1)))
+        raw = torch.cat([2 * opponent, detail], 1)
+        staged = zip(self._features(pictures), self._units)
+        views = [(features - mean) / unit for features, (mean, unit) in staged]
+        return Seen([raw.contiguous(memory_format=torch.channels_last), *views], subjects)
+
+    def loss(self, fake: Seen, real: Seen) -> Tensor:
+        """The logistic loss of telling the two apart."""
+        losses = []
+        for head, ours, theirs in zip(self.heads, fake.views, real.views):
+            low, high = head(torch.cat([ours.detach(), theirs])).split([len(ours), len(theirs)])
+            losses.append(
+                fake.mean(functional.softplus(low)) + real.mean(functional.softplus(-high))
+            )
+        return torch.stack(losses).sum()
+
+    def discrepancy(self, fake: Seen) -> Tensor:
+        scores = (head(view) for head, view in zip(self.heads, fake.views))
+        return torch.stack([fake.mean(functional.softplus(-score)) for score in scores]).sum()
+
+
+def _head(*shapes: tuple[int, ...]) -> nn.Module:
+    """Convolutions of these arguments and then a score, each with a slope of at most about 1."""
+    layers: list[nn.Module] = []
+    for shape in (*shapes, (shapes[-1][1], 1, 1)):
+        layers += [spectral_norm(nn.Conv2d(*shape)), nn.LeakyReLU(SLOPE)]  # type: ignore[arg-type]
+    return nn.Sequential(*layers[:-1])

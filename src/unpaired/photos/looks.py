@@ -1,0 +1,56 @@
+"""How photographs look, as a few numbers each that no fit has seen: colour and texture."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unpaired.photos.field import BANDS, OPPONENT, bands, rotated
+
+SHARES = (0.1, 0.5, 0.9)
+COLOURED = 0.3  # How much coloured detail shows, beside grey detail of the same strength.
+SMALL_GAP = 0.5
+CHANCE = 2.8  # Standard errors that the worst of some correlated means rarely passes.
+
+
+def colours(pictures: Sequence[Tensor]) -> Tensor:
+    """Three quantiles of each channel and of the saturation, in fiftieths of the range."""
+
+    def planes(picture: Tensor) -> Tensor:
+        smooth = functional.avg_pool2d(picture, 4, ceil_mode=True)
+        return torch.cat([smooth, _opposed(rotated(smooth, OPPONENT))[:, 1:]], 1)
+
+    return 50 * torch.stack([_quantiles(planes(picture)) for picture in pictures])
+
+
+def textures(pictures: Sequence[Tensor]) -> Tensor:
+    """Three quantiles of the grey and the coloured detail at each scale, in steps of 15%."""
+
+    def planes(picture: Tensor) -> Tensor:
+        details = torch.cat([_opposed(band) for band in bands(rotated(picture, OPPONENT))], 1)
+        weights = details.new_tensor([1, COLOURED] * BANDS)[:, None, None]
+        return weights * functional.avg_pool2d(details, 8, ceil_mode=True)
+
+    strengths = torch.stack([_quantiles(planes(picture)) for picture in pictures])
+    return torch.log(strengths + 1 / 255) / 0.15  # What is weaker than one level does not show.
+
+
+def gap(x: Tensor, y: Tensor) -> float:
+    """The largest difference between two sets' means, in standard deviations of 1 or more."""
+    deviations = ((x.var(0, correction=0) + y.var(0, correction=0)) / 2 + 1).sqrt()
+    return float(((x.mean(0) - y.mean(0)).abs() / deviations).max())
+
+
+def harmless_gap(x: Tensor, y: Tensor) -> float:
+    """The most `gap` that is small, or that so many pictures of one domain would often give."""
+    return max(SMALL_GAP, CHANCE * (1 / len(x) + 1 / len(y)) ** 0.5)
+
+
+def _opposed(opponent: Tensor) -> Tensor:
+    """The sizes of the grey part and of the coloured part."""
+    return torch.stack([opponent[:, 0].abs(), torch.hypot(opponent[:, 1], opponent[:, 2])], 1)
+
+
+def _quantiles(planes: Tensor) -> Tensor:
+    return planes[0].flatten(1).quantile(planes.new_tensor(SHARES), dim=1).flatten().cpu()

@@ -1,0 +1,101 @@
+"""A frozen ResNet-18, from Hugging Face or a folder. Only its numbers are read."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unpaired.core.errors import InputError, RunError
+from unpaired.training.images import mixed_precision
+
+DEFAULT = "timm/resnet18.a1_in1k@491b427b45c94c7fb0e78b5474cc919aff584bbf"
+WEIGHTS = "model.safetensors"
+MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # Of ImageNet's channels.
+SEEN_SIDE = 128
+
+log = logging.getLogger(__name__)
+
+
+def weights_of(model: str) -> Path:
+    """The file of weights in a folder, or of a name on Hugging Face with any `@revision`."""
+    if Path(model).is_dir():
+        return Path(model, WEIGHTS)
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    name, _, revision = model.partition("@")
+    try:
+        if isinstance(
+            kept := try_to_load_from_cache(name, WEIGHTS, revision=revision or None), str
+        ):
+            return Path(kept)
+        log.info("Downloading %s from Hugging Face", name)
+        return Path(hf_hub_download(name, WEIGHTS, revision=revision or None))
+    except Exception as error:  # The client's errors share no narrower base.
+        raise RunError(
+            f"{name} is no folder, and could not be downloaded ({type(error).__name__}). "
+            f"Check the network, or name a folder that holds its {WEIGHTS}."
+        ) from None
+
+
+class Backbone(nn.Module):
+    """From pictures in [0, 1] to the features of the first stages of a ResNet-18."""
+
+    def __init__(self, model: str) -> None:
+        from torchvision.models import resnet18
+
+        super().__init__()
+        path = weights_of(model)
+        with torch.device("meta"):
+            network = resnet18()
+        try:
+            network.load_state_dict(safetensors.torch.load_file(path), assign=True)
+        except (OSError, SafetensorError, RuntimeError):
+            raise InputError(
+                f"--set critic: {path} does not hold a ResNet-18 as timm or torchvision names it."
+            ) from None
+        for module in list(network.float().eval().modules()):
+            for number in "12" if hasattr(module, "bn2") else "1" * hasattr(module, "bn1"):
+                layers = (getattr(module, f"{kind}{number}") for kind in ("conv", "bn"))
+                setattr(module, f"conv{number}", nn.utils.fuse_conv_bn_eval(*layers))
+                setattr(module, f"bn{number}", nn.Identity())
+        self.stem = nn.Sequential(network.conv1, network.maxpool, network.relu)
+        self.stages = nn.ModuleList(getattr(network, f"layer{number}") for number in "1234")
+        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, pictures: Tensor, stages: int) -> list[Tensor]:
+        x, found = standardised(pictures).contiguous(memory_format=torch.channels_last), []
+        with mixed_precision(x.device):
+            x = self.stem(x)
+            for stage in self.stages[:stages]:
+                found.append(x := stage(x))
+        return [features.float() for features in found]
+
+    @torch.no_grad()
+    def contents(self, pictures: Sequence[Tensor]) -> Tensor:
+        """What each (1, 3, h, w) picture shows, as the mean of its last features."""
+        small = [
+            functional.interpolate(picture, SEEN_SIDE, mode="bilinear", antialias=True)
+            for picture in pictures
+        ]
+        return torch.cat([self(batch, 4)[-1].mean((2, 3)) for batch in torch.cat(small).split(8)])
+
+
+def standardised(pictures: Tensor) -> Tensor:
+    mean, deviation = pictures.new_tensor([MEAN, DEVIATION])[..., None, None]
+    return (pictures - mean) / deviation
+
+
+def separability(x: Tensor, y: Tensor) -> float:
+    """How often ridge regression on all other rows gives a row its domain: 0.5 is chance."""
+    count = min(len(x), len(y))
+    rows = torch.cat([x[:count], y[:count]]).double()
+    rows = (rows - rows.mean(0)) / (rows.std(0) + 1e-3)
+    sides = torch.cat([rows.new_ones(count), -rows.new_ones(count)])
+    inverse = torch.linalg.inv(rows @ rows.T / rows.shape[1] + torch.diag(sides.abs()))
+    left_out = sides - inverse @ sides / inverse.diagonal()
+    return float((left_out * sides > 0).double().mean())

@@ -1,0 +1,207 @@
+"""The flow on pixels: when it is chosen, what it learns, and what its verdict catches."""
+
+import json
+import logging
+from pathlib import Path
+
+import huggingface_hub.constants
+import numpy as np
+import pytest
+import samples
+import torch
+from scenes import as_bytes, decibels, dim, noisy, scenes, write, write_resnet
+
+from unpaired import InputError, evaluate, fit, load
+from unpaired.core.errors import RunError
+from unpaired.evaluation.pictures import psnr, ssim
+from unpaired.fitting import pictures
+from unpaired.fitting.request import Request
+from unpaired.formats import open_input
+from unpaired.formats.images.photo import Photo
+from unpaired.photos import pretrained, subjects
+from unpaired.photos.album import Album
+from unpaired.photos.colour import ColourTransport
+from unpaired.photos.translator import Translator
+from unpaired.training import loop
+
+pytestmark = pytest.mark.filterwarnings("ignore:the verdict is")
+A, B, NEW = scenes(40, 0), scenes(40, 1), scenes(8, 2)
+SMALL = {"critic": "none", "width": 4, "crop": 32}
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="module")
+def brightener():
+    return fit(as_bytes(dim(A)), as_bytes(B), **SMALL)
+
+
+@pytest.fixture(scope="module")
+def resnet(tmp_path_factory):
+    return write_resnet(tmp_path_factory.mktemp("resnet"))
+
+
+def objections(model, source, target):
+    checks = evaluate(model, as_bytes(source), as_bytes(target))["checks"]
+    return {check["name"] for check in checks if check["answer"] == "fail"}
+
+
+def test_the_choice_follows_the_pictures_and_the_settings():
+    def chosen(rows, **settings):
+        choice = pictures.choose([open_input(as_bytes(rows))] * 2, Request(0, 0, None, settings))
+        return choice.method == "pixels", choice.reason
+
+    aligned = (A + A[0]) / 2
+    assert chosen(A) == (True, chosen(A, steps=5, cost="euclidean")[1])
+    assert "not aligned" in chosen(A)[1] and "small and aligned" in chosen(aligned)[1]
+    assert chosen(aligned.repeat(3, 1).repeat(3, 2))[0] and chosen(aligned, transport=1)[0]
+    for settings in ({"image_size": 32}, {"autoencoder": {"steps": 2}}, {"couplings": 1}):
+        assert not chosen(A, **settings)[0]
+    assert not chosen(A[:, :32, :32])[0]
+
+
+def test_a_change_of_colour_needs_no_field_and_is_found_both_ways(brightener):
+    assert (brightener.method, brightener.settings.steps) == ("pixels", 0) and brightener.reliable
+    dark = as_bytes(dim(NEW))
+    assert decibels(brightener.transform(dark), NEW) > 30
+    assert decibels(brightener.inverse_transform(as_bytes(NEW)), dim(NEW)) > 40
+    assert (brightener.transform(dark, time=0) == dark).all()
+    assert decibels(brightener.transform(dark, time=0.5), (NEW + dim(NEW)) / 2) > 35
+
+
+def test_a_lamp_in_a_dark_room_keeps_its_contrast(brightener):
+    room = dim(NEW[:1])
+    room[0, :4, :40] = np.linspace(0.5, 0.95, 40)[:, None]
+    lamp = brightener.transform(as_bytes(room))[0, 0, :40].astype(int)
+    assert (np.diff(lamp, axis=0) >= 0).all() and (lamp[-1] - lamp[0] >= 20).all()
+    assert (lamp[:-1] < 255).all()
+
+
+def test_the_field_removes_noise_that_colours_cannot():
+    given = as_bytes(noisy(A)), as_bytes(B)
+    plain, model = (fit(*given, steps=steps, **SMALL) for steps in (0, 80))
+    found = [decibels(one.transform(as_bytes(noisy(NEW))), NEW) for one in (plain, model)]
+    assert found[1] > found[0] + 2
+    assert [check.name for check in plain.assessment.objections] == ["texture"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [
+        (lambda x: x.flip(2, 3), "scene"),
+        (lambda x: x + 0.02 * (torch.arange(x.shape[3]) % 4 == 0), "grid"),
+        (lambda x: x + 0.01 * (-1) ** (torch.arange(64) + torch.arange(56)[:, None]), "grid"),
+        (lambda x: x * torch.tensor([1, 1, 0.8])[:, None, None], "colour"),
+        (lambda x: torch.where(x > 0.75, 1, x), "highlights"),
+        (lambda x: x.mean((2, 3), keepdim=True).expand_as(x), "round_trip"),
+    ],
+)
+def test_each_fault_fails_its_check(brightener, monkeypatch, fault, name):
+    there, part = brightener.map.whole_picture(), Translator.part
+    monkeypatch.setattr(there, "part", lambda *given: fault(part(there, *given)), raising=False)
+    assert name in objections(brightener, dim(A), B)
+
+
+def test_swapped_sides_are_doubted_and_few_scenes_are_unknown(brightener, caplog):
+    assert not objections(brightener, dim(A), B)
+    assert "colour" in objections(brightener, B, dim(A))
+    brightener.transform(as_bytes(B[:1]))
+    assert "much brighter" in caplog.text and "--reverse" in caplog.text
+    tints = np.random.default_rng(0).uniform(0.4, 1, (2, 8, 1, 1, 3))
+    few = fit(as_bytes(A[:8] * tints[0]), as_bytes(B[:8] * tints[1]), **SMALL)
+    assert few.verdict == "unknown" and "more pictures" in few.assessment.objections[0].sentence
+
+
+def test_the_command_works_with_no_network_and_scores_pairs_by_name(unpaired):
+    for name, rows in {"a": dim(A), "b": B, "dark": dim(NEW), "bright": NEW}.items():
+        write(name, rows)
+    fitted = unpaired(*"fit a b -o m --strict".split())
+    assert "Method: pixels" in fitted.stdout and "without a pretrained critic" in fitted.stderr
+    assert "Clipped pixels" in unpaired(*"apply m dark -o out --detail".split()).stderr
+    found = json.loads(unpaired(*"evaluate m dark bright --json".split()).stdout)
+    assert found["paired_pictures"] == 8 and found["checks"][0]["name"] == "pairs"
+    assert found["map"]["psnr"] > 30 > 15 > found["identity"]["psnr"] and found["reliable"]
+    assert evaluate("m", "out", "bright")["identity"]["psnr"] == pytest.approx(found["map"]["psnr"])
+    numbered = unpaired(*"evaluate m a b".split())
+    assert "different scenes" in numbered.stderr and "\npairs" not in numbered.stdout
+
+
+def test_an_autoencoder_is_scored_on_pairs_too():
+    samples.write_discs("red", "red")
+    samples.write_discs("blue", "blue")
+    found = evaluate(fit("red", "blue", "mean_shift", autoencoder={"steps": 2}), "red", "red")
+    assert found["identity"]["psnr"] == 100 and found["map"]["psnr"] < 30
+
+
+def test_psnr_and_ssim_have_their_known_values():
+    x = torch.full((1, 3, 300, 20), 0.2)
+    assert psnr(x, x + 0.1) == pytest.approx(20)
+    assert ssim(x, x + 0.2) == pytest.approx((0.16 + 1e-4) / (0.2 + 1e-4), abs=1e-3)
+    stripes = 0.1 * (-1) ** torch.arange(20)
+    assert ssim(x + stripes, x - stripes) == pytest.approx((9e-4 - 0.02) / (9e-4 + 0.02), abs=1e-3)
+
+
+def test_what_it_cannot_do_is_refused():
+    given = as_bytes(A), as_bytes(B)
+    for arguments, settings, cause in [
+        ((A[:, 0, 0], B[:, 0, 0]), {}, "not rows of numbers"),
+        (given, {"image_size": 32}, "no autoencoder"),
+        ((given[0][:7], given[1]), {}, "at least 8"),
+        (given, {"critic": "."}, "does not hold a ResNet-18"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            fit(*arguments, "pixels", **settings)
+    with pytest.raises(RunError, match="could not be downloaded"):
+        fit(*given, critic="nobody/nothing")
+
+
+def test_the_backbone_is_the_network_that_its_folder_holds(resnet):
+    folder, network = resnet
+    x = torch.from_numpy(NEW).float().movedim(3, 1)
+    expected = torch.nn.Sequential(*list(network.children())[:7])(pretrained.standardised(x))
+    assert torch.allclose(pretrained.Backbone(str(folder))(x, 3)[-1], expected, atol=1e-3)
+
+
+def test_the_subject_is_where_the_domains_differ(resnet):
+    plain, striped = scenes(24, 3, (128, 128)).reshape(2, 12, 128, 128, 3)
+    striped[:, :48, :48] = np.arange(48)[:, None] // 2 % 2
+    albums = [Album.of(map(Photo, as_bytes(rows)), 12, 2**20, 0) for rows in (plain, striped)]
+    _, found = subjects.marked(albums, ColourTransport(), pretrained.Backbone(str(resnet[0])))
+    share = torch.cat(found.subjects).float().mean(0) / 255
+    assert share[:40, :40].mean() > 0.6 and share[80:].mean() < 0.05
+
+
+def test_a_pretrained_critic_is_kept_only_for_a_change_of_content(resnet, monkeypatch):
+    monkeypatch.setattr(pretrained, "DEFAULT", str(resnet[0]))
+    settings, striped = SMALL | {"critic": "auto", "steps": 2}, B[:12].copy()
+    striped[:, :32] = np.arange(64)[:, None] // 4 % 2
+    assert fit(as_bytes(A[:12]), as_bytes(B[:12]), **settings).settings.critic == "none"
+    model = fit(as_bytes(A[:12]), as_bytes(striped), **settings, cycle=1)
+    assert {point["phase"] for point in model.history} == {"subject", "pixels"}
+    model.save("m")
+    monkeypatch.delattr(pretrained, "weights_of")
+    assert (load("m").transform(as_bytes(NEW)) == model.transform(as_bytes(NEW))).all()
+
+
+def test_an_interrupted_fit_resumes_to_the_same_model(monkeypatch, caplog):
+    given, settings = (as_bytes(noisy(A[:8])), as_bytes(B[:8])), SMALL | {"steps": 8}
+    fit(*given, **settings).save("whole")
+    crops, calls = Album.crops, iter(range(99))
+
+    def failing(*arguments):
+        if next(calls) == 9:
+            raise KeyboardInterrupt
+        return crops(*arguments)
+
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(Album, "crops", failing)
+    with pytest.raises(KeyboardInterrupt):
+        fit(*given, checkpoints="kept", **settings)
+    caplog.set_level(logging.INFO, "unpaired")
+    fit(*given, checkpoints="kept", **settings).save("resumed")
+    assert "Resuming pixels at step 4" in caplog.text
+    assert Path("resumed").read_bytes() == Path("whole").read_bytes()
