@@ -134,3 +134,12 @@ def test_the_page_shows_the_domains_and_their_names_as_text(unpaired, folder):
     unpaired(*"fit all.csv --by batch --method linear -o m --report page.html".split())
     page = (folder / "page.html").read_text()
     assert "&lt;b&gt;$a_$" in page and "<b>" not in page and page.count("<img") == 1
+
+
+def test_a_far_cell_does_not_move_the_centre():
+    table = batches()
+    table.iloc[0, 0] = -9999
+    model = library.fit(table, method="linear", by="batch")
+    assert np.allclose(
+        model.transform(batches(1))[COLUMNS].agg(["mean", "std"]).T, [4, 2], atol=0.3
+    )

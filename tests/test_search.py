@@ -163,3 +163,14 @@ def test_ids_that_cannot_pair_rows_are_refused(random):
         library.fit(table, table, pair_on="kind")
     with pytest.raises(InputError, match="no value of 'id' is in both"):
         library.fit(table, table.assign(id=range(40, 80)), pair_on="id")
+
+
+def test_one_file_may_hold_the_queries_too(unpaired):
+    new, queries, old = corpus()
+    np.savez("all.npz", new=new, old=old, asked=queries, query_ids=[f"q{n}" for n in range(COUNT)])
+    Path("qrels").write_text("q3 0 3 1\nq4 0 4 2\n")
+    inputs = "all.npz all.npz --use new --use old".split()
+    unpaired("fit", *inputs, "--paired", "-o", "m")
+    scoring = "evaluate", "m", *inputs, *"--queries all.npz --relevance qrels".split()
+    assert "third --use" in unpaired(*scoring, status=2).stderr
+    assert "2 judged queries on 900" in unpaired(*scoring, "--use", "asked").stdout

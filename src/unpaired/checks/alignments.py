@@ -68,10 +68,11 @@ def _detail(case: Case, clouds: Clouds) -> Iterator[Check]:
     # Two embedding models differ enough to be told apart even when their detail agrees. So do
     # fresh rows on other topics, to which a false rotation was never fitted.
     lenient = case.earlier.answer == "reliable" or clouds.agreement >= 2 * LEAST_AGREEMENT
+    many = count >= MANY_ROWS or case.shares is not None  # Unequal groups are thinned.
     yield at_most(
         "mixing",
         clouds.separation,
-        1.0 if lenient else MOST_SEPARATION if count >= MANY_ROWS else MOST_SEPARATION_IF_FEW,
+        1.0 if lenient else MOST_SEPARATION if many else MOST_SEPARATION_IF_FEW,
         "The two sides mix.",
         f"The two sides lie beside each other without mixing, as under a false rotation. {cure}",
     )

@@ -11,10 +11,12 @@ import numpy as np
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DOMAINS
 from unpaired.fitting import columns
+from unpaired.fitting.rows import Side, screened
 from unpaired.formats import Format, Layout, Sample, Selection, base
 from unpaired.formats.columns import EMPTY, Column
 from unpaired.formats.compressed import stem
 from unpaired.formats.sampled import Sampled
+from unpaired.model.domain import Domain
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,14 @@ class Member:
     @property
     def sample(self) -> Sample:
         return self.rows.data
+
+    def screened(self) -> Self:
+        """Without the few rows that lie far from all others, which would drag the centre along."""
+        side = Side(self.rows, self.rows.layout, self.sample)
+        sample = screened([side], [Domain()])[0][0].sample
+        kept = np.isin(self.sample.taken, sample.taken)
+        labels = self.labels and Column(self.labels.codes[kept], self.labels.values)
+        return type(self)(Sampled(self.rows, self.rows.layout, sample, self.rows.name), labels)
 
     def moved(self, rows: np.ndarray, labels: Column | None, name: str) -> Self:
         """Other rows in this one's coordinates."""

@@ -75,7 +75,7 @@ def evaluate_inputs(
 ) -> Evaluated:
     """Read, encode, score and check. `only` names the rows of each input to take."""
     scoring = scoring or Scoring()
-    changes = options.for_each_side(reading or {}, use, 3 if scoring.relevance else 2)
+    changes = options.for_each_side(reading or {}, use, queries=bool(scoring.relevance))
     if model.domains[0].pictures and (scoring.relevance or known.on):
         raise InputError("--queries and --pair-on are for rows of numbers, not for pictures.")
     if isinstance(model.map, PixelMap):

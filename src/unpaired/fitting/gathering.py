@@ -15,6 +15,7 @@ from unpaired.fitting.choice import Choice
 from unpaired.fitting.options import DataSettings
 from unpaired.fitting.request import Request
 from unpaired.fitting.rows import Side, read_classes, read_sides, screened
+from unpaired.fitting.searching import refuse_documents
 from unpaired.formats import Format, Layout, Reading, Selection, matching
 from unpaired.maps import Aligner, Map
 from unpaired.maps.pixels import PixelMap
@@ -48,8 +49,10 @@ class Gathering:
         if self.cost:
             self.settings["cost"] = plugins.name_of(self.cost)
         given = dict(zip((*SIDES, "queries"), (request.source, request.target, request.queries)))
-        count = 2 if request.queries is None else 3
-        readings = options.for_each_side(options.take(self.settings, Reading), request.use, count)
+        asked = request.queries is not None
+        readings = options.for_each_side(
+            options.take(self.settings, Reading), request.use, queries=asked
+        )
         data, probed = options.take(self.settings, DataSettings), self.settings.pop("probe", None)
         if probed is not None and self.settings.setdefault("cost", "probe") != "probe":
             raise InputError("--set: probe names the attribute for --cost probe alone.")
@@ -70,7 +73,7 @@ class Gathering:
         self.pairs = self._locate_pairs(self.sides) if self.sides else None
         self.labels, self.classes = read_classes(self.sides, labels, "--labels")
         self.attribute = read_classes(self.sides, probed, "--set probe")[0]
-        self.queries = self._read_queries(opened[2]) if count == 3 else None
+        self.queries = self._read_queries(opened[2]) if asked else None
         if self.labels:
             counts = (
                 f"{(own >= 0).sum()} of the {side}'s rows" for own, side in zip(self.labels, SIDES)
@@ -154,7 +157,9 @@ class Gathering:
         return sides
 
     def _read_queries(self, given: Format) -> torch.Tensor:
-        sample = given.sample(given.adopt(self.sides[0].layout), Selection(scattered=QUERIES))
+        layout = given.adopt(self.sides[0].layout)
+        refuse_documents(given, layout, self.sides)
+        sample = given.sample(layout, Selection(scattered=QUERIES))
         if len(sample.rows) < FEWEST_QUERIES:
             raise InputError(
                 f"--queries: {len(sample.rows)} are too few to find their centre. Give at least "

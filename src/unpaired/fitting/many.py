@@ -56,6 +56,8 @@ def fit_many(many: Many, request: Request) -> tuple[Hub, dict[str, Member]]:
     members, chosen = _read(many, request)
     aligned = _aligns(chosen)
     request.say(f"Method: {chosen.method}, {chosen.reason}.")
+    if not aligned:
+        members = {name: m.screened() if len(m) >= HANDFUL else m for name, m in members.items()}
     centre = many.to if many.to is None else str(many.to)
     if centre is None and aligned:  # Rotations keep every shape, so any one space serves as well.
         centre = max(members, key=lambda name: members[name].rows.layout.dimensions)

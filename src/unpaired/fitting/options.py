@@ -29,11 +29,16 @@ def take(settings: dict[str, Any], kind: type[Settings]) -> dict[str, Any]:
     return {key: settings.pop(key) for key in list(settings) if key in kind.model_fields}
 
 
-def for_each_side(reading: Mapping[str, Any], use: Use, count: int = 2) -> list[dict[str, Any]]:
-    """The options of `Reading` for each of `count` inputs."""
+def for_each_side(
+    reading: Mapping[str, Any], use: Use, count: int = 2, *, queries: bool = False
+) -> list[dict[str, Any]]:
+    """The options of `Reading` for each of `count` inputs, and for any `queries` after them."""
     common = {
         key: [v] if key == "ignore" and isinstance(v, str) else v for key, v in reading.items()
     }
+    if queries and use and len(use) == count and not isinstance(use[0], str):
+        return [*for_each_side(reading, use, count), common]
+    count += queries
     if not use:
         return [common] * count
     names = [use] if isinstance(use, str) else list(use)

@@ -13,7 +13,7 @@ from torch.nn import functional
 from unpaired.core.errors import InputError
 from unpaired.evaluation.search import Ranking
 from unpaired.fitting.rows import Side
-from unpaired.formats import Format, Selection, base, judgements
+from unpaired.formats import Format, Layout, Selection, base, judgements
 from unpaired.formats.columns import Column
 from unpaired.model.model import Model
 from unpaired.problem import SIDES
@@ -64,6 +64,17 @@ def add_search_scores(
     }
 
 
+def refuse_documents(queries: Format, layout: Layout, sides: list[Side]) -> None:
+    """One file may hold queries and documents, but then it must be said which are which."""
+    for side in sides:
+        same = (side.layout.part, side.layout.columns) == (layout.part, layout.columns)
+        if queries.path and side.input.path == queries.path and same:
+            raise InputError(
+                f"--queries: the documents of {queries.name} would be read as the queries. Name "
+                "the queries with a third --use."
+            )
+
+
 def _open_queries(
     model: Model, sides: list[Side], queries: Any, changes: dict[str, Any]
 ) -> tuple[Side, int]:
@@ -75,6 +86,7 @@ def _open_queries(
             given, layout = model.open(queries, 1, changes)
         except InputError:
             raise error from None
+    refuse_documents(given, layout, sides)
     asked = Side(given, layout, given.sample(layout, Selection(scattered=1000)))
 
     def centre(side: Side) -> Tensor:

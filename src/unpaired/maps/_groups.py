@@ -102,10 +102,8 @@ def thinned(shares: BothShares) -> tuple[Tensor, Tensor]:
     """The positions of rows that hold their groups alike, with none taken twice."""
     random = torch.Generator().manual_seed(0)
     first, second = (side.thinned(random) for side in shares)
-    if min(len(first), len(second)) < FEWEST_ROWS:
-        raise InputError(
-            "too few rows have a counterpart in the other domain. Give more, or use --balanced."
-        )
+    if min(len(first), len(second)) < FEWEST_ROWS:  # So few rows have no proportions to speak of.
+        first, second = (torch.ones_like(side.groups).nonzero()[:, 0] for side in shares)
     return first, second
 
 
