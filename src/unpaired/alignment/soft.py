@@ -12,7 +12,7 @@ from unpaired.transport.frames import Sphere
 ROUNDS, BLOCK_ROWS, MOST_BLOCKS = 3, 6000, 2  # More rounds drift away from the true map.
 EPSILON, WHITENING = 0.03, 0.15
 PLAN_WEIGHT, PAIR_WEIGHT, PRIOR_WEIGHT = 1000.0, 0.2, 0.25
-FLOOR = 0.1  # Added to each variance, over their mean, before it is raised to a power.
+FLOOR = 0.3  # Added to each variance, over their mean, before it is raised to a power.
 SOURCE_POWER, TARGET_POWER, FLATTENING = -0.25, 0.35, -0.3
 RIDGE = 7.0
 SHARED_AXES = 8.0  # Standard deviations beyond chance.

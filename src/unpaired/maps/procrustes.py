@@ -52,7 +52,7 @@ POLISH_ROWS = 40  # For each dimension.
 ENOUGH_PAIRS = 4  # Known pairs for each dimension, from which on they alone fix Q well.
 PAIRS_TO_START = 2  # The same for a start that a soft plan then improves.
 STRETCHED_FROM = 64  # Dimensions. Fewer are measurements, rather than embeddings.
-PULL = 0.55  # Of the target's centre that a stretched map's outputs get. All of it favours hubs.
+PULL = 0.7  # Of the target's centre that a stretched map's outputs get. All of it favours hubs.
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from unpaired.fitting.domains import Member
 from unpaired.fitting.many import centre_rows
 from unpaired.fitting.rows import Side
 from unpaired.model.hub import Hub
-from unpaired.report.fit_page import Part, _embedded, render
+from unpaired.report.fit_page import Part, embedded, render
 
 POINTS, NAMED = 3000, 10
 
@@ -28,7 +28,7 @@ def write_page(path: Path, hub: Hub, verdict: Verdict, members: Mapping[str, Mem
         how = [spoke.method, spoke.verdict] if spoke else ["the centre", ""]
         table.append([name, str(len(member)), *how])
     parts = [
-        Part("The domains", text, _embedded(_scatter(panels, list(members)))),
+        Part("The domains", text, embedded(_scatter(panels, list(members)))),
         Part("The maps", f"Each goes to {hub.centre or 'the barycentre'}.", table=table),
     ]
     first = next(iter(members.values()))
