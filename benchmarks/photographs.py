@@ -36,6 +36,8 @@ from unpaired.photos.field import blurred
 from unpaired.training.images import to_float
 from unpaired.training.loop import Run
 
+FACES = 500  # Of each side, that are fitted.
+
 
 def fitted(args, folder):
     """The model between the folder's `source` and `target`, with the settings asked for."""
@@ -90,11 +92,11 @@ def faces(args):
     for side, rows in (("source", train & men), ("target", train & ~men)):
         if not (folder / side).exists():
             (folder / side).mkdir(parents=True)
-            for name in attributes.index[rows]:
-                shutil.copy(root / "img_align_celeba" / name, folder / side)
+            for number, face in enumerate(celeba.open_faces(root, attributes.index[rows][:FACES])):
+                face.save(folder / side / f"{number}.png", compress_level=1)
     model, judge = fitted(args, folder), face_judge(root, attributes[train], folder / "judge.pt")
     names = attributes.index[(parts == args.split) & men]
-    inputs = [np.asarray(Image.open(root / "img_align_celeba" / name)) for name in names]
+    inputs = list(map(np.asarray, celeba.open_faces(root, names)))
     for title, pictures in (("inputs", inputs), ("outputs", translated(model, inputs))):
         framed = [Image.fromarray(p[35:183, 15:163]).resize((64, 64)) for p in pictures]
         women = ~judge.read(np.stack(framed))[0][:, attributes.columns.get_loc("Male")]

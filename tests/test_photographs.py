@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import samples
 import torch
+from pretend_gpu import pretended
 from scenes import as_bytes, decibels, dim, noisy, scenes, write, write_resnet
 
 from unpaired import InputError, evaluate, fit, load
@@ -205,3 +206,12 @@ def test_an_interrupted_fit_resumes_to_the_same_model(monkeypatch, caplog):
     fit(*given, checkpoints="kept", **settings).save("resumed")
     assert "Resuming pixels at step 4" in caplog.text
     assert Path("resumed").read_bytes() == Path("whole").read_bytes()
+
+
+@pytest.mark.parametrize("cycle", [0, 1])
+def test_no_tensor_strays_on_a_pretended_gpu(resnet, cycle):
+    given, settings = (as_bytes(A[:8]), as_bytes(B[:8])), SMALL | {"critic": str(resnet[0])}
+    with pretended() as gpu:
+        model = fit(*given, device=gpu, steps=1, cycle=cycle, **settings)
+        assert model.inverse_transform(given[1][:1]).shape == (1, 56, 64, 3)
+        assert next(model.map.parts.parameters()).device == gpu

@@ -99,12 +99,12 @@ def _photographs(seen: Comparison) -> list[Part]:
         "part of it, then the same in the target's colours, and then the output."
     )
     parts = [
-        Part(title, text, _embedded(sheets.in_lines([seen.stages(row, WINDOW) for row in taken])))
+        Part(title, text, embedded(sheets.in_lines([seen.stages(row, WINDOW) for row in taken])))
         for title, taken in shown.items()
     ]
     targets = [window for window, _ in map(seen.albums[1].window, seen.albums[1].spread(3))]
     text = "Some real pictures of the target, at the same scale."
-    return [*parts, Part("The target", text, _embedded(sheets.in_lines([targets])))]
+    return [*parts, Part("The target", text, embedded(sheets.in_lines([targets])))]
 
 
 def _projection(model: Model, x: Tensor, mapped: Tensor, y: Tensor) -> Part:
@@ -119,7 +119,7 @@ def _projection(model: Model, x: Tensor, mapped: Tensor, y: Tensor) -> Part:
     plane = "on their two main axes" if y.shape[1] > 2 else "as they are"
     text = f"{len(x)} sources {plane}, {scale}. The outputs should cover the target."
     figure = plots.three_clouds(*(rows.float().cpu().numpy() for rows in clouds))
-    return Part("Source, outputs and target", text, _embedded(figure))
+    return Part("Source, outputs and target", text, embedded(figure))
 
 
 def _columns(
@@ -171,7 +171,7 @@ def _pictures(model: Model, sides: list[Side], mapped: Tensor, i: Tensor, j: Ten
         "other targets": targets,
     }
     text = "Random pictures at the model's size. The second row shows what the autoencoder keeps."
-    return Part("Examples", text, _embedded(sheets.labelled(rows)))
+    return Part("Examples", text, embedded(sheets.labelled(rows)))
 
 
 def _training(model: Model) -> Part:
@@ -181,10 +181,10 @@ def _training(model: Model) -> Part:
         return Part("Training", text)
     figure = plots.training_curves({model.method: curve})
     figure.set_size_inches(7, 3)
-    return Part("Training", "The loss at each step, a colour for each phase.", _embedded(figure))
+    return Part("Training", "The loss at each step, a colour for each phase.", embedded(figure))
 
 
-def _embedded(picture: Figure | Image.Image) -> str:
+def embedded(picture: Figure | Image.Image) -> str:
     content = io.BytesIO()
     if isinstance(picture, Figure):
         picture.savefig(content, format="png", dpi=100)

@@ -56,7 +56,7 @@ def read_faces(folder: Path, names: Sequence[str], size: int, crop: int | None) 
     from torchvision.transforms.v2.functional import center_crop, resize
 
     faces = np.empty((len(names), size, size, 3), np.uint8)
-    for row, image in enumerate(_open_faces(folder, names)):
+    for row, image in enumerate(open_faces(folder, names)):
         framed = center_crop(image, [crop]) if crop else image
         faces[row] = np.asarray(resize(framed, [size, size], InterpolationMode.BICUBIC))
     return faces
@@ -99,7 +99,7 @@ def _read_list(folder: Path, stem: str, **text_layout: int | None) -> pd.DataFra
         raise InputError(f"{text}: not CelebA's list ({error}). Get it again.") from None
 
 
-def _open_faces(folder: Path, names: Sequence[str]) -> Iterator[Image.Image]:
+def open_faces(folder: Path, names: Sequence[str]) -> Iterator[Image.Image]:
     name = IMAGES
     try:
         with ExitStack() as stack:

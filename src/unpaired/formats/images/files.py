@@ -4,6 +4,7 @@ import io
 import re
 import struct
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -161,7 +162,7 @@ def write(path: Path, image: Image.Image, facts: Facts, number_type: str) -> Non
     elif name == "AVIF":
         options = {"quality": 100, "subsampling": "4:4:4"}
     elif name == "PNG" and image.width * image.height > QUICK_PNG_PIXELS:
-        options["compress_level"] = 1
+        options["compress_type"] = zlib.Z_RLE
     elif name == "TIFF":
         options["compression"] = facts.compression if facts.compression in LOSSLESS_TIFF else "raw"
         if number_type == "int16":  # Pillow has no mode for them, so the tag says what they are.
