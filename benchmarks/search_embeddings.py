@@ -1,6 +1,7 @@
 """Embed the documents and queries of the search benchmark with a sentence model.
 
-Needs transformers. The mean over a text's tokens is its embedding.
+A model on Hugging Face needs transformers, and the mean over a text's tokens is its embedding.
+`lsa` is 512 components of the words' TF-IDF.
 """
 
 import argparse
@@ -9,7 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from transformers import AutoModel, AutoTokenizer
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
 
 BATCH, MOST_TOKENS = 64, 128
 
@@ -40,13 +44,18 @@ def main():
     docs, queries = (
         pd.read_csv(args.folder / f"{n}.tsv.gz", sep="\t") for n in ("docs", "queries")
     )
-    tokenizer = AutoTokenizer.from_pretrained(args.model)
-    model = AutoModel.from_pretrained(args.model, use_kernels=False).eval()
-    np.savez(
-        args.output,
-        docs=embed((docs.vclaim + " " + docs.title).tolist(), tokenizer, model),
-        queries=embed(queries.tweet_content.tolist(), tokenizer, model),
-    )
+    texts = (docs.vclaim + " " + docs.title).tolist(), queries.tweet_content.tolist()
+    if args.model == "lsa":
+        words = TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english")
+        model = make_pipeline(words, TruncatedSVD(512, n_iter=3, random_state=0), Normalizer())
+        rows = map(model.fit(texts[0]).transform, texts)
+    else:
+        from transformers import AutoModel, AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(args.model)
+        model = AutoModel.from_pretrained(args.model, use_kernels=False).eval()
+        rows = (embed(part, tokenizer, model) for part in texts)
+    np.savez(args.output, **dict(zip(("docs", "queries"), rows)))
 
 
 if __name__ == "__main__":

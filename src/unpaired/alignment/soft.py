@@ -67,14 +67,19 @@ def settle(
     prior: Tensor,
     known: tuple[Tensor, Tensor] | None,
     run: Run,
+    *,
+    rough: bool = False,
 ) -> Tensor:
-    """The slides' objective with one soft plan over all rows, from near the rotation `prior`."""
+    """The slides' objective with one soft plan over all rows, from near the rotation `prior`.
+
+    A `rough` one, which a search has only just found, is left behind and gets twice the rounds.
+    """
     whiteners = [spread.power(-WHITENING) for spread in spreads]
 
     def whitened(sides: tuple[Tensor, Tensor]) -> list[Tensor]:
         return [functional.normalize(rows @ matrix) for rows, matrix in zip(sides, whiteners)]
 
-    anchor = PRIOR_WEIGHT * prior
+    anchor = (0 if rough else PRIOR_WEIGHT) * prior
     if known is not None:
         sources, targets = whitened(known)
         anchor = anchor + PAIR_WEIGHT * sources.T @ targets
@@ -90,7 +95,7 @@ def settle(
         q.copy_(project(PLAN_WEIGHT * ascent + anchor))
         return {"loss": 2 - 2 * (ascent * q).sum()}
 
-    run.loop("soft plan", ROUNDS, step, {"q": q})
+    run.loop("soft plan", 2 * ROUNDS if rough else ROUNDS, step, {"q": q})
     return q
 
 

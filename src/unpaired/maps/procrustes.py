@@ -184,7 +184,7 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
             i, j = mutual_neighbours(rotated(x[:rows], q), y[:rows])
             known = x[i], y[j]
         if not settled or partners:
-            q = soft.settle((x, y), spreads, q, known, run)
+            q = soft.settle((x, y), spreads, q, known, run, rough=not _enough_to_start(known))
         stretch = self.parts["stretch"]
         stretch.ahead = soft.stretched(x, spreads, q, known, self.sphere(1))
         stretch.back = soft.stretched(y, spreads[::-1], q.T, known and known[::-1], self.sphere(0))
@@ -204,7 +204,7 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
             q = soft.settle(clouds, spreads, torch.eye(x.shape[1]).to(x), known, run)
             if signs.closeness(x, y, q, run) >= PROMISING:
                 return q, True
-        if known is not None and len(known[0]) >= PAIRS_TO_START * min(x.shape[1], y.shape[1]):
+        if known is not None and _enough_to_start(known):
             return procrustes(*known), False
         return self._rotation(x, y, known, run), False
 
@@ -364,3 +364,9 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
             q = self._stochastic(s.batch_size).descend(a, b, q, 2 * s.steps, run)
         q = self_learn(a, b, q, anchor, 6 * s.refinements, run)
         return self._finish(x, y, mutual_neighbours(a @ q, b), [], run, known)
+
+
+def _enough_to_start(known: tuple[Tensor, Tensor] | None) -> bool:
+    if known is None:
+        return False
+    return len(known[0]) >= PAIRS_TO_START * min(rows.shape[1] for rows in known)
