@@ -2,7 +2,6 @@
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -29,10 +28,6 @@ def noise(x, random):
     return x + random.normal(0, 0.08, x.shape)
 
 
-def blur(x, random):
-    return gaussian_filter(x, (1.2, 1.2, 0))
-
-
 def grey(x, random):
     return x @ LUMA
 
@@ -48,9 +43,7 @@ KINDS = {
     "dusk": (plain, dusk, 100, "u1"),
     "haze": (haze, plain, 100, "u1"),
     "noise": (noise, plain, 100, "u1"),
-    "blur": (blur, plain, 100, "u1"),
     "grey-16-bit": (dim_grey, grey, 40, "u2"),
-    "colourising": (grey, plain, 100, "u1"),
     "same": (plain, plain, 40, "u1"),
 }
 

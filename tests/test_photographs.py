@@ -59,7 +59,7 @@ def test_the_choice_follows_the_pictures_and_the_settings():
     aligned = (A + A[0]) / 2
     assert chosen(A) == (True, chosen(A, steps=5, cost="euclidean")[1])
     assert "not aligned" in chosen(A)[1] and "small and aligned" in chosen(aligned)[1]
-    assert chosen(aligned.repeat(3, 1).repeat(3, 2))[0] and chosen(aligned, transport=1)[0]
+    assert chosen(aligned[:8].repeat(5, 1).repeat(5, 2))[0] and chosen(aligned, transport=1)[0]
     for settings in ({"image_size": 32}, {"autoencoder": {"steps": 2}}, {"couplings": 1}):
         assert not chosen(A, **settings)[0]
     assert not chosen(A[:, :32, :32])[0]

@@ -23,7 +23,7 @@ from unpaired.training import checkpoint
 from unpaired.training.images import to_float
 from unpaired.training.loop import Run
 
-TINY, SMALL = 48, 128  # Sides below which any pictures, and up to which aligned ones, are coded.
+TINY, SMALL = 48, 256  # Sides below which any pictures, and up to which aligned ones, are coded.
 ALIGNED = 0.04  # The share of their outlines that aligned pictures have in common.
 
 

@@ -280,7 +280,7 @@ def _transport_cost(velocities: Tensor, subjects: Tensor | None) -> Tensor:
 
 
 def _subject_loss(logits: Tensor, crops: Crops) -> Tensor:
-    subjects = functional.adaptive_avg_pool2d(crops.subjects, logits.shape[2:])
+    subjects = functional.adaptive_avg_pool2d(crops.subjects, logits.shape[2])
     return functional.binary_cross_entropy_with_logits(logits, subjects)
 
 

@@ -23,7 +23,8 @@ class Seen:
     subjects: Tensor
 
     def mean(self, losses: Tensor) -> Tensor:
-        weights = BACKGROUND + functional.adaptive_avg_pool2d(self.subjects, losses.shape[2:])
+        height, width = losses.shape[2:]
+        weights = BACKGROUND + functional.adaptive_avg_pool2d(self.subjects, (height, width))
         return (weights * losses).sum() / weights.sum()
 
 

@@ -39,7 +39,7 @@ def row_of(trial: Trial, result: Evaluated) -> Row:
 
 def _photographs(seen: Comparison) -> dict[str, np.ndarray]:
     """Squares from the middles of some pictures of each side, with their paths."""
-    samples, device = {}, seen.map.device
+    samples, device = dict[str, np.ndarray](), seen.map.device
     for reverse, (name, album) in enumerate(zip(SIDES, seen.albums)):
         translator = seen.map.whole_picture(bool(reverse))
         windows = [[part.to(device) for part in window] for window in album.windows(SHOWN)]

@@ -48,7 +48,7 @@ class ZebraJudge:
         resized = [
             Image.fromarray(p).resize((SIDE, SIDE), Image.Resampling.BILINEAR) for p in pictures
         ]
-        batches = progress(torch.from_numpy(np.stack(resized)).split(4), "Judging")
+        batches = progress(torch.from_numpy(np.array(resized)).split(4), "Judging")
         features = torch.cat([self.body(2 * to_float(b.to(self.device)) - 1) for b in batches])
         return Opinion((self.head(features).argmax(1) == ZEBRA).cpu().numpy(), features.cpu())
 

@@ -66,7 +66,8 @@ class Pictures(Format):
         for start in range(0, len(rows), MOST_AT_ONCE):
             block, found = self._squares(journey.layout, rows[start : start + MOST_AT_ONCE])
             for square, facts in zip(journey.move(block), found):
-                yield Photo(np.atleast_3d(pixels.enlarged(square, facts.size, None, "uint8")))
+                image = pixels.enlarged(square, facts.size, None, "uint8")
+                yield Photo(np.atleast_3d(np.asarray(image)))
 
     @abstractmethod
     def _count(self) -> int: ...
@@ -104,7 +105,7 @@ class Pictures(Format):
         for row in progress(range(self._count()), f"Mapping {self.name}", self._count()):
             photo, facts = self.photo(row, journey.layout)
             result = journey.translate(photo, facts.number_type)
-            counts += result.clipped(), photo.clipped(), np.prod(photo.size)
+            counts += np.array([result.clipped(), photo.clipped(), np.prod(photo.size)])
             if journey.into.channels == 1 == journey.layout.channels and not photo.is_grey():
                 self.warn("%s: the model was fitted on grey pictures, so colour is lost", self.name)
             yield row, result, replace(facts, number_type=result.values.dtype.name)
@@ -248,7 +249,7 @@ class PictureArray(Pictures):
 
     def photo(self, row: int, layout: Layout) -> tuple[Photo, Facts]:
         image, _, facts = self._picture(row, layout)
-        return Photo(np.atleast_3d(image)), facts
+        return Photo(np.atleast_3d(np.asarray(image))), facts
 
     def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
         if isinstance(journey, WholeJourney):

@@ -95,7 +95,8 @@ def read_whole(
         elif image.has_transparency_data and not pixels.is_deep(image):
             values = np.asarray(image.convert("LA" if image.mode in ("1", "L", "LA") else "RGBA"))
         else:
-            values = np.atleast_3d(image.convert("L") if image.mode == "1" else pixels.plain(image))
+            plain = image.convert("L") if image.mode == "1" else pixels.plain(image)
+            values = np.atleast_3d(np.asarray(plain))
     if values.shape[2] in (1, 3):
         return values, None, facts
     return values[..., :-1], values[..., -1], facts

@@ -51,7 +51,7 @@ class Photo:
         found = 0
         for box in pixels.strips(self.size):
             white = self.values[_slices(box)] >= self.span[1]
-            found += np.count_nonzero(reduce(np.logical_or, white.transpose(2, 0, 1)))
+            found += int(np.count_nonzero(reduce(np.logical_or, white.transpose(2, 0, 1))))
         return found
 
     def is_grey(self) -> bool:
