@@ -19,7 +19,10 @@ LEAST_AGREEMENT = 0.25
 TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
 LEAST_DETAIL = 12  # In fewer dimensions an outline fixes everything, so agreement proves nothing.
 MIXED_CLOSENESS, MIXED_SEPARATION = 0.85, 0.3  # As between two samples of one distribution.
-MUTUAL = 0.55  # The share of rows that are the nearest to their own nearest.
+MUTUAL, MUTUAL_DOCUMENTS = (
+    0.55,
+    0.85,
+)  # The share of rows that are the nearest to their own nearest.
 SAME_ANGLES = 0.95
 PAIRED_ROWS = 6000
 PROBES = 1000
@@ -51,12 +54,16 @@ def read(x: Tensor, y: Tensor, q: Tensor, run: Run) -> Signs:
     return Signs(near, agreed, near >= MIXED_CLOSENESS and indistinguishable(x, y, q))
 
 
-def have_partners(x: Tensor, y: Tensor, q: Tensor) -> bool:
-    """Whether most rows of the smaller side stand for items that the other holds too."""
+def have_partners(x: Tensor, y: Tensor, q: Tensor, *, documents: bool) -> bool:
+    """Whether the smaller side's rows stand for items that the other holds too.
+
+    Two vocabularies share most of their words. Two sets of `documents` must share nearly all,
+    since a search can make half of any such rows each other's nearest.
+    """
     a, b = sorted((rotated(x, q), y), key=len)
     probes = torch.arange(0, len(a), len(a) // PROBES + 1, device=a.device)
     returned = search(b[search(a[probes], b, 1)[1][:, 0]], a, 1)[1][:, 0]
-    return float((returned == probes).float().mean()) >= MUTUAL
+    return float((returned == probes).float().mean()) >= (MUTUAL_DOCUMENTS if documents else MUTUAL)
 
 
 def indistinguishable(x: Tensor, y: Tensor, q: Tensor) -> bool:

@@ -30,6 +30,7 @@ from unpaired.photos.album import PATCH, Album
 from unpaired.problem import SIDES
 from unpaired.training import checkpoint
 from unpaired.training.loop import Run
+from unpaired.training.ownership import owned
 
 if TYPE_CHECKING:
     from unpaired.fitting.gathering import Gathering
@@ -71,7 +72,7 @@ def fit(given: "Gathering") -> tuple[Model, list[Side], Comparison]:
             how = inspect.getsource(PixelMap), values, given.seed, given.device.type
             patches = (kept for album in albums for kept in album.patches)
             run.folder = request.checkpoints / checkpoint.fingerprint(*patches, *how)
-        with checkpoint.owned(run.folder) if run.folder else nullcontext():
+        with owned(run.folder) if run.folder else nullcontext():
             mapping.train(albums, backbone, run)
     model.history = run.history
 

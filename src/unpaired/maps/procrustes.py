@@ -174,7 +174,7 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
         q, settled = self._beginning((x, y), spreads, known, run)
         same = signs.indistinguishable(x, y, q) if known is None else signs.same_angles(*known)
         unlisted = known is None or 2 * len(known[0]) < min(len(x), len(y))
-        partners = unlisted and not same and signs.have_partners(x, y, q)
+        partners = unlisted and not same and signs.have_partners(x, y, q, documents=self._documents)
         # Nothing is gained where the spaces are alike, and a vocabulary's rows have exact partners.
         if (same or (partners and not self._documents)) and not self._for_queries:
             self.keep_rotation()

@@ -11,9 +11,6 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from unpaired.core import storage
-from unpaired.training.ownership import owned
-
-__all__ = ["State", "fingerprint", "owned", "restore", "save"]
 
 State = Mapping[str, nn.Module | Optimizer | Tensor]
 
