@@ -72,7 +72,8 @@ class UserCoder:
         return torch.as_tensor(self._decoded(codes)).to(codes.device)
 
     def _decoded(self, codes: Tensor) -> Any:
-        return self.decoder(codes.to(_device_of(self.decoder) or self.home.get("codes", "cpu")))
+        device = _device_of(self.decoder) or self.home.get("codes", torch.device("cpu"))
+        return self.decoder(codes.to(device))
 
 
 def _device_of(function: Function) -> torch.device | None:
