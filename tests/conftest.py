@@ -16,6 +16,15 @@ settings.register_profile("quick", max_examples=20, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+SLOWEST = "engines slurm pipeline_faults tutorials paper_scale package released experiments"
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that neither worker is left alone with one at the end."""
+    order = [f"test_{name}" for name in SLOWEST.split()]
+    items.sort(key=lambda item: [*order, item.path.stem].index(item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     """Every test works in an empty folder, with no data of the user's in reach."""
