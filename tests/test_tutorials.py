@@ -1,28 +1,48 @@
-"""The tutorials' commands, run as they are written."""
+"""The guides' examples run as they are written, and print what the guides show."""
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
-from projects import sh
+from manual import DOCS, examples, untrue
 
-DOCS = Path(__file__).parents[1] / "docs"
+GUIDES = "api cells choosing search tutorial-images verdict words".split()
+ALARM = re.compile(r"^(warning|Verdict: (doubtful|unknown))", re.M)
 
 
-@pytest.mark.parametrize("page", sorted(DOCS.glob("tutorial-*.md")), ids=lambda page: page.stem)
-def test_tutorial(page, unpaired):
-    output = ""
-    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S):
-        lines = code.replace("\\\n", "").splitlines()
+@pytest.mark.parametrize("guide", GUIDES)
+def test_guide(guide, unpaired, capsys, recwarn, monkeypatch, folder):
+    monkeypatch.syspath_prepend(folder)
+    blocks, names = examples(DOCS / f"{guide}.md"), {}
+    assert any(shown for _, _, shown in blocks)
+    for language, code, shown in blocks:
         if language == "python":
-            exec(code, {})
-        elif all(line.startswith("unpaired ") for line in lines):  # Spares torch's imports.
-            output += "".join(unpaired(*shlex.split(x, comments=True)[1:]).output for x in lines)
+            exec(code, names)
+            printed = capsys.readouterr().out
         else:
-            Path("block").write_text(code)
-            output += sh("sh -e block")
-    verdicts = re.findall(r"^Verdict: (\w+)", output, re.M)
-    commands = re.findall(r"^unpaired (fit|evaluate) (?!.*--json)", page.read_text(), re.M)
-    assert verdicts == ["reliable"] * len(commands) and verdicts, output
-    assert "warning" not in output.lower()
+            commands = [shlex.split(line, comments=True) for line in code.splitlines()]
+            assert all(program == "unpaired" for program, *_ in commands)
+            printed = "".join(unpaired(*arguments).output for _, *arguments in commands)
+        assert not untrue(shown, printed), printed
+        assert ALARM.findall(printed) == ALARM.findall(shown), printed
+    assert not [w.message for w in recwarn if "verdict" in str(w.message)]
+
+
+@pytest.mark.parametrize(
+    ("shown", "true"),
+    [
+        ("Method: potential, because ...\n...\nshape   0.11   0.3  pass", True),
+        ("shape   0.2   0.3  pass", False),
+        ("shape   0.1   0.3  fail", False),
+        ("Read 400 rows of 10 columns\nVerdict: reliable", True),
+        ("Read 400 rows of 20 columns", False),
+        ("Verdict: reliable\nRead 400 rows of 10 columns", False),
+        ("Method: matching, because ...", False),
+    ],
+)
+def test_shown_output_may_differ_in_digits_but_not_in_substance(shown, true):
+    printed = (
+        "Method: potential, because of this\nRead 400 rows of 10 columns\n"
+        "shape   0.1   0.3  pass\nVerdict: reliable"
+    )
+    assert (not untrue(shown, printed)) == true

@@ -65,7 +65,7 @@ def _set(example: str) -> Any:
 
 USE = click.option(
     "--use", multiple=True, callback=_names, metavar="NAME[,NAME]",
-    help="The columns, column of vectors, array, sheet, obsm key or layer. Once, or for each.",
+    help="The columns, array, sheet, layer or obsm key to read. Give it once, or once per input.",
 )  # fmt: skip
 READING = _set("Change how the files are read, such as missing=skip.")
 PAIRED = click.option("--paired", is_flag=True, help="Row i of SOURCE matches row i of TARGET.")
@@ -75,12 +75,12 @@ LABELS = click.option(
     callback=lambda _context, _option, names: (
         [name or None for name in names] if len(names) > 1 else next(iter(names), None)
     ),
-    help="The classes of some or all rows. Once, or for each input, with '' for one that has none.",
+    help="A column of known classes. Give it once, or once per input, with '' for none.",
 )  # fmt: skip
 INPUTS = click.argument("inputs", nargs=-1, required=True, type=INPUT, metavar="SOURCE TARGET...")
 REVERSE = click.option("--reverse", is_flag=True, help="Map from the target domain to the source.")
 FROM = click.option("--from", "source", metavar="NAME", help="The domain to map from.")
-TO = click.option("--to", metavar="NAME", help="The domain to map to. Default: the model's centre.")
+TO = click.option("--to", metavar="NAME", help="The domain to map to. Default: the shared space.")
 STRICT = click.option("--strict", is_flag=True, help="Exit with 3 unless the verdict is reliable.")
 REPORT = click.option(
     "--report", type=OUTPUT, metavar="FILE.html", help="Write a page with the checks and pictures."
@@ -93,31 +93,33 @@ DEVICE = click.option(
 @main.command()
 @INPUTS
 @click.option(
-    "-o", "--output", required=True, type=OUTPUT, metavar="MODEL", help="The file to write."
+    "-o", "--output", required=True, type=OUTPUT, metavar="MODEL", help="The model file to write."
 )
 @click.option(
     "--method",
     metavar="M",
-    help="potential, matching, flow, cyclegan, procrustes, barycentric, pixels. Default: by data.",
+    help="potential, matching, flow, cyclegan, procrustes, barycentric or pixels. "
+    "Default: chosen from the data.",
 )
 @click.option(
-    "--cost", metavar="C", help="euclidean, probe, shift_invariant, histogram or module:function."
+    "--cost",
+    metavar="C",
+    help="What the map changes as little as possible: euclidean (the default), probe, "
+    "shift_invariant, histogram or module:function.",
 )
-@click.option(
-    "--pairs", type=FILE, help="Known pairs to start from: two words or row numbers a line."
-)
+@click.option("--pairs", type=FILE, help="Known pairs: two words or row numbers on each line.")
 @PAIRED
 @PAIR_ON
 @LABELS
 @click.option(
-    "--balanced", is_flag=True, help="The domains hold their groups in equal proportions."
+    "--balanced", is_flag=True, help="Match the whole domains, even if rows change their group."
 )
 @click.option(
-    "--unbalanced", is_flag=True, help="They may not, and a group may be on one side only."
+    "--unbalanced", is_flag=True, help="Keep rows in their groups, whose proportions may differ."
 )
-@click.option("--by", metavar="COLUMN", help="Take the domains from this column of a single input.")
-@click.option("--to", metavar="NAME", help="The domain in which all meet. Default: a shared space.")
-@click.option("--queries", type=INPUT, help="A sample of the queries that will be mapped.")
+@click.option("--by", metavar="COLUMN", help="Split one input into domains by this column.")
+@click.option("--to", metavar="NAME", help="Map every domain to this one. Default: a shared space.")
+@click.option("--queries", type=INPUT, help="For search: a sample of typical queries.")
 @USE
 @_set("Change a setting, such as steps=500, ignore=id,dose or autoencoder.width=32.")
 @STRICT
@@ -142,7 +144,7 @@ def fit(
 ) -> None:
     """Learn a map from SOURCE to TARGET. If it is interrupted, the same command resumes.
 
-    Three or more inputs are as many domains, named by their files. So are the values of --by.
+    For many domains, give three or more inputs, or one input with --by.
     """
     from unpaired.commands.fit import fit
     from unpaired.fitting.request import Request, balance
@@ -157,13 +159,15 @@ def fit(
 @main.command()
 @click.argument("model", type=FILE)
 @click.argument("path", metavar="INPUT", type=INPUT)
-@click.option("-o", "--output", required=True, type=OUTPUT, help="Of the same kind as INPUT.")
+@click.option(
+    "-o", "--output", required=True, type=OUTPUT, help="A file or folder of INPUT's kind."
+)
 @REVERSE
 @FROM
 @TO
 @click.option("--time", default=1.0, metavar="T", help="How far to go, from 0 to 1 (the default).")
 @click.option(
-    "--detail", is_flag=True, help="Add an autoencoder's change to each image, keeping its detail."
+    "--detail", is_flag=True, help="For autoencoder models: keep each picture's fine detail."
 )
 @click.option("--clip", is_flag=True, help="Keep each column within the target's range.")
 @USE
@@ -179,12 +183,12 @@ def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
 @main.command()
 @click.argument("model", type=FILE)
 @INPUTS
-@click.option("--pairs", type=FILE, help="True pairs, for retrieval accuracy.")
+@click.option("--pairs", type=FILE, help="True pairs, to score how often they are found.")
 @PAIRED
 @PAIR_ON
 @LABELS
-@click.option("--queries", type=INPUT, help="Queries, for the quality of search.")
-@click.option("--relevance", type=FILE, help="Their judgements, in TREC's or BEIR's format.")
+@click.option("--queries", type=INPUT, help="Queries, to score a search.")
+@click.option("--relevance", type=FILE, help="Their relevance judgements (TREC or BEIR format).")
 @USE
 @READING
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -202,7 +206,7 @@ def evaluate(
     relevance: Path | None,
     **options: Any,
 ) -> None:
-    """Score MODEL beside the identity map, and say whether it can be trusted."""
+    """Score MODEL, and say whether it can be trusted."""
     from unpaired.commands.evaluate import evaluate
     from unpaired.fitting.evaluating import Scoring
     from unpaired.fitting.rows import Known
@@ -218,7 +222,7 @@ def evaluate(
 @FROM
 @TO
 def export(model: Path, output: Path, **options: Any) -> None:
-    """Write MODEL's map as a file that NumPy or an ONNX runtime can run alone."""
+    """Write MODEL's map for NumPy or an ONNX runtime."""
     from unpaired.commands.export import export
 
     export(model, output, **options)
@@ -230,14 +234,18 @@ def export(model: Path, output: Path, **options: Any) -> None:
 @click.argument("target", type=FILE)
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @click.option(
-    "--top", default=5, type=click.IntRange(1), metavar="K", help="Translations a word. Default: 5."
+    "--top",
+    default=5,
+    type=click.IntRange(1),
+    metavar="K",
+    help="How many translations to print. Default: 5.",
 )
 @click.option("--reverse", is_flag=True, help="Translate words of TARGET.")
 @DEVICE
 def lexicon(
     model: Path, source: Path, target: Path, words: tuple[str, ...], **options: Any
 ) -> None:
-    """Print the best translations of each WORD, or of all words, with their scores."""
+    """Translate each WORD of SOURCE, or all of its words."""
     from unpaired.commands.lexicon import lexicon
 
     lexicon(model, source, target, words, **options)
@@ -246,7 +254,7 @@ def lexicon(
 @main.command()
 @click.argument("folder", metavar="DIR", type=OUTPUT)
 def init(folder: Path) -> None:
-    """Make a folder that holds the pipeline."""
+    """Make a folder with the pipeline that reproduces the papers."""
     from unpaired.commands.init import init
 
     init(folder)
