@@ -1,6 +1,8 @@
 """How a program of ours speaks: messages on standard error, and an exit status."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import sys
@@ -9,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from unpaired.core.errors import InputError, RunError
+
+COLLECT_AFTER = 50_000  # New objects.
 
 log = logging.getLogger("unpaired")
 
@@ -27,7 +31,7 @@ def reporting() -> Iterator[None]:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _seldom_collecting():
             warnings.showwarning = lambda message, *_: log.warning("%s", message)  # type: ignore[assignment,misc]
             yield
     except BrokenPipeError:  # As under `| head`.
@@ -38,6 +42,18 @@ def reporting() -> Iterator[None]:
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Spare the second that Python spends searching torch's objects for garbage, at both ends."""
+    usual = gc.get_threshold()
+    gc.set_threshold(COLLECT_AFTER)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def say(line: str) -> None:

@@ -8,11 +8,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from unpaired.core import storage
 
-State = Mapping[str, nn.Module | Optimizer | Tensor]
+State = Mapping[str, nn.Module | Tensor]
 
 
 def fingerprint(*parts: Any) -> str:
@@ -28,13 +27,10 @@ def fingerprint(*parts: Any) -> str:
 
 
 def save(path: Path, state: State, record: Mapping[str, Any]) -> None:
-    """Write every module, optimiser and tensor of `state`."""
+    """Write every module and tensor of `state`."""
     tensors: dict[str, Tensor] = {}
     for name, part in state.items():
-        if isinstance(part, Optimizer):
-            for index, moments in part.state_dict()["state"].items():
-                tensors |= storage.prefixed(f"{name}.{index}", moments)
-        elif isinstance(part, nn.Module):
+        if isinstance(part, nn.Module):
             tensors |= storage.prefixed(name, part.state_dict())
         else:
             tensors[name] = part
@@ -45,21 +41,8 @@ def restore(path: Path, state: State) -> dict[str, Any]:
     """Put what `save` wrote back into `state`, in place, and return the record."""
     tensors, record = storage.read(path)
     for name, part in state.items():
-        own = storage.under(name, tensors)
-        if isinstance(part, Optimizer):
-            moments = {int(i): storage.under(i, own) for i in {key.split(".")[0] for key in own}}
-            part.load_state_dict(part.state_dict() | {"state": moments})
-            _match_layout(part)
-        elif isinstance(part, nn.Module):
-            part.load_state_dict(own)
+        if isinstance(part, nn.Module):
+            part.load_state_dict(storage.under(name, tensors))
         else:
             part.copy_(tensors[name])
     return record
-
-
-def _match_layout(optimiser: Optimizer) -> None:
-    # Fused optimisers walk raw memory, so a channels-last weight needs channels-last moments.
-    for weight, moments in optimiser.state.items():
-        for key, value in moments.items():
-            if value.ndim:
-                moments[key] = torch.empty_like(weight).copy_(value)

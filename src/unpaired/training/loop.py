@@ -64,11 +64,11 @@ class Run:
 
     def batch(self, rows: Tensor, count: int) -> Tensor:
         """`count` of the rows, with replacement."""
-        return rows[self.indices(len(rows), count)]
+        return rows.index_select(0, self.indices(len(rows), count))
 
     def subset(self, rows: Tensor, count: int) -> Tensor:
         """Up to `count` of the rows, without replacement."""
-        return rows[self.permutation(len(rows))[:count]]
+        return rows.index_select(0, self.permutation(len(rows))[:count])
 
     def uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self.generator, device=self.device)

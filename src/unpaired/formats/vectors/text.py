@@ -120,10 +120,12 @@ def _parse_clean(batch: list[tuple[int, bytes]], dimensions: int) -> Vectors | N
         )
     except pa.ArrowInvalid:
         return None
-    rows = np.array([column.to_numpy() for column in table.columns[1:]]).T
+    # A column's own `to_numpy` would import pandas.
+    parts = table.drop_columns("0").to_batches()
+    rows = np.concatenate([part.to_tensor().to_numpy() for part in parts])
     words = [word.decode(errors=TEXT_ERRORS) for word in table[0].to_pylist()]
     clean = len(rows) == len(batch) and all(words) and np.isfinite(rows).all()
-    return Vectors(words, np.ascontiguousarray(rows)) if clean else None
+    return Vectors(words, rows) if clean else None
 
 
 def _parse_loose(path: Path, batch: list[tuple[int, bytes]], dimensions: int) -> Vectors:
