@@ -50,12 +50,27 @@ def test_the_potential_beats_the_best_linear_map_on_a_curved_one(random):
     assert l2_uvp(model.transform(test), truth) < l2_uvp(linear.transform(test), truth) / 2
 
 
-def test_the_written_gradient_of_the_potential_is_autograds(random):
-    f, x = ConvexPotential(5, 7), torch.tensor(random.normal(size=(9, 5))).float().requires_grad_()
+def defined(f, x):
+    """The potential as its docstring gives it, for autograd to differentiate."""
+    softplus, seen = torch.nn.functional.softplus, x * f.reach
+    first, second = (seen @ f.affine + f.bias + (seen @ f.squared).square()).chunk(2, dim=1)
+    second = second + (softplus(first, 3) - 0.5) @ softplus(4 * f.between)
+    network = softplus(second, 3) @ softplus(4 * f.out) * x.shape[1] / len(f.out) + seen @ f.linear
+    network = network + (seen @ f.quadratic).square().sum(1) / 2
+    return x.square() @ (1 - f.trust * f.reach**2 * 0.98) / 2 + f.trust * network
+
+
+def test_the_written_gradients_of_the_potential_are_autograds(random):
+    f, x = ConvexPotential(5, 7).double(), torch.tensor(random.normal(0, 4, (9, 5)))
     f.reach.copy_(torch.linspace(0.1, 1, 5))
     f.trust.fill_(0.5)
-    assert np.allclose(f.value_and_gradient(x)[1], torch.autograd.grad(f(x).sum(), x)[0], atol=1e-5)
-    assert torch.linalg.eigvalsh(torch.func.hessian(lambda row: f(row[None])[0])(x[0])).min() > 0
+    inputs, shares = (x.requires_grad_(), *f.parameters()), torch.linspace(-1, 2, 9).double()
+    ours, theirs = (torch.autograd.grad(v @ shares, inputs) for v in (f(x), defined(f, x)))
+    assert all(map(torch.allclose, ours, theirs))
+    value, gradient = f.value_and_gradient(x)
+    assert torch.allclose(value, defined(f, x)) and torch.allclose(gradient.T * shares, theirs[0].T)
+    hessian = torch.autograd.functional.hessian(lambda row: defined(f, row[None])[0], x[0])
+    assert torch.linalg.eigvalsh(hessian).min() > 0
 
 
 def test_cyclegan_is_coherent_and_has_no_path(gaussians):

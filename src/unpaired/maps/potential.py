@@ -16,10 +16,12 @@ from unpaired.transport.copies import first_copies
 from unpaired.transport.frames import Balance
 
 TRAINING_TOLERANCE = 3e-3
+STRAGGLERS = 0.03  # The share of a batch that may miss it. Their searches go on in later steps.
 INVERSE_TOLERANCE = 1e-10
 ACCEPTED = 1e-6
 HELD_OUT = 600
 SNAPSHOTS = 15
+ROUGHNESS_ROWS = 128
 TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
@@ -68,11 +70,17 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
 
         def step(i: int) -> dict[str, Tensor]:
             sources, rows = run.batch(x, count), run.permutation(len(y))[:count]
-            solved = conjugate(f, y[rows], preimages[rows], TRAINING_TOLERANCE, 30)
+            now, targets, starts = f.folded(), y[rows], preimages[rows]
+            late = int(STRAGGLERS * len(rows))
+            solved = conjugate(now, targets, starts, TRAINING_TOLERANCE, 30, stragglers=late)
             preimages[rows] = solved.x
             # By the envelope theorem, the gradient of f*(y) is that of −f at the maximiser.
-            on_sources, on_preimages = f(torch.cat([sources, solved.x])).split(count)
-            penalty = smoothing * _roughness(f, sources[:128], on_sources[:128], run)
+            some = sources[:ROUGHNESS_ROWS]
+            nudge = 0.5 * run.normal(*some.shape)
+            points = sources, solved.x, some + nudge, some - nudge
+            values = now.value(torch.cat(points))
+            on_sources, on_preimages, ahead, behind = values.split([*map(len, points)])
+            penalty = smoothing * _roughness(ahead, on_sources[: len(some)], behind) / x.shape[1]
             descent.descend(on_sources.mean() - on_preimages.mean() + penalty, i)
             average.update_parameters(f)
             if (i + 1) * SNAPSHOTS // steps > i * SNAPSHOTS // steps:
@@ -110,11 +118,9 @@ def semi_dual(f: ConvexPotential, x: Tensor, y: Tensor) -> Tensor:
     return f(x).mean() + conjugate(f, y, y, 1e-5, 200).value.mean()
 
 
-def _roughness(f: ConvexPotential, x: Tensor, values: Tensor, run: Run) -> Tensor:
+def _roughness(ahead: Tensor, values: Tensor, behind: Tensor) -> Tensor:
     """The variance of the curvature along random directions, which is least for linear maps."""
-    nudge = 0.5 * run.normal(*x.shape)
-    ahead, behind = f(torch.cat([x + nudge, x - nudge])).chunk(2)
-    return (4 * (ahead + behind - 2 * values)).var() / x.shape[1]
+    return (4 * (ahead + behind - 2 * values)).var()
 
 
 def _split(rows: Tensor, run: Run) -> tuple[Tensor, Tensor]:

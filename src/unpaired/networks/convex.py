@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unpaired.networks.folded import Folded, softplus
+
 LEAST_CURVATURE = 0.02
 SHARPNESS = 3.0  # Of the softplus, and of the spread of its inputs at the start.
 POSITIVE_RATE = 4.0  # Lets the positive weights move faster than the rest under one learning rate.
@@ -38,36 +40,30 @@ class ConvexPotential(nn.Module):
         self.register_buffer("trust", torch.ones(()))
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._evaluate(x, with_gradient=False)[0]
+        return self.folded().value(x)
 
     @torch.no_grad()
     def value_and_gradient(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Written out, because the conjugate calls it many times a step and autograd is slower."""
-        return self._evaluate(x, with_gradient=True)
+        return self.folded().value_and_gradient(x)
 
-    def _evaluate(self, x: Tensor, *, with_gradient: bool) -> tuple[Tensor, Tensor]:
-        between = functional.softplus(POSITIVE_RATE * self.between)
-        out = functional.softplus(POSITIVE_RATE * self.out) * x.shape[1] / len(self.out)
-        seen = x * self.reach
-        root, stretched = seen @ self.squared, seen @ self.quadratic
-        first, second = (
-            torch.addmm(self.bias, seen, self.affine).addcmul(root, root).chunk(2, dim=1)
-        )
-        second = torch.addmm(second, functional.softplus(first, SHARPNESS) - 0.5, between)
-        network = functional.softplus(second, SHARPNESS) @ out + seen @ self.linear
-        network = network + stretched.square().sum(1) / 2
+    def folded(self) -> Folded:
+        """f at its present weights, with all that does not depend on x worked out once."""
+        reach, width = self.reach[:, None], len(self.out)
+        between = softplus(POSITIVE_RATE * self.between)
+        out = functional.softplus(POSITIVE_RATE * self.out) * (len(reach) / width)
+        lowered = functional.pad(
+            between.sum(0), (width, 0)
+        )  # The first layer's outputs, by a half.
+        stretch = reach * self.quadratic
         curvature = 1 - self.trust * self.reach**2 * (1 - LEAST_CURVATURE)
-        value = x.square() @ curvature / 2 + self.trust * network
-        if not with_gradient:
-            return value, x
-        on_second = (SHARPNESS * second).sigmoid_().mul_(out)
-        on_first = (SHARPNESS * first).sigmoid_().mul_(on_second @ between.T)
-        on_layers = torch.cat([on_first, on_second], dim=1)
-        on_seen = torch.addmm(self.linear, stretched, self.quadratic.T).addmm_(
-            on_layers, self.affine.T
+        return Folded(
+            reach * torch.cat([-SHARPNESS * self.affine, SHARPNESS**0.5 * self.squared], dim=1),
+            -SHARPNESS * (self.bias - lowered / 2),
+            between,
+            -self.trust / SHARPNESS * out,
+            (curvature.diag() + self.trust * stretch @ stretch.T) / 2,
+            self.trust * self.reach * self.linear,
         )
-        on_seen.addmm_(on_layers.mul_(root), self.squared.T, alpha=2)
-        return value, x * curvature + self.trust * self.reach * on_seen
 
 
 @dataclass(frozen=True)
@@ -81,29 +77,42 @@ class Conjugate:
 
 @torch.no_grad()
 def conjugate(
-    f: ConvexPotential, y: Tensor, start: Tensor, tolerance: float, iterations: int
+    f: ConvexPotential | Folded,
+    y: Tensor,
+    start: Tensor,
+    tolerance: float,
+    iterations: int,
+    *,
+    stragglers: int = 0,
 ) -> Conjugate:
-    """Solve ∇f(x) = y by gradient descent with Barzilai-Borwein steps, row by row."""
+    """Solve ∇f(x) = y by gradient descent with Barzilai-Borwein steps, row by row.
+
+    It ends when no more than `stragglers` rows miss the `tolerance`.
+    """
+    evaluate = (f if isinstance(f, Folded) else f.folded()).value_and_gradient
     x, step = start.clone(), y.new_full((len(y), 1), 0.5)
-    value, gradient = f.value_and_gradient(x)
-    value, gradient = value - (x * y).sum(1), gradient - y
+    value, gradient = evaluate(x)
+    value, gradient = (value - (x * y).sum(1))[:, None], gradient - y
+    found = Conjugate(-value[:, 0], x, gradient.square().mean(1))
+    rows, error = torch.arange(len(y), device=y.device), found.error
     for _ in range(iterations):
-        (rows,) = torch.where(gradient.square().mean(1) > tolerance)
-        if len(rows) == 0:
+        (going,) = torch.where(error > tolerance)
+        if len(going) <= stragglers:
             break
-        move = -step[rows] * gradient[rows]
-        trial = x[rows] + move
-        new_value, new_gradient = f.value_and_gradient(trial)
-        new_value, new_gradient = new_value - (trial * y[rows]).sum(1), new_gradient - y[rows]
-        change = new_gradient - gradient[rows]
-        secant = (move * change).sum(1) / change.square().sum(1).clamp(min=1e-30)
-        better = new_value <= value[rows] + 1e-5 * (1 + value[rows].abs())
-        secant = torch.where(better, secant, secant.minimum(step[rows, 0] / 2))
-        step[rows, 0] = secant.clamp(1e-4, 1 / LEAST_CURVATURE)
-        moved = rows[better]
-        x[moved], value[moved], gradient[moved] = (
-            trial[better],
-            new_value[better],
-            new_gradient[better],
+        rows, x, y, step, value, gradient = (
+            part.index_select(0, going) for part in (rows, x, y, step, value, gradient)
         )
-    return Conjugate(-value, x, gradient.square().mean(1))
+        move = -step * gradient
+        trial = x + move
+        new_value, new_gradient = evaluate(trial)
+        new_value, new_gradient = (new_value - (trial * y).sum(1))[:, None], new_gradient - y
+        change = new_gradient - gradient
+        secant = ((move * change).sum(1) / change.square().sum(1).clamp(min=1e-30))[:, None]
+        better = new_value <= value + 1e-5 * (1 + value.abs())
+        step = secant.where(better, secant.minimum(step / 2)).clamp(1e-4, 1 / LEAST_CURVATURE)
+        x, value = trial.where(better, x), new_value.where(better, value)
+        gradient = new_gradient.where(better, gradient)
+        error = gradient.square().mean(1)
+        for whole, part in ((found.value, -value[:, 0]), (found.x, x), (found.error, error)):
+            whole.index_copy_(0, rows, part)
+    return found
