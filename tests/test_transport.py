@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from unpaired import RunError
 from unpaired.alignment import starts
 from unpaired.evaluation import metrics
-from unpaired.transport import costs, couplings, gaussian, neighbours
+from unpaired.transport import costs, couplings, gaussian, neighbours, products
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
 from unpaired.transport.frames import Balance, Sphere
 
@@ -141,7 +141,7 @@ def test_blocked_csls_is_the_definition(seed, top):
     queries = x[:5]
     for bound in (12, 5000):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(neighbours, "BLOCK_ENTRIES", 500)
+            patch.setattr(products, "BLOCK_ENTRIES", 500)
             patch.setattr(neighbours, "BOUND_ROWS", bound)
             scores, rows = neighbours.csls_search(x, queries, y, top)
         assert np.allclose(scores, csls[:5].topk(top).values)

@@ -11,6 +11,7 @@ from unpaired.alignment.orthogonal import procrustes, project, rotated
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.stochastic import Stochastic
 from unpaired.training.loop import Run
+from unpaired.transport.index import Index
 from unpaired.transport.mixing import MOST_ROWS, separation
 from unpaired.transport.neighbours import mutual_neighbours, search
 
@@ -83,11 +84,12 @@ def same_angles(x: Tensor, y: Tensor) -> bool:
 def closeness(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
     """How near rows come to the other cloud: 0 as under a random Q, 1 as near as to their own."""
     a, b, chance = run.subset(x, PROBES), run.subset(y, PROBES), starts.random(x, y, run)
+    sources, targets = Index(x), Index(y)
 
     def across(matrix: Tensor) -> Tensor:
-        return (_cosine(a @ matrix, y, 1) + _cosine(b @ matrix.T, x, 1)) / 2
+        return (_cosine(a @ matrix, targets, 1) + _cosine(b @ matrix.T, sources, 1)) / 2
 
-    floor, within = across(chance), (_cosine(a, x, 2) + _cosine(b, y, 2)) / 2
+    floor, within = across(chance), (_cosine(a, sources, 2) + _cosine(b, targets, 2)) / 2
     # In a cloud with no structure, its own rows are no nearer than chance.
     span = torch.maximum(within - floor, 0.4 * (1 - floor)).clamp(min=1e-6)
     return float((across(q) - floor) / span)
@@ -100,11 +102,15 @@ def agreement(x: Tensor, y: Tensor, q: Tensor, run: Run) -> float:
     """
     outline = starts.centres(x, max(1, min(50, x.shape[1] // 3)), run, iterations=4)
     restart = project(outline.T @ outline @ q + 0.01 * starts.random(x, y, run))
-    restart = Stochastic(700).descend(x, y, restart, 100, run)
-    probes = run.subset(x, PROBES)
-    first, second = (search(probes @ matrix, y, 1)[1] for matrix in (q, restart))
-    return float((first == second).float().mean())
+    probes, targets = run.subset(x, PROBES), Index(y)
+    first = targets.best(probes @ q, 1)[1]
+    for steps in (25, 75):
+        restart = Stochastic(700).descend(x, y, restart, steps, run)
+        share = float((first == targets.best(probes @ restart, 1)[1]).float().mean())
+        if share >= 2 * LEAST_AGREEMENT:
+            break
+    return share
 
 
-def _cosine(queries: Tensor, rows: Tensor, rank: int) -> Tensor:
-    return search(functional.normalize(queries), rows, rank)[0][:, -1].mean()
+def _cosine(queries: Tensor, rows: Index, rank: int) -> Tensor:
+    return rows.best(functional.normalize(queries), rank)[0][:, -1].mean()

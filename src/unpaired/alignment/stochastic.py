@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from unpaired.alignment.orthogonal import project
 from unpaired.training.loop import Run
 from unpaired.transport import couplings
+from unpaired.transport.products import LEAST_DIMENSIONS, rough
+
+MOST_CONDITION = 30.0
 
 
 @dataclass(frozen=True)
@@ -19,13 +23,13 @@ class Stochastic:
 
     def step(self, x: Tensor, y: Tensor, q: Tensor) -> tuple[Tensor, Tensor]:
         """Lines 3 to 5 on one pair of batches. Returns the new Q, and the objective at the old."""
-        cost = x @ -q @ y.T
         if self.regularisation is None:
-            plan = couplings.exact(cost)
+            plan = couplings.exact(x @ -q @ y.T)
         else:
+            cost = rough(x @ -q, y.T)
             plan = couplings.sinkhorn(cost, self.regularisation, iterations=50, tolerance=0.02).plan
-        ascent = x.T @ (plan @ y)
-        return project(q + self.learning_rate * ascent), 2 - 2 * (ascent * q).sum()
+        ascent = x.T @ rough(plan, y)
+        return _project(q + self.learning_rate * ascent), 2 - 2 * (ascent * q).sum()
 
     def descend(
         self,
@@ -49,3 +53,12 @@ class Stochastic:
         kept = {} if snapshots is None else {"snapshots": snapshots}
         run.loop("stochastic", steps, step, {"q": q, **kept})
         return q
+
+
+def _project(matrix: Tensor) -> Tensor:
+    """`project` in half the time, as M(MᵀM)^−½, where that loses few digits."""
+    if matrix.is_cpu and len(matrix) == matrix.shape[1] >= LEAST_DIMENSIONS:
+        squares, axes = torch.linalg.eigh(matrix.T @ matrix)
+        if squares[-1] < MOST_CONDITION**2 * squares[0]:
+            return matrix @ (axes * squares.rsqrt()) @ axes.T
+    return project(matrix)

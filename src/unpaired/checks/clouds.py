@@ -11,7 +11,7 @@ from unpaired.alignment.orthogonal import project
 from unpaired.alignment.stochastic import Stochastic
 from unpaired.training.loop import Run
 from unpaired.transport.mixing import separation
-from unpaired.transport.neighbours import search, similarities
+from unpaired.transport.neighbours import search
 
 MOST_COMPONENTS = 128
 ROWS_A_COMPONENT = 16
@@ -126,7 +126,7 @@ class Clouds:
 
 
 def _best(queries: Tensor, rows: Tensor) -> Tensor:
-    return torch.cat([block.amax(1) for block in similarities(queries, rows)])
+    return search(queries, rows, 1)[0][:, 0]
 
 
 def _principal(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from unpaired.core.errors import InputError
 from unpaired.transport import neighbours
+from unpaired.transport.index import Index
 
 ENTRIES = 2**20  # Translations held at once.
 
@@ -43,15 +44,18 @@ class Lexicon:
         scores, nearest = queries.new_zeros(len(queries), 0), queries.new_zeros(len(queries), 0)
         names = np.empty((len(queries), 0), object)
         for number, (words, targets) in enumerate(self.targets()):
+            index = Index(targets)
+            near = index.best(queries, neighbours.CSLS_NEIGHBOURS)[0]
             if many:
                 if number not in self._hubs:
                     self._hubs[number] = neighbours.hubness(targets, self.sources)
-                found, rows = neighbours.search(queries, targets, top, self._hubs[number])
+                halves, rows = index.best(queries, top, self._hubs[number] / 2)
+                found = 2 * halves
             else:
                 found, rows = neighbours.csls_search(self.sources, queries, targets, top)
-            # A query's own hubness was measured in this block alone, so it is taken out again.
-            near = neighbours.search(queries, targets, neighbours.CSLS_NEIGHBOURS)[0]
-            scores = torch.cat([scores, found + near.mean(1, keepdim=True)], dim=1)
+                # A query's own hubness was measured in this block alone, so it is taken out again.
+                found += near.mean(1, keepdim=True)
+            scores = torch.cat([scores, found], dim=1)
             names = np.hstack([names, np.array(words, object)[rows.cpu().numpy()]])
             if min(top, scores.shape[1]) > ENTRIES:
                 raise InputError(f"--top: the limit is {ENTRIES} translations a word.")

@@ -346,7 +346,7 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
 
         q = project(source(paired(0)).T @ target(paired(1)))
         if sizes:
-            q = refine(source(x), target(y), q, sizes, run)
+            q = refine(source(x[: max(sizes)]), target(y[: max(sizes)]), q, sizes, run)
         return source.axes @ q @ target.axes.T
 
     def _self_learn(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor], run: Run) -> Tensor:

@@ -1,7 +1,10 @@
 """Rows that stand more than once."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from unpaired.transport.wide import blocks
 
 SKETCH = 16  # Random projections that stand for a row.
 ALIKE = 1e-3  # Directions this close, relative to the cloud's spread, differ only by rounding.
@@ -17,7 +20,8 @@ def distinct(firsts: Tensor) -> Tensor:
 def first_copies(rows: Tensor) -> Tensor:
     """For each row, the number of the first row that equals it."""
     seen: dict[int, int] = {}
-    keys = (hash((row + 0.0).tobytes()) for row in rows.cpu().numpy())
+    parts = ((part + 0).cpu().contiguous().numpy() for part in blocks(rows))  # −0 becomes 0.
+    keys = (key for part in parts for key in map(hash, map(np.ndarray.tobytes, part)))
     firsts = [seen.setdefault(key, number) for number, key in enumerate(keys)]
     return torch.tensor(firsts, dtype=torch.long, device=rows.device)
 
