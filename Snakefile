@@ -1,97 +1,65 @@
-"""Schedules the stages of dvc.yaml. DVC runs each one, and alone decides what is fresh."""
+"""A rule for each stage of dvc.yaml, which comes from params.yaml. stages/ says what they do.
 
-from unpaired.pipeline import Bridge
+DVC says which stages are stale, and runs each one. Add rules of your own at the end.
+"""
 
-dvc = Bridge(workflow, config)
+from unpaired.pipeline import Pipeline
 
-wildcard_constraints:
-    scale="quick|standard|paper",
+pipeline = Pipeline(workflow, config)
 
-localrules: all, download, tables, report
+# What a job asks for. Small networks gain little from threads, so at `quick` each job has one.
+THREADS = {} if pipeline.scale == "quick" else {"pretrain": 8, "judge": 4, "encode": 4}
+MEGABYTES = dict(quick=2000, standard=6000, paper=24000)[pipeline.scale]
+MINUTES = dict(quick=10, standard=60, paper=240)[pipeline.scale]
+TRAINING_MINUTES = dict(quick=15, standard=120, paper=1440)[pipeline.scale]
+LOCAL = ["plan", "download", "tables", "report"]
+
 
 resource_scopes:
     gpu="local",
 
+
 onstart:
-    dvc.refuse_forcing()
+    pipeline.start()
 
 onsuccess:
-    print(dvc.farewell())
+    print(pipeline.farewell())
+
 
 rule all:
-    input: dvc.targets
+    input:
+        pipeline.outputs(),
 
-rule download:
-    input: dvc.needs("download")
-    output: dvc.stamp("download")
-    log: dvc.log("download")
-    threads: 1
-    shell: dvc.repro("download")
 
-rule dataset:
-    input: dvc.needs("dataset")
-    output: dvc.stamp("dataset")
-    log: dvc.log("dataset")
-    threads: 1
-    shell: dvc.repro("dataset")
+# Such as quick-train-digits_flow, which writes results/quick/models/digits_flow.
+for stage in pipeline.rules:
 
-rule pretrain:
-    input: dvc.needs("pretrain")
-    output: dvc.stamp("pretrain")
-    log: dvc.log("pretrain")
-    threads: dvc.threads(8)
-    resources: gpu=dvc.gpus("pretrain")
-    shell: dvc.repro("pretrain")
+    rule:
+        name:
+            stage.name
+        input:
+            stage.inputs,
+        output:
+            stage.outputs,
+        log:
+            stage.log,
+        localrule: stage.kind in LOCAL
+        threads: THREADS.get(stage.kind, 1)
+        resources:
+            gpu=stage.gpus,
+            mem_mb=lambda wildcards, attempt: MEGABYTES * min(attempt, 3),
+            runtime=TRAINING_MINUTES if stage.kind in ("pretrain", "train") else MINUTES,
+        conda:
+            lambda wildcards: config.get("conda")  # For --sdm conda --config conda=ENVIRONMENT.
+        shell:
+            stage.command
 
-rule judge:
-    input: dvc.needs("judge")
-    output: dvc.stamp("judge")
-    log: dvc.log("judge")
-    threads: dvc.threads(4)
-    resources: gpu=dvc.gpus("judge")
-    shell: dvc.repro("judge")
 
-rule encode:
-    input: dvc.needs("encode")
-    output: dvc.stamp("encode")
-    log: dvc.log("encode")
-    threads: dvc.threads(4)
-    resources: gpu=dvc.gpus("encode")
-    shell: dvc.repro("encode")
+# So that `snakemake train` makes every model, and `--forcerun train` makes them all again.
+for kind in pipeline.kinds:
 
-rule train:
-    input: dvc.needs("train")
-    output: dvc.stamp("train")
-    log: dvc.log("train")
-    threads: 1
-    resources: gpu=dvc.gpus("train")
-    shell: dvc.repro("train")
-
-rule evaluate:
-    input: dvc.needs("evaluate")
-    output: dvc.stamp("evaluate")
-    log: dvc.log("evaluate")
-    threads: 1
-    resources: gpu=dvc.gpus("evaluate")
-    shell: dvc.repro("evaluate")
-
-rule tables:
-    input: dvc.needs("tables")
-    output: dvc.stamp("tables")
-    log: dvc.log("tables")
-    threads: 1
-    shell: dvc.repro("tables")
-
-rule figures:
-    input: dvc.needs("figures")
-    output: dvc.stamp("figures")
-    log: dvc.log("figures")
-    threads: 1
-    shell: dvc.repro("figures")
-
-rule report:
-    input: dvc.needs("report")
-    output: dvc.stamp("report")
-    log: dvc.log("report")
-    threads: 1
-    shell: dvc.repro("report")
+    rule:
+        name:
+            kind
+        input:
+            pipeline.outputs(kind),

@@ -1,583 +1,1203 @@
-# Written from params.yaml by `python stages/run.py graph`. Edit that file, not this.
+# The stage `plan` writes its stages here from params.yaml. It keeps any that you add.
 stages:
   plan:
-    cmd: python stages/run.py plan
+    cmd: python -P stages/run.py plan
     deps:
+    - params.yaml
     - src/unpaired
-    params:
-    - params.yaml: null
     outs:
-    - stages/plan
+    - stages/digests.json:
+        persist: true
   quick-dataset-digit_swap:
-    cmd: exec python stages/run.py quick-dataset-digit_swap
+    cmd: exec python -P stages/dataset.py quick-dataset-digit_swap
     deps:
-    - stages/plan/quick-dataset-digit_swap.json
+    - stages/dataset.py
+    - src/unpaired/experiments/digits/digit_swap.py
+    params:
+    - seed
+    - datasets.digit_swap.kind
+    - datasets.digit_swap.digits
+    - datasets.digit_swap.quick.digits
+    - datasets.digit_swap.quick.per_class
+    - stages/digests.json:
+      - quick-dataset-digit_swap
     outs:
     - data/quick/datasets/digit_swap
   quick-pretrain-digit_swap:
-    cmd: exec python stages/run.py quick-pretrain-digit_swap
+    cmd: exec python -P stages/pretrain.py quick-pretrain-digit_swap
     deps:
-    - stages/plan/quick-pretrain-digit_swap.json
+    - stages/pretrain.py
     - data/quick/datasets/digit_swap/all/pool.npy
+    params:
+    - seed
+    - device
+    - datasets.digit_swap.autoencoder
+    - datasets.digit_swap.quick.autoencoder
+    - stages/digests.json:
+      - quick-pretrain-digit_swap
     outs:
     - results/quick/networks/digit_swap/autoencoder
   quick-judge-digit_swap:
-    cmd: exec python stages/run.py quick-judge-digit_swap
+    cmd: exec python -P stages/judge.py quick-judge-digit_swap
     deps:
-    - stages/plan/quick-judge-digit_swap.json
+    - stages/judge.py
     - data/quick/datasets/digit_swap/all/pool.npy
     - data/quick/datasets/digit_swap/all/pool_labels.npy
+    params:
+    - seed
+    - device
+    - datasets.digit_swap.quick.judge
+    - stages/digests.json:
+      - quick-judge-digit_swap
     outs:
     - results/quick/networks/digit_swap/judge
   quick-encode-digit_swap:
-    cmd: exec python stages/run.py quick-encode-digit_swap
+    cmd: exec python -P stages/encode.py quick-encode-digit_swap
     deps:
-    - stages/plan/quick-encode-digit_swap.json
+    - stages/encode.py
     - data/quick/datasets/digit_swap
     - results/quick/networks/digit_swap/autoencoder
+    params:
+    - device
+    - stages/digests.json:
+      - quick-encode-digit_swap
     outs:
     - data/quick/codes/digit_swap
   quick-dataset-gaussian_gain:
-    cmd: exec python stages/run.py quick-dataset-gaussian_gain
+    cmd: exec python -P stages/dataset.py quick-dataset-gaussian_gain
     deps:
-    - stages/plan/quick-dataset-gaussian_gain.json
+    - stages/dataset.py
+    - src/unpaired/experiments/known/gaussians.py
+    params:
+    - seed
+    - datasets.gaussian_gain.kind
+    - datasets.gaussian_gain.dimensions
+    - stages/digests.json:
+      - quick-dataset-gaussian_gain
     outs:
     - data/quick/datasets/gaussian_gain
   quick-dataset-layer_dynamics:
-    cmd: exec python stages/run.py quick-dataset-layer_dynamics
+    cmd: exec python -P stages/dataset.py quick-dataset-layer_dynamics
     deps:
-    - stages/plan/quick-dataset-layer_dynamics.json
+    - stages/dataset.py
+    - src/unpaired/experiments/known/gaussians.py
+    params:
+    - seed
+    - datasets.layer_dynamics.kind
+    - datasets.layer_dynamics.dimensions
+    - stages/digests.json:
+      - quick-dataset-layer_dynamics
     outs:
     - data/quick/datasets/layer_dynamics
   quick-dataset-known_maps:
-    cmd: exec python stages/run.py quick-dataset-known_maps
+    cmd: exec python -P stages/dataset.py quick-dataset-known_maps
     deps:
-    - stages/plan/quick-dataset-known_maps.json
+    - stages/dataset.py
+    - src/unpaired/experiments/known/convex.py
+    params:
+    - seed
+    - datasets.known_maps.kind
+    - datasets.known_maps.dimensions
+    - datasets.known_maps.quick.dimensions
+    - datasets.known_maps.quick.rows
+    - stages/digests.json:
+      - quick-dataset-known_maps
     outs:
     - data/quick/datasets/known_maps
   quick-dataset-word_translation:
-    cmd: exec python stages/run.py quick-dataset-word_translation
+    cmd: exec python -P stages/dataset.py quick-dataset-word_translation
     deps:
-    - stages/plan/quick-dataset-word_translation.json
+    - stages/dataset.py
+    - src/unpaired/experiments/words/wikipedia_sample.py
+    params:
+    - seed
+    - datasets.word_translation.quick.kind
+    - stages/digests.json:
+      - quick-dataset-word_translation
     outs:
     - data/quick/datasets/word_translation
   quick-train-digits_cyclegan:
-    cmd: exec python stages/run.py quick-train-digits_cyclegan
+    cmd: exec python -P stages/train.py quick-train-digits_cyclegan
     deps:
-    - stages/plan/quick-train-digits_cyclegan.json
+    - stages/train.py
+    - src/unpaired/experiments/digits/training.py
+    - src/unpaired/maps/cyclegan.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
+    params:
+    - seed
+    - device
+    - experiments.digits_cyclegan.dataset
+    - experiments.digits_cyclegan.method
+    - experiments.digits_cyclegan.settings
+    - stages/digests.json:
+      - quick-train-digits_cyclegan
     outs:
     - results/quick/models/digits_cyclegan
     - results/quick/curves/digits_cyclegan.csv
+    - results/quick/times/digits_cyclegan.json
   quick-evaluate-digits_cyclegan:
-    cmd: exec python stages/run.py quick-evaluate-digits_cyclegan
+    cmd: exec python -P stages/evaluate.py quick-evaluate-digits_cyclegan
     deps:
-    - stages/plan/quick-evaluate-digits_cyclegan.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/digits/scores.py
+    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_cyclegan
     - results/quick/networks/digit_swap/judge
+    params:
+    - seed
+    - device
+    - experiments.digits_cyclegan.dataset
+    - experiments.digits_cyclegan.method
+    - stages/digests.json:
+      - quick-evaluate-digits_cyclegan
     outs:
     - results/quick/scores/digits_cyclegan
     metrics:
     - results/quick/metrics/digits_cyclegan.json
   quick-train-digits_flow:
-    cmd: exec python stages/run.py quick-train-digits_flow
+    cmd: exec python -P stages/train.py quick-train-digits_flow
     deps:
-    - stages/plan/quick-train-digits_flow.json
+    - stages/train.py
+    - src/unpaired/experiments/digits/training.py
+    - src/unpaired/maps/flow.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
+    params:
+    - seed
+    - device
+    - experiments.digits_flow.dataset
+    - experiments.digits_flow.method
+    - experiments.digits_flow.cost
+    - experiments.digits_flow.settings
+    - stages/digests.json:
+      - quick-train-digits_flow
     outs:
     - results/quick/models/digits_flow
     - results/quick/curves/digits_flow.csv
+    - results/quick/times/digits_flow.json
   quick-evaluate-digits_flow:
-    cmd: exec python stages/run.py quick-evaluate-digits_flow
+    cmd: exec python -P stages/evaluate.py quick-evaluate-digits_flow
     deps:
-    - stages/plan/quick-evaluate-digits_flow.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/digits/scores.py
+    - src/unpaired/maps/flow.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_flow
     - results/quick/networks/digit_swap/judge
+    params:
+    - seed
+    - device
+    - experiments.digits_flow.dataset
+    - experiments.digits_flow.method
+    - stages/digests.json:
+      - quick-evaluate-digits_flow
     outs:
     - results/quick/scores/digits_flow
     metrics:
     - results/quick/metrics/digits_flow.json
   quick-train-digits_flow_probe:
-    cmd: exec python stages/run.py quick-train-digits_flow_probe
+    cmd: exec python -P stages/train.py quick-train-digits_flow_probe
     deps:
-    - stages/plan/quick-train-digits_flow_probe.json
+    - stages/train.py
+    - src/unpaired/experiments/digits/training.py
+    - src/unpaired/maps/flow.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
+    params:
+    - seed
+    - device
+    - experiments.digits_flow_probe.dataset
+    - experiments.digits_flow_probe.method
+    - experiments.digits_flow_probe.cost
+    - experiments.digits_flow_probe.settings
+    - stages/digests.json:
+      - quick-train-digits_flow_probe
     outs:
     - results/quick/models/digits_flow_probe
     - results/quick/curves/digits_flow_probe.csv
+    - results/quick/times/digits_flow_probe.json
   quick-evaluate-digits_flow_probe:
-    cmd: exec python stages/run.py quick-evaluate-digits_flow_probe
+    cmd: exec python -P stages/evaluate.py quick-evaluate-digits_flow_probe
     deps:
-    - stages/plan/quick-evaluate-digits_flow_probe.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/digits/scores.py
+    - src/unpaired/maps/flow.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_flow_probe
     - results/quick/networks/digit_swap/judge
+    params:
+    - seed
+    - device
+    - experiments.digits_flow_probe.dataset
+    - experiments.digits_flow_probe.method
+    - experiments.digits_flow_probe.label
+    - stages/digests.json:
+      - quick-evaluate-digits_flow_probe
     outs:
     - results/quick/scores/digits_flow_probe
     metrics:
     - results/quick/metrics/digits_flow_probe.json
   quick-train-digits_matching:
-    cmd: exec python stages/run.py quick-train-digits_matching
+    cmd: exec python -P stages/train.py quick-train-digits_matching
     deps:
-    - stages/plan/quick-train-digits_matching.json
+    - stages/train.py
+    - src/unpaired/experiments/digits/training.py
+    - src/unpaired/maps/matching.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
+    params:
+    - seed
+    - device
+    - experiments.digits_matching.dataset
+    - experiments.digits_matching.method
+    - experiments.digits_matching.cost
+    - experiments.digits_matching.settings
+    - stages/digests.json:
+      - quick-train-digits_matching
     outs:
     - results/quick/models/digits_matching
     - results/quick/curves/digits_matching.csv
+    - results/quick/times/digits_matching.json
   quick-evaluate-digits_matching:
-    cmd: exec python stages/run.py quick-evaluate-digits_matching
+    cmd: exec python -P stages/evaluate.py quick-evaluate-digits_matching
     deps:
-    - stages/plan/quick-evaluate-digits_matching.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/digits/scores.py
+    - src/unpaired/maps/matching.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_matching
     - results/quick/networks/digit_swap/judge
+    params:
+    - seed
+    - device
+    - experiments.digits_matching.dataset
+    - experiments.digits_matching.method
+    - stages/digests.json:
+      - quick-evaluate-digits_matching
     outs:
     - results/quick/scores/digits_matching
     metrics:
     - results/quick/metrics/digits_matching.json
   quick-train-digits_matching_shift:
-    cmd: exec python stages/run.py quick-train-digits_matching_shift
+    cmd: exec python -P stages/train.py quick-train-digits_matching_shift
     deps:
-    - stages/plan/quick-train-digits_matching_shift.json
+    - stages/train.py
+    - src/unpaired/experiments/digits/training.py
+    - src/unpaired/maps/matching.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
+    params:
+    - seed
+    - device
+    - experiments.digits_matching_shift.dataset
+    - experiments.digits_matching_shift.method
+    - experiments.digits_matching_shift.cost
+    - experiments.digits_matching_shift.settings
+    - stages/digests.json:
+      - quick-train-digits_matching_shift
     outs:
     - results/quick/models/digits_matching_shift
     - results/quick/curves/digits_matching_shift.csv
+    - results/quick/times/digits_matching_shift.json
   quick-evaluate-digits_matching_shift:
-    cmd: exec python stages/run.py quick-evaluate-digits_matching_shift
+    cmd: exec python -P stages/evaluate.py quick-evaluate-digits_matching_shift
     deps:
-    - stages/plan/quick-evaluate-digits_matching_shift.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/digits/scores.py
+    - src/unpaired/maps/matching.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_matching_shift
     - results/quick/networks/digit_swap/judge
+    params:
+    - seed
+    - device
+    - experiments.digits_matching_shift.dataset
+    - experiments.digits_matching_shift.method
+    - stages/digests.json:
+      - quick-evaluate-digits_matching_shift
     outs:
     - results/quick/scores/digits_matching_shift
     metrics:
     - results/quick/metrics/digits_matching_shift.json
   quick-train-gain_cyclegan:
-    cmd: exec python stages/run.py quick-train-gain_cyclegan
+    cmd: exec python -P stages/train.py quick-train-gain_cyclegan
     deps:
-    - stages/plan/quick-train-gain_cyclegan.json
+    - stages/train.py
+    - src/unpaired/experiments/known/training.py
+    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/gaussian_gain
+    params:
+    - seed
+    - device
+    - experiments.gain_cyclegan.dataset
+    - experiments.gain_cyclegan.method
+    - experiments.gain_cyclegan.sweep
+    - experiments.gain_cyclegan.seeds
+    - experiments.gain_cyclegan.settings
+    - stages/digests.json:
+      - quick-train-gain_cyclegan
     outs:
     - results/quick/models/gain_cyclegan
     - results/quick/curves/gain_cyclegan.csv
+    - results/quick/times/gain_cyclegan.json
   quick-evaluate-gain_cyclegan:
-    cmd: exec python stages/run.py quick-evaluate-gain_cyclegan
+    cmd: exec python -P stages/evaluate.py quick-evaluate-gain_cyclegan
     deps:
-    - stages/plan/quick-evaluate-gain_cyclegan.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/known/scores.py
+    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/gaussian_gain
     - results/quick/models/gain_cyclegan
+    params:
+    - seed
+    - experiments.gain_cyclegan.dataset
+    - experiments.gain_cyclegan.method
+    - experiments.gain_cyclegan.sweep
+    - experiments.gain_cyclegan.seeds
+    - stages/digests.json:
+      - quick-evaluate-gain_cyclegan
     outs:
     - results/quick/scores/gain_cyclegan
     metrics:
     - results/quick/metrics/gain_cyclegan.json
   quick-train-gain_flow:
-    cmd: exec python stages/run.py quick-train-gain_flow
+    cmd: exec python -P stages/train.py quick-train-gain_flow
     deps:
-    - stages/plan/quick-train-gain_flow.json
+    - stages/train.py
+    - src/unpaired/experiments/known/training.py
+    - src/unpaired/maps/flow.py
     - data/quick/datasets/gaussian_gain
+    params:
+    - seed
+    - device
+    - experiments.gain_flow.dataset
+    - experiments.gain_flow.method
+    - experiments.gain_flow.sweep
+    - experiments.gain_flow.seeds
+    - experiments.gain_flow.settings
+    - stages/digests.json:
+      - quick-train-gain_flow
     outs:
     - results/quick/models/gain_flow
     - results/quick/curves/gain_flow.csv
+    - results/quick/times/gain_flow.json
   quick-evaluate-gain_flow:
-    cmd: exec python stages/run.py quick-evaluate-gain_flow
+    cmd: exec python -P stages/evaluate.py quick-evaluate-gain_flow
     deps:
-    - stages/plan/quick-evaluate-gain_flow.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/known/scores.py
+    - src/unpaired/maps/flow.py
     - data/quick/datasets/gaussian_gain
     - results/quick/models/gain_flow
+    params:
+    - seed
+    - experiments.gain_flow.dataset
+    - experiments.gain_flow.method
+    - experiments.gain_flow.sweep
+    - experiments.gain_flow.seeds
+    - stages/digests.json:
+      - quick-evaluate-gain_flow
     outs:
     - results/quick/scores/gain_flow
     metrics:
     - results/quick/metrics/gain_flow.json
   quick-train-layers_cyclegan:
-    cmd: exec python stages/run.py quick-train-layers_cyclegan
+    cmd: exec python -P stages/train.py quick-train-layers_cyclegan
     deps:
-    - stages/plan/quick-train-layers_cyclegan.json
+    - stages/train.py
+    - src/unpaired/experiments/known/training.py
+    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/layer_dynamics
+    params:
+    - seed
+    - device
+    - experiments.layers_cyclegan.dataset
+    - experiments.layers_cyclegan.method
+    - experiments.layers_cyclegan.sweep
+    - experiments.layers_cyclegan.settings
+    - stages/digests.json:
+      - quick-train-layers_cyclegan
     outs:
     - results/quick/models/layers_cyclegan
     - results/quick/curves/layers_cyclegan.csv
+    - results/quick/times/layers_cyclegan.json
   quick-evaluate-layers_cyclegan:
-    cmd: exec python stages/run.py quick-evaluate-layers_cyclegan
+    cmd: exec python -P stages/evaluate.py quick-evaluate-layers_cyclegan
     deps:
-    - stages/plan/quick-evaluate-layers_cyclegan.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/known/scores.py
+    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/layer_dynamics
     - results/quick/models/layers_cyclegan
+    params:
+    - seed
+    - experiments.layers_cyclegan.dataset
+    - experiments.layers_cyclegan.method
+    - experiments.layers_cyclegan.sweep
+    - stages/digests.json:
+      - quick-evaluate-layers_cyclegan
     outs:
     - results/quick/scores/layers_cyclegan
     metrics:
     - results/quick/metrics/layers_cyclegan.json
   quick-train-known_identity:
-    cmd: exec python stages/run.py quick-train-known_identity
+    cmd: exec python -P stages/train.py quick-train-known_identity
     deps:
-    - stages/plan/quick-train-known_identity.json
+    - stages/train.py
+    - src/unpaired/experiments/known/training.py
+    - src/unpaired/maps/identity.py
     - data/quick/datasets/known_maps
+    params:
+    - seed
+    - experiments.known_identity.dataset
+    - experiments.known_identity.method
+    - stages/digests.json:
+      - quick-train-known_identity
     outs:
     - results/quick/models/known_identity
     - results/quick/curves/known_identity.csv
+    - results/quick/times/known_identity.json
   quick-evaluate-known_identity:
-    cmd: exec python stages/run.py quick-evaluate-known_identity
+    cmd: exec python -P stages/evaluate.py quick-evaluate-known_identity
     deps:
-    - stages/plan/quick-evaluate-known_identity.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/known/scores.py
+    - src/unpaired/maps/identity.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_identity
+    params:
+    - seed
+    - experiments.known_identity.dataset
+    - experiments.known_identity.method
+    - stages/digests.json:
+      - quick-evaluate-known_identity
     outs:
     - results/quick/scores/known_identity
     metrics:
     - results/quick/metrics/known_identity.json
   quick-train-known_linear:
-    cmd: exec python stages/run.py quick-train-known_linear
+    cmd: exec python -P stages/train.py quick-train-known_linear
     deps:
-    - stages/plan/quick-train-known_linear.json
+    - stages/train.py
+    - src/unpaired/experiments/known/training.py
+    - src/unpaired/maps/linear.py
     - data/quick/datasets/known_maps
+    params:
+    - seed
+    - experiments.known_linear.dataset
+    - experiments.known_linear.method
+    - stages/digests.json:
+      - quick-train-known_linear
     outs:
     - results/quick/models/known_linear
     - results/quick/curves/known_linear.csv
+    - results/quick/times/known_linear.json
   quick-evaluate-known_linear:
-    cmd: exec python stages/run.py quick-evaluate-known_linear
+    cmd: exec python -P stages/evaluate.py quick-evaluate-known_linear
     deps:
-    - stages/plan/quick-evaluate-known_linear.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/known/scores.py
+    - src/unpaired/maps/linear.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_linear
+    params:
+    - seed
+    - experiments.known_linear.dataset
+    - experiments.known_linear.method
+    - stages/digests.json:
+      - quick-evaluate-known_linear
     outs:
     - results/quick/scores/known_linear
     metrics:
     - results/quick/metrics/known_linear.json
   quick-train-known_matching:
-    cmd: exec python stages/run.py quick-train-known_matching
+    cmd: exec python -P stages/train.py quick-train-known_matching
     deps:
-    - stages/plan/quick-train-known_matching.json
+    - stages/train.py
+    - src/unpaired/experiments/known/training.py
+    - src/unpaired/maps/matching.py
     - data/quick/datasets/known_maps
+    params:
+    - seed
+    - device
+    - experiments.known_matching.dataset
+    - experiments.known_matching.method
+    - experiments.known_matching.quick.settings
+    - stages/digests.json:
+      - quick-train-known_matching
     outs:
     - results/quick/models/known_matching
     - results/quick/curves/known_matching.csv
+    - results/quick/times/known_matching.json
   quick-evaluate-known_matching:
-    cmd: exec python stages/run.py quick-evaluate-known_matching
+    cmd: exec python -P stages/evaluate.py quick-evaluate-known_matching
     deps:
-    - stages/plan/quick-evaluate-known_matching.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/known/scores.py
+    - src/unpaired/maps/matching.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_matching
+    params:
+    - seed
+    - experiments.known_matching.dataset
+    - experiments.known_matching.method
+    - stages/digests.json:
+      - quick-evaluate-known_matching
     outs:
     - results/quick/scores/known_matching
     metrics:
     - results/quick/metrics/known_matching.json
   quick-train-known_potential:
-    cmd: exec python stages/run.py quick-train-known_potential
+    cmd: exec python -P stages/train.py quick-train-known_potential
     deps:
-    - stages/plan/quick-train-known_potential.json
+    - stages/train.py
+    - src/unpaired/experiments/known/training.py
+    - src/unpaired/maps/potential.py
     - data/quick/datasets/known_maps
+    params:
+    - seed
+    - device
+    - experiments.known_potential.dataset
+    - experiments.known_potential.method
+    - experiments.known_potential.quick.settings
+    - stages/digests.json:
+      - quick-train-known_potential
     outs:
     - results/quick/models/known_potential
     - results/quick/curves/known_potential.csv
+    - results/quick/times/known_potential.json
   quick-evaluate-known_potential:
-    cmd: exec python stages/run.py quick-evaluate-known_potential
+    cmd: exec python -P stages/evaluate.py quick-evaluate-known_potential
     deps:
-    - stages/plan/quick-evaluate-known_potential.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/known/scores.py
+    - src/unpaired/maps/potential.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_potential
+    params:
+    - seed
+    - experiments.known_potential.dataset
+    - experiments.known_potential.method
+    - stages/digests.json:
+      - quick-evaluate-known_potential
     outs:
     - results/quick/scores/known_potential
     metrics:
     - results/quick/metrics/known_potential.json
   quick-train-words_identity:
-    cmd: exec python stages/run.py quick-train-words_identity
+    cmd: exec python -P stages/train.py quick-train-words_identity
     deps:
-    - stages/plan/quick-train-words_identity.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/identity.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - experiments.words_identity.dataset
+    - experiments.words_identity.method
+    - stages/digests.json:
+      - quick-train-words_identity
     outs:
     - results/quick/models/words_identity
     - results/quick/curves/words_identity.csv
+    - results/quick/times/words_identity.json
   quick-evaluate-words_identity:
-    cmd: exec python stages/run.py quick-evaluate-words_identity
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_identity
     deps:
-    - stages/plan/quick-evaluate-words_identity.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/identity.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_identity
+    params:
+    - seed
+    - device
+    - experiments.words_identity.dataset
+    - experiments.words_identity.method
+    - stages/digests.json:
+      - quick-evaluate-words_identity
     outs:
     - results/quick/scores/words_identity
     metrics:
     - results/quick/metrics/words_identity.json
   quick-train-words_supervised:
-    cmd: exec python stages/run.py quick-train-words_supervised
+    cmd: exec python -P stages/train.py quick-train-words_supervised
     deps:
-    - stages/plan/quick-train-words_supervised.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/supervised.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - experiments.words_supervised.dataset
+    - experiments.words_supervised.method
+    - stages/digests.json:
+      - quick-train-words_supervised
     outs:
     - results/quick/models/words_supervised
     - results/quick/curves/words_supervised.csv
+    - results/quick/times/words_supervised.json
   quick-evaluate-words_supervised:
-    cmd: exec python stages/run.py quick-evaluate-words_supervised
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_supervised
     deps:
-    - stages/plan/quick-evaluate-words_supervised.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/supervised.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_supervised
+    params:
+    - seed
+    - device
+    - experiments.words_supervised.dataset
+    - experiments.words_supervised.method
+    - stages/digests.json:
+      - quick-evaluate-words_supervised
     outs:
     - results/quick/scores/words_supervised
     metrics:
     - results/quick/metrics/words_supervised.json
   quick-train-words_adversarial:
-    cmd: exec python stages/run.py quick-train-words_adversarial
+    cmd: exec python -P stages/train.py quick-train-words_adversarial
     deps:
-    - stages/plan/quick-train-words_adversarial.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/adversarial.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - device
+    - experiments.words_adversarial.dataset
+    - experiments.words_adversarial.method
+    - experiments.words_adversarial.quick.settings
+    - stages/digests.json:
+      - quick-train-words_adversarial
     outs:
     - results/quick/models/words_adversarial
     - results/quick/curves/words_adversarial.csv
+    - results/quick/times/words_adversarial.json
   quick-evaluate-words_adversarial:
-    cmd: exec python stages/run.py quick-evaluate-words_adversarial
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_adversarial
     deps:
-    - stages/plan/quick-evaluate-words_adversarial.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/adversarial.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_adversarial
+    params:
+    - seed
+    - device
+    - experiments.words_adversarial.dataset
+    - experiments.words_adversarial.method
+    - stages/digests.json:
+      - quick-evaluate-words_adversarial
     outs:
     - results/quick/scores/words_adversarial
     metrics:
     - results/quick/metrics/words_adversarial.json
   quick-train-words_icp:
-    cmd: exec python stages/run.py quick-train-words_icp
+    cmd: exec python -P stages/train.py quick-train-words_icp
     deps:
-    - stages/plan/quick-train-words_icp.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/icp.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - device
+    - experiments.words_icp.dataset
+    - experiments.words_icp.method
+    - experiments.words_icp.quick.settings
+    - stages/digests.json:
+      - quick-train-words_icp
     outs:
     - results/quick/models/words_icp
     - results/quick/curves/words_icp.csv
+    - results/quick/times/words_icp.json
   quick-evaluate-words_icp:
-    cmd: exec python stages/run.py quick-evaluate-words_icp
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_icp
     deps:
-    - stages/plan/quick-evaluate-words_icp.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/icp.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_icp
+    params:
+    - seed
+    - device
+    - experiments.words_icp.dataset
+    - experiments.words_icp.method
+    - stages/digests.json:
+      - quick-evaluate-words_icp
     outs:
     - results/quick/scores/words_icp
     metrics:
     - results/quick/metrics/words_icp.json
   quick-train-words_gromov_wasserstein:
-    cmd: exec python stages/run.py quick-train-words_gromov_wasserstein
+    cmd: exec python -P stages/train.py quick-train-words_gromov_wasserstein
     deps:
-    - stages/plan/quick-train-words_gromov_wasserstein.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/gromov_wasserstein.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - device
+    - experiments.words_gromov_wasserstein.dataset
+    - experiments.words_gromov_wasserstein.method
+    - experiments.words_gromov_wasserstein.quick.settings
+    - stages/digests.json:
+      - quick-train-words_gromov_wasserstein
     outs:
     - results/quick/models/words_gromov_wasserstein
     - results/quick/curves/words_gromov_wasserstein.csv
+    - results/quick/times/words_gromov_wasserstein.json
   quick-evaluate-words_gromov_wasserstein:
-    cmd: exec python stages/run.py quick-evaluate-words_gromov_wasserstein
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_gromov_wasserstein
     deps:
-    - stages/plan/quick-evaluate-words_gromov_wasserstein.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/gromov_wasserstein.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_gromov_wasserstein
+    params:
+    - seed
+    - device
+    - experiments.words_gromov_wasserstein.dataset
+    - experiments.words_gromov_wasserstein.method
+    - stages/digests.json:
+      - quick-evaluate-words_gromov_wasserstein
     outs:
     - results/quick/scores/words_gromov_wasserstein
     metrics:
     - results/quick/metrics/words_gromov_wasserstein.json
   quick-train-words_random_start:
-    cmd: exec python stages/run.py quick-train-words_random_start
+    cmd: exec python -P stages/train.py quick-train-words_random_start
     deps:
-    - stages/plan/quick-train-words_random_start.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - device
+    - experiments.words_random_start.dataset
+    - experiments.words_random_start.method
+    - experiments.words_random_start.settings
+    - stages/digests.json:
+      - quick-train-words_random_start
     outs:
     - results/quick/models/words_random_start
     - results/quick/curves/words_random_start.csv
+    - results/quick/times/words_random_start.json
   quick-evaluate-words_random_start:
-    cmd: exec python stages/run.py quick-evaluate-words_random_start
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_random_start
     deps:
-    - stages/plan/quick-evaluate-words_random_start.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_random_start
+    params:
+    - seed
+    - device
+    - experiments.words_random_start.dataset
+    - experiments.words_random_start.method
+    - experiments.words_random_start.label
+    - stages/digests.json:
+      - quick-evaluate-words_random_start
     outs:
     - results/quick/scores/words_random_start
     metrics:
     - results/quick/metrics/words_random_start.json
   quick-train-words_procrustes:
-    cmd: exec python stages/run.py quick-train-words_procrustes
+    cmd: exec python -P stages/train.py quick-train-words_procrustes
     deps:
-    - stages/plan/quick-train-words_procrustes.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - device
+    - experiments.words_procrustes.dataset
+    - experiments.words_procrustes.method
+    - stages/digests.json:
+      - quick-train-words_procrustes
     outs:
     - results/quick/models/words_procrustes
     - results/quick/curves/words_procrustes.csv
+    - results/quick/times/words_procrustes.json
   quick-evaluate-words_procrustes:
-    cmd: exec python stages/run.py quick-evaluate-words_procrustes
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_procrustes
     deps:
-    - stages/plan/quick-evaluate-words_procrustes.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_procrustes
+    params:
+    - seed
+    - device
+    - experiments.words_procrustes.dataset
+    - experiments.words_procrustes.method
+    - stages/digests.json:
+      - quick-evaluate-words_procrustes
     outs:
     - results/quick/scores/words_procrustes
     metrics:
     - results/quick/metrics/words_procrustes.json
   quick-train-words_batch_size:
-    cmd: exec python stages/run.py quick-train-words_batch_size
+    cmd: exec python -P stages/train.py quick-train-words_batch_size
     deps:
-    - stages/plan/quick-train-words_batch_size.json
+    - stages/train.py
+    - src/unpaired/experiments/words/training.py
+    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
+    params:
+    - seed
+    - device
+    - experiments.words_batch_size.dataset
+    - experiments.words_batch_size.method
+    - experiments.words_batch_size.sweep
+    - experiments.words_batch_size.settings
+    - experiments.words_batch_size.quick.settings
+    - stages/digests.json:
+      - quick-train-words_batch_size
     outs:
     - results/quick/models/words_batch_size
     - results/quick/curves/words_batch_size.csv
+    - results/quick/times/words_batch_size.json
   quick-evaluate-words_batch_size:
-    cmd: exec python stages/run.py quick-evaluate-words_batch_size
+    cmd: exec python -P stages/evaluate.py quick-evaluate-words_batch_size
     deps:
-    - stages/plan/quick-evaluate-words_batch_size.json
+    - stages/evaluate.py
+    - src/unpaired/experiments/words/scores.py
+    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_batch_size
+    params:
+    - seed
+    - device
+    - experiments.words_batch_size.dataset
+    - experiments.words_batch_size.method
+    - experiments.words_batch_size.sweep
+    - stages/digests.json:
+      - quick-evaluate-words_batch_size
     outs:
     - results/quick/scores/words_batch_size
     metrics:
     - results/quick/metrics/words_batch_size.json
-  quick-tables-all:
-    cmd: exec python stages/run.py quick-tables-all
-    deps:
-    - stages/plan/quick-tables-all.json
-    - results/quick/scores/digits_cyclegan
-    - results/quick/scores/digits_flow
-    - results/quick/scores/digits_flow_probe
-    - results/quick/scores/digits_matching
-    - results/quick/scores/digits_matching_shift
-    - results/quick/scores/gain_cyclegan
-    - results/quick/scores/gain_flow
-    - results/quick/scores/layers_cyclegan
-    - results/quick/scores/known_identity
-    - results/quick/scores/known_linear
-    - results/quick/scores/known_matching
-    - results/quick/scores/known_potential
-    - results/quick/scores/words_identity
-    - results/quick/scores/words_supervised
-    - results/quick/scores/words_adversarial
-    - results/quick/scores/words_icp
-    - results/quick/scores/words_gromov_wasserstein
-    - results/quick/scores/words_random_start
-    - results/quick/scores/words_procrustes
-    - results/quick/scores/words_batch_size
-    outs:
-    - results/quick/tables/digit_swap.csv:
-        cache: false
-        persist: true
-    - results/quick/tables/gaussian_gain.csv:
-        cache: false
-        persist: true
-    - results/quick/tables/layer_dynamics.csv:
-        cache: false
-        persist: true
-    - results/quick/tables/known_maps.csv:
-        cache: false
-        persist: true
-    - results/quick/tables/word_translation.csv:
-        cache: false
-        persist: true
-    - results/quick/tables/word_batch_size.csv:
-        cache: false
-        persist: true
   quick-figures-digit_swap:
-    cmd: exec python stages/run.py quick-figures-digit_swap
+    cmd: exec python -P stages/figures.py quick-figures-digit_swap
     deps:
-    - stages/plan/quick-figures-digit_swap.json
+    - stages/figures.py
+    - src/unpaired/experiments/digits/figures.py
     - results/quick/scores/digits_cyclegan
-    - results/quick/scores/digits_flow
-    - results/quick/scores/digits_flow_probe
-    - results/quick/scores/digits_matching
-    - results/quick/scores/digits_matching_shift
+    - results/quick/times/digits_cyclegan.json
     - results/quick/curves/digits_cyclegan.csv
+    - results/quick/scores/digits_flow
+    - results/quick/times/digits_flow.json
     - results/quick/curves/digits_flow.csv
+    - results/quick/scores/digits_flow_probe
+    - results/quick/times/digits_flow_probe.json
     - results/quick/curves/digits_flow_probe.csv
+    - results/quick/scores/digits_matching
+    - results/quick/times/digits_matching.json
     - results/quick/curves/digits_matching.csv
+    - results/quick/scores/digits_matching_shift
+    - results/quick/times/digits_matching_shift.json
     - results/quick/curves/digits_matching_shift.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-digit_swap
     outs:
     - results/quick/figures/digit_swap
   quick-figures-gaussian_gain:
-    cmd: exec python stages/run.py quick-figures-gaussian_gain
+    cmd: exec python -P stages/figures.py quick-figures-gaussian_gain
     deps:
-    - stages/plan/quick-figures-gaussian_gain.json
+    - stages/figures.py
+    - src/unpaired/experiments/known/figures.py
     - results/quick/scores/gain_cyclegan
-    - results/quick/scores/gain_flow
+    - results/quick/times/gain_cyclegan.json
     - results/quick/curves/gain_cyclegan.csv
+    - results/quick/scores/gain_flow
+    - results/quick/times/gain_flow.json
     - results/quick/curves/gain_flow.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-gaussian_gain
     outs:
     - results/quick/figures/gaussian_gain
   quick-figures-layer_dynamics:
-    cmd: exec python stages/run.py quick-figures-layer_dynamics
+    cmd: exec python -P stages/figures.py quick-figures-layer_dynamics
     deps:
-    - stages/plan/quick-figures-layer_dynamics.json
+    - stages/figures.py
+    - src/unpaired/experiments/known/figures.py
     - results/quick/scores/layers_cyclegan
+    - results/quick/times/layers_cyclegan.json
     - results/quick/curves/layers_cyclegan.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-layer_dynamics
     outs:
     - results/quick/figures/layer_dynamics
   quick-figures-known_maps:
-    cmd: exec python stages/run.py quick-figures-known_maps
+    cmd: exec python -P stages/figures.py quick-figures-known_maps
     deps:
-    - stages/plan/quick-figures-known_maps.json
+    - stages/figures.py
+    - src/unpaired/experiments/known/figures.py
     - results/quick/scores/known_identity
-    - results/quick/scores/known_linear
-    - results/quick/scores/known_matching
-    - results/quick/scores/known_potential
+    - results/quick/times/known_identity.json
     - results/quick/curves/known_identity.csv
+    - results/quick/scores/known_linear
+    - results/quick/times/known_linear.json
     - results/quick/curves/known_linear.csv
+    - results/quick/scores/known_matching
+    - results/quick/times/known_matching.json
     - results/quick/curves/known_matching.csv
+    - results/quick/scores/known_potential
+    - results/quick/times/known_potential.json
     - results/quick/curves/known_potential.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-known_maps
     outs:
     - results/quick/figures/known_maps
   quick-figures-word_translation:
-    cmd: exec python stages/run.py quick-figures-word_translation
+    cmd: exec python -P stages/figures.py quick-figures-word_translation
     deps:
-    - stages/plan/quick-figures-word_translation.json
+    - stages/figures.py
+    - src/unpaired/experiments/words/figures.py
     - results/quick/scores/words_identity
-    - results/quick/scores/words_supervised
-    - results/quick/scores/words_adversarial
-    - results/quick/scores/words_icp
-    - results/quick/scores/words_gromov_wasserstein
-    - results/quick/scores/words_random_start
-    - results/quick/scores/words_procrustes
+    - results/quick/times/words_identity.json
     - results/quick/curves/words_identity.csv
+    - results/quick/scores/words_supervised
+    - results/quick/times/words_supervised.json
     - results/quick/curves/words_supervised.csv
+    - results/quick/scores/words_adversarial
+    - results/quick/times/words_adversarial.json
     - results/quick/curves/words_adversarial.csv
+    - results/quick/scores/words_icp
+    - results/quick/times/words_icp.json
     - results/quick/curves/words_icp.csv
+    - results/quick/scores/words_gromov_wasserstein
+    - results/quick/times/words_gromov_wasserstein.json
     - results/quick/curves/words_gromov_wasserstein.csv
+    - results/quick/scores/words_random_start
+    - results/quick/times/words_random_start.json
     - results/quick/curves/words_random_start.csv
+    - results/quick/scores/words_procrustes
+    - results/quick/times/words_procrustes.json
     - results/quick/curves/words_procrustes.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-word_translation
     outs:
     - results/quick/figures/word_translation
   quick-figures-word_batch_size:
-    cmd: exec python stages/run.py quick-figures-word_batch_size
+    cmd: exec python -P stages/figures.py quick-figures-word_batch_size
     deps:
-    - stages/plan/quick-figures-word_batch_size.json
+    - stages/figures.py
+    - src/unpaired/experiments/words/figures.py
     - results/quick/scores/words_batch_size
+    - results/quick/times/words_batch_size.json
     - results/quick/curves/words_batch_size.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-word_batch_size
     outs:
     - results/quick/figures/word_batch_size
   quick-report-all:
-    cmd: exec python stages/run.py quick-report-all
+    cmd: exec python -P stages/report.py quick-report-all
     deps:
-    - stages/plan/quick-report-all.json
+    - stages/report.py
     - results/quick/tables/digit_swap.csv
-    - results/quick/tables/gaussian_gain.csv
-    - results/quick/tables/layer_dynamics.csv
-    - results/quick/tables/known_maps.csv
-    - results/quick/tables/word_translation.csv
-    - results/quick/tables/word_batch_size.csv
+    - results/quick/tables/digit_swap.seeds.csv
     - results/quick/figures/digit_swap
+    - results/quick/tables/gaussian_gain.csv
+    - results/quick/tables/gaussian_gain.seeds.csv
     - results/quick/figures/gaussian_gain
+    - results/quick/tables/layer_dynamics.csv
+    - results/quick/tables/layer_dynamics.seeds.csv
     - results/quick/figures/layer_dynamics
+    - results/quick/tables/known_maps.csv
+    - results/quick/tables/known_maps.seeds.csv
     - results/quick/figures/known_maps
+    - results/quick/tables/word_translation.csv
+    - results/quick/tables/word_translation.seeds.csv
     - results/quick/figures/word_translation
+    - results/quick/tables/word_batch_size.csv
+    - results/quick/tables/word_batch_size.seeds.csv
     - results/quick/figures/word_batch_size
     - data/quick/datasets/digit_swap
     - data/quick/datasets/gaussian_gain
     - data/quick/datasets/layer_dynamics
     - data/quick/datasets/known_maps
     - data/quick/datasets/word_translation
+    params:
+    - stages/digests.json:
+      - quick-report-all
     outs:
     - results/quick/report.html:
+        persist: true
+  quick-tables-digit_swap:
+    cmd: exec python -P stages/tables.py quick-tables-digit_swap
+    deps:
+    - stages/tables.py
+    - results/quick/scores/digits_cyclegan
+    - results/quick/times/digits_cyclegan.json
+    - results/quick/scores/digits_flow
+    - results/quick/times/digits_flow.json
+    - results/quick/scores/digits_flow_probe
+    - results/quick/times/digits_flow_probe.json
+    - results/quick/scores/digits_matching
+    - results/quick/times/digits_matching.json
+    - results/quick/scores/digits_matching_shift
+    - results/quick/times/digits_matching_shift.json
+    params:
+    - experiments.digits_cyclegan.note
+    - experiments.digits_flow.note
+    - experiments.digits_flow_probe.note
+    - experiments.digits_matching.note
+    - experiments.digits_matching_shift.note
+    - stages/digests.json:
+      - quick-tables-digit_swap
+    outs:
+    - results/quick/tables/digit_swap.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/digit_swap.seeds.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/digit_swap.tex:
+        cache: false
+        persist: true
+  quick-tables-gaussian_gain:
+    cmd: exec python -P stages/tables.py quick-tables-gaussian_gain
+    deps:
+    - stages/tables.py
+    - results/quick/scores/gain_cyclegan
+    - results/quick/times/gain_cyclegan.json
+    - results/quick/scores/gain_flow
+    - results/quick/times/gain_flow.json
+    params:
+    - stages/digests.json:
+      - quick-tables-gaussian_gain
+    outs:
+    - results/quick/tables/gaussian_gain.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/gaussian_gain.seeds.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/gaussian_gain.tex:
+        cache: false
+        persist: true
+  quick-tables-layer_dynamics:
+    cmd: exec python -P stages/tables.py quick-tables-layer_dynamics
+    deps:
+    - stages/tables.py
+    - results/quick/scores/layers_cyclegan
+    - results/quick/times/layers_cyclegan.json
+    params:
+    - stages/digests.json:
+      - quick-tables-layer_dynamics
+    outs:
+    - results/quick/tables/layer_dynamics.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/layer_dynamics.seeds.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/layer_dynamics.tex:
+        cache: false
+        persist: true
+  quick-tables-known_maps:
+    cmd: exec python -P stages/tables.py quick-tables-known_maps
+    deps:
+    - stages/tables.py
+    - results/quick/scores/known_identity
+    - results/quick/times/known_identity.json
+    - results/quick/scores/known_linear
+    - results/quick/times/known_linear.json
+    - results/quick/scores/known_matching
+    - results/quick/times/known_matching.json
+    - results/quick/scores/known_potential
+    - results/quick/times/known_potential.json
+    params:
+    - stages/digests.json:
+      - quick-tables-known_maps
+    outs:
+    - results/quick/tables/known_maps.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/known_maps.seeds.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/known_maps.tex:
+        cache: false
+        persist: true
+  quick-tables-word_translation:
+    cmd: exec python -P stages/tables.py quick-tables-word_translation
+    deps:
+    - stages/tables.py
+    - results/quick/scores/words_identity
+    - results/quick/times/words_identity.json
+    - results/quick/scores/words_supervised
+    - results/quick/times/words_supervised.json
+    - results/quick/scores/words_adversarial
+    - results/quick/times/words_adversarial.json
+    - results/quick/scores/words_icp
+    - results/quick/times/words_icp.json
+    - results/quick/scores/words_gromov_wasserstein
+    - results/quick/times/words_gromov_wasserstein.json
+    - results/quick/scores/words_random_start
+    - results/quick/times/words_random_start.json
+    - results/quick/scores/words_procrustes
+    - results/quick/times/words_procrustes.json
+    params:
+    - experiments.words_adversarial.quick.note
+    - experiments.words_icp.quick.note
+    - experiments.words_gromov_wasserstein.quick.note
+    - stages/digests.json:
+      - quick-tables-word_translation
+    outs:
+    - results/quick/tables/word_translation.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/word_translation.seeds.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/word_translation.tex:
+        cache: false
+        persist: true
+  quick-tables-word_batch_size:
+    cmd: exec python -P stages/tables.py quick-tables-word_batch_size
+    deps:
+    - stages/tables.py
+    - results/quick/scores/words_batch_size
+    - results/quick/times/words_batch_size.json
+    params:
+    - experiments.words_batch_size.quick.note
+    - experiments.words_batch_size.table
+    - stages/digests.json:
+      - quick-tables-word_batch_size
+    outs:
+    - results/quick/tables/word_batch_size.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/word_batch_size.seeds.csv:
+        cache: false
+        persist: true
+    - results/quick/tables/word_batch_size.tex:
+        cache: false
         persist: true
 plots:
 - results/quick/curves/digits_cyclegan.csv:

@@ -1,4 +1,8 @@
-"""Run one stage of dvc.yaml by its name. The work is in the package, under unpaired.pipeline."""
+"""The stage `plan`, which checks params.yaml, and some commands: see `python stages/run.py --help`.
+
+The other stages, in order: download, dataset, pretrain, judge, encode, train, evaluate, tables,
+figures, report.
+"""
 
 from unpaired.pipeline import main
 

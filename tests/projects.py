@@ -8,6 +8,9 @@ import time
 from pathlib import Path
 
 from unpaired.commands.init import init
+from unpaired.pipeline import runner
+from unpaired.pipeline.graph import Graph
+from unpaired.pipeline.project import Project
 
 PARAMS = """\
 scale: quick
@@ -45,13 +48,22 @@ def make(params=PARAMS):
     Path("hooked.py").write_text(COST)
 
 
+def run_here(*names):
+    """Run these stages, or all, in this process and with neither engine."""
+    if not Path(".git").exists():
+        Path(".git").mkdir()
+    project = Project()
+    Graph(project).write()
+    runner.plan()
+    for name in names or project.jobs:
+        runner.run_stage(name)
+    return project.jobs
+
+
 def finish_quickly():
     """Run every stage in one process, and have DVC record the results."""
-    code = (
-        "from unpaired.pipeline import project, runner; p = project.Project(); p.refresh(); "
-        "runner.plan(); [runner.run_stage(name) for name in p.jobs]"
-    )
-    sh(f"python -c '{code}'")
+    code = "import sys; sys.path.append(sys.argv[1]); import projects; projects.run_here()"
+    sh(f"python -c '{code}' '{Path(__file__).parent}'")
     sh("dvc commit --force")
 
 

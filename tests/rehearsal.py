@@ -17,6 +17,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import projects
 import samples
 from PIL import Image
 from torchvision.datasets import MNIST, CelebA
@@ -26,8 +27,7 @@ from unpaired.core.console import reporting
 from unpaired.core.files import digest
 from unpaired.experiments.faces import files as celeba
 from unpaired.experiments.words import published
-from unpaired.pipeline import params, runner
-from unpaired.pipeline.project import Project
+from unpaired.pipeline import params
 
 MARK = "REHEARSAL: a few steps on made-up data, so these figures mean nothing"
 FEW = {"steps": 2, "epochs": 1, "restarts": 1, "couplings": 1, "convex_steps": 2}
@@ -49,14 +49,8 @@ def rehearse(source):
         paper = params.at("paper")
     values = shrunk(paper)
     params.write(values, Path())
-    Path(".git").mkdir()  # Neither engine runs, so no repository is needed.
     with stand_ins(values["datasets"].values()):
-        project = Project()
-        project.refresh()
-        runner.plan()
-        for name in project.jobs:
-            runner.run_stage(name)
-    return project.jobs
+        return projects.run_here()
 
 
 def rehearsed(paper):

@@ -6,27 +6,30 @@ from pathlib import Path
 import browser
 import numpy as np
 import pandas as pd
+import projects
 import pytest
 import samples
 import scenes
 
-from unpaired.pipeline import runner
-from unpaired.pipeline.project import Project
+from unpaired.experiments.tables import averaged
 
 TINY_IMAGES = "autoencoder: {width: 4, latent: 8, steps: 150}"
+
+
+def every_score(job):
+    """A table with all its scores, and with the rows of no map last."""
+    long = pd.read_csv(job.outputs["seeds"], keep_default_na=False, na_values={"value": [""]})
+    table = averaged(long)
+    unmapped = table["method"] == "no map"
+    return pd.concat([table[~unmapped], table[unmapped]], ignore_index=True)
 
 
 @pytest.fixture
 def pipeline():
     def run(entries, scale="quick"):
-        Path(".git").mkdir(exist_ok=True)
         Path("params.yaml").write_text(f"scale: {scale}\ngroups: []\n{entries}")
-        project = Project()
-        project.refresh()
-        runner.plan()
-        for name in project.jobs:
-            runner.run_stage(name)
-        return {p.stem: pd.read_csv(p) for p in Path("results", scale, "tables").iterdir()}
+        jobs = projects.run_here().values()
+        return {job.subject: every_score(job) for job in jobs if job.rule == "tables"}
 
     return run
 
@@ -47,7 +50,10 @@ experiments:
   d: {dataset: digit_swap, method: matching, settings: *small}
   e: {dataset: digit_swap, method: identity}
 """)["digit_swap"]
-    assert list(table)[:6] == ["method", "cost", "coherence", "task1", "task2", "round_trip_error"]
+    shown = pd.read_csv("results/quick/tables/digit_swap.csv").filter(regex="(?<!_std)$")
+    assert " ".join(shown) == (
+        "method cost coherence task1 task2 round_trip_error seconds seeds experiment data scale"
+    )
     assert table["cost"].tolist() == ["probe", "shift_invariant", "none", "euclidean", "none"]
     assert table["seeds"].tolist() == [1, 1, 2, 1, 1]
     scores = table.set_index("experiment")
@@ -85,12 +91,12 @@ experiments:
     assert success["reconstruction"] < 20 < 80 < success["reconstructed_target"]
     assert success["mean_shift"] > 80
     assert (forward["success_low"] <= forward["success"]).all()
-    assert tables["gain"]["gain"].tolist() == [0.1, 1]
-    runs = tables["gain"]["success_by_seed"].str.split(expand=True).astype(float)
-    assert runs.shape == (2, 2) and np.allclose(
-        runs.mean(axis=1), tables["gain"]["success"], atol=0.1
-    )
-    assert tables["biased"]["cost"].tolist() == ["histogram"] and "smiling" in tables["biased"]
+    assert tables["gain"]["method"].tolist() == ["flow", "flow", "no map"]
+    runs = pd.read_csv("results/quick/tables/gain.seeds.csv").query("score == 'success'")[1:]
+    assert runs[["gain", "seed"]].to_numpy().tolist() == [[0.1, 0], [0.1, 1], [1, 0], [1, 1]]
+    assert np.allclose(runs.groupby("gain")["value"].mean(), tables["gain"]["success"][:2])
+    assert tables["biased"]["cost"][0] == "histogram"
+    assert "smiling" in pd.read_csv("results/quick/tables/biased.csv")
 
 
 def test_known_maps(pipeline):
@@ -108,7 +114,8 @@ experiments:
     plane = tables["plane"]
     assert plane["l2_uvp"][0] < 0.5
     assert plane["transport_cost_before"][1] < 0.01 < 1 < plane["transport_cost_before"][2]
-    assert tables["convex"]["dimensions"].tolist() == [2, 3]
+    assert tables["convex"]["dimensions"].tolist() == [2, 3, 2, 3]
+    assert plane["method"][3] == "no map" and plane["transport_cost"][3] == 0
     assert Path("results/quick/figures/line/layers.png").exists()
 
 
@@ -171,7 +178,7 @@ experiments:
   b: {{dataset: cells, method: linear, label: "x<script>document.title='ran'</script>"}}
 """)
     for table in tables.values():
-        assert table["discrepancy"][0] < 0.2 * table["identity_discrepancy"][0]
+        assert table["discrepancy"][0] < 0.2 * table["discrepancy"][1]
     assert tables["cells"]["sample_size"][0] == 40
 
     page = Path("results/quick/report.html").read_text()
@@ -202,7 +209,7 @@ experiments:
   a: {dataset: both, method: procrustes, settings: {rows: 300}}
   b: {dataset: both, method: supervised}
 """)["both"]
-    assert (table["p_at_1"] > 95).all() and (table["reliable"] == 100).all()
+    assert (table["p_at_1"][:2] > 95).all() and (table["reliable"][:2] == 100).all()
     options = "--method procrustes --pairs known.txt --set rows=300"
     unpaired("fit", "a.csv", "b.csv", "-o", "m", *options.split())
     assert (
@@ -224,6 +231,6 @@ experiments:
   a: {dataset: dark, method: pixels, settings: {steps: 0}}
   b: {dataset: own, method: pixels, settings: {steps: 2, width: 4, critic: none}}
 """)
-    assert all(table["psnr"][0] > 25 > table["identity_psnr"][0] for table in tables.values())
+    assert all(table["psnr"][0] > 25 > table["psnr"][1] for table in tables.values())
     assert "24 sources" in tables["dark"]["data"][0] and not Path("results/quick/networks").exists()
     assert Path("results/quick/figures/own/interpolation-b.png").exists()

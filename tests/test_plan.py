@@ -9,6 +9,8 @@ from ruamel.yaml import YAML
 
 from unpaired import InputError
 from unpaired.pipeline import sources
+from unpaired.pipeline.checking import check
+from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import Project
 
 ROOT = Path(__file__).parents[1]
@@ -27,17 +29,18 @@ def edit(old, new, path="params.yaml"):
 
 
 def orders():
-    project = Project()
-    return {name: project.orders(job) for name, job in project.jobs.items()}
+    return Project().digests()
 
 
 def changed(before):
-    return {name for name, text in orders().items() if text != before.get(name)}
+    return {name for name, digest in orders().items() if digest != before.get(name)}
 
 
 def test_the_committed_graph_is_that_of_the_committed_parameters():
     shutil.copy(ROOT / "dvc.yaml", ".")
-    assert not Project().refresh()
+    shutil.copytree(ROOT / "stages", "stages")
+    Path("src/unpaired").mkdir(parents=True)
+    assert Graph(Project()).is_current()
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,7 @@ def test_the_committed_graph_is_that_of_the_committed_parameters():
 def test_a_mistake_gets_its_path_and_what_is_allowed(old, new, message):
     edit(old, new)
     with pytest.raises(InputError, match=re.compile(f"params.yaml: .*{message}", re.DOTALL)):
-        Project()
+        check(Project())
 
 
 def test_a_parameter_reaches_only_its_stage_and_the_report():
@@ -93,13 +96,13 @@ def test_a_parameter_reaches_only_its_stage_and_the_report():
         ("experiments/words/wikipedia.py", "quick-dataset-word_translation"),
         ("pipeline/page.html", "quick-report-all"),
         ("checks/clouds.py", r"quick-train-words_\w+|quick-evaluate-\w+"),
+        ("experiments/words/figures.py", r"quick-figures-word_\w+"),
         ("cli.py", "nothing"),
     ],
 )
 def test_a_module_reaches_only_the_stages_that_run_it(module, reached, monkeypatch):
-    copy = Path(
-        shutil.copytree(sources.PACKAGE, "package", ignore=shutil.ignore_patterns("__pycache__"))
-    )
+    copy = Path("package").absolute()
+    shutil.copytree(sources.PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(sources, "PACKAGE", copy)
     before = orders()
     with (copy / module).open("a") as file:
@@ -114,7 +117,7 @@ def test_a_users_cost_reaches_only_its_experiments_even_through_an_import():
     before = orders()
     edit("x @", "-x @", "plan_helper.py")
     assert changed(before) == {"quick-train-digits_matching_shift"}
-    Project().refresh()
+    Graph(Project()).write()
     assert "plan_helper.py" in YAML().load(Path("dvc.yaml"))["stages"]["plan"]["deps"]
 
 
@@ -138,6 +141,6 @@ def test_the_device_goes_to_the_stages_that_gain_from_one():
         "dataset-digit_swap",
         "train-words_supervised",
         "evaluate-gain_flow",
-        "tables-all",
+        "tables-digit_swap",
     ):
         assert devices[name] == "cpu"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import samples
 import torch
-from projects import edit
+from projects import edit, run_here
 
 from unpaired import InputError, RunError
 from unpaired.experiments import networks
@@ -18,7 +18,6 @@ from unpaired.experiments.job import Job, write_part
 from unpaired.experiments.known import scores
 from unpaired.maps import flow
 from unpaired.pipeline import runner
-from unpaired.pipeline.project import Project
 from unpaired.training import loop
 from unpaired.training.images import mixed_precision
 
@@ -34,12 +33,8 @@ experiments:
 
 
 def planned(params=PARAMS, *stages):
-    Path(".git").mkdir()
     Path("params.yaml").write_text(params)
-    Project().refresh()
-    runner.plan()
-    for name in ("dataset-plane", *stages):
-        runner.run_stage(f"quick-{name}")
+    run_here(*(f"quick-{name}" for name in ("dataset-plane", *stages)))
 
 
 def interrupt(monkeypatch, owner, name, at):
@@ -77,13 +72,13 @@ def test_bfloat16_follows_the_gpu_that_is_used(monkeypatch):
 
 def test_evaluation_goes_on_after_the_runs_that_it_has_scored(monkeypatch):
     planned(PARAMS, "train-a")
-    calls = interrupt(monkeypatch, scores, "score", at=2)
+    calls = interrupt(monkeypatch, scores, "score", at=3)  # The second scores no map.
     with pytest.raises(KeyboardInterrupt):
         runner.run_stage("quick-evaluate-a")
     runner.run_stage("quick-evaluate-a")
-    assert [trial.model.seed for (trial,) in calls] == [0, 1, 1]
+    assert [trial.model.seed for (trial,) in calls] == [0, 0, 1, 1]
     folder = Path("results/quick/scores/a")
-    assert [run["seed"] for run in json.loads((folder / "runs.json").read_text())] == [0, 1]
+    assert [run["seed"] for run in json.loads((folder / "runs.json").read_text())] == [0, 0, 1]
     assert (folder / "all-seed=0.npz").exists()
 
 
@@ -96,13 +91,15 @@ def test_a_timed_run_starts_again_where_another_resumes(timed, steps, monkeypatc
         runner.run_stage("quick-train-a")
     runner.run_stage("quick-train-a")
     assert [i for i, _ in calls] == steps
+    (seconds,) = json.loads(Path("results/quick/times/a.json").read_text()).values()
+    assert (seconds is not None) == timed
 
 
 def test_edited_code_is_noticed_though_the_parameters_are_the_same():
     Path("stage_cost.py").write_text("def cost(x, y): return -x @ y.T\n")
     planned(PARAMS.replace("seeds: 2", "cost: 'stage_cost:cost'"))
     edit("stage_cost.py", "-x", "x")
-    with pytest.raises(RunError, match="edited after this run was planned"):
+    with pytest.raises(RunError, match="edited after the stage `plan` last ran"):
         runner.run_stage("quick-train-a")
 
 
@@ -111,7 +108,7 @@ def test_light_stages_import_no_torch_and_others_no_torchvision():
     code = """if True:
         import sys
         from unpaired.pipeline.runner import run_stage
-        for name in ("tables-all", "figures-plane", "report-all"):
+        for name in ("tables-plane", "figures-plane", "report-all"):
             run_stage(f"quick-{name}")
         assert "torch" not in sys.modules
         import unpaired.experiments.digits.scores, unpaired.experiments.faces.scores

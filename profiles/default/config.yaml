@@ -1,7 +1,6 @@
-# dvc.lock is the only record of what is fresh, so Snakemake's own records are switched off.
-rerun-triggers: mtime
-ignore-incomplete: true
-drop-metadata: true
+# DVC knows when a stage's inputs have changed, so Snakemake does not keep a list of them.
+rerun-triggers: [mtime, code, params]
+rerun-incomplete: true
+nolock: true  # The pipeline holds a lock of the file system's, which no crash leaves behind.
 show-failed-logs: true
 scheduler: greedy
-quiet: reason

@@ -85,6 +85,9 @@ STRICT = click.option("--strict", is_flag=True, help="Exit with 3 unless the ver
 REPORT = click.option(
     "--report", type=OUTPUT, metavar="FILE.html", help="Write a page with the checks and pictures."
 )
+OWN_METHOD = click.option(
+    "--method", metavar="M", help="The module:Class of MODEL's method, if that is your own."
+)
 DEVICE = click.option(
     "--device", default="auto", metavar="D", help="auto (the default), cpu, cuda or cuda:N."
 )
@@ -98,7 +101,7 @@ DEVICE = click.option(
 @click.option(
     "--method",
     metavar="M",
-    help="potential, matching, flow, cyclegan, procrustes, barycentric or pixels. "
+    help="potential, matching, flow, cyclegan, procrustes, barycentric, pixels or module:Class. "
     "Default: chosen from the data.",
 )
 @click.option(
@@ -172,6 +175,7 @@ def fit(
 @click.option("--clip", is_flag=True, help="Keep each column within the target's range.")
 @USE
 @READING
+@OWN_METHOD
 @DEVICE
 def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
     """Map INPUT with MODEL."""
@@ -191,6 +195,7 @@ def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
 @click.option("--relevance", type=FILE, help="Their relevance judgements (TREC or BEIR format).")
 @USE
 @READING
+@OWN_METHOD
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @STRICT
 @REPORT

@@ -1,7 +1,7 @@
 """The autoencoder: its settings, its loss and its training."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -23,8 +23,6 @@ from unpaired.training.images import (
 )
 from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent
-
-Size = Literal[16, 32, 64, 128, 256]
 
 
 class AutoencoderSettings(Settings):

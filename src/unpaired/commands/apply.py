@@ -29,9 +29,10 @@ def apply(
     use: options.Use,
     settings: dict[str, Any],
     device: str,
+    method: str | None,
 ) -> None:
     check_output(output, path, model_path, folder=output.is_dir())
-    model = load(model_path, device=device)
+    model = load(model_path, device=device, method=method)
     if isinstance(model, Hub):
         if detail:
             raise InputError("--detail is for images.")

@@ -46,12 +46,13 @@ def evaluate(
     use: Use,
     settings: dict[str, Any],
     device: str,
+    method: str | None,
     as_json: bool,
     strict: bool,
     report: Path | None,
 ) -> None:
     check_report(report, path, *inputs, known.path, scoring.queries, scoring.relevance)
-    model = load(path, device=device)
+    model = load(path, device=device, method=method)
     if isinstance(model, Hub):
         scoring.refuse_for_many(known)
         named = domains.named(inputs)

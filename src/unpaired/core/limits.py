@@ -1,5 +1,9 @@
 """Limits on inputs, set above what users bring so that a wrong file is refused quickly."""
 
+from typing import Literal
+
+Size = Literal[16, 32, 64, 128, 256]  # Of the pictures that an autoencoder takes.
+
 FEWEST_ROWS = 8
 MOST_DIMENSIONS = 100_000
 MOST_ALIGNED_DIMENSIONS = 16_384

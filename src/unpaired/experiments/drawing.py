@@ -13,9 +13,9 @@ def draw_images(examples: list[Example], gallery: Gallery, caption: str) -> None
         if "detailed" in example.arrays and "gain" not in example.names:
             rows[f"{example.title} + detail"] = example.arrays["detailed"]
     gallery.add("comparison", sheets.labelled(rows), caption)
-    for example in {e.experiment: e for e in reversed(examples)}.values():
+    for example in (e for e in examples if "target_path" in e.arrays):
         paths = [example.arrays[f"{side}_path"] for side in ("source", "target")]
-        if len(paths[0]) == 1 or (paths[0][0] == paths[0][-1]).all():
+        if (paths[0][0] == paths[0][-1]).all():
             continue
         strips = {
             f"{way} {i + 1}": path[:, i]
@@ -31,12 +31,14 @@ def draw_images(examples: list[Example], gallery: Gallery, caption: str) -> None
 
 
 def draw_points(examples: list[Example], gallery: Gallery, caption: str) -> None:
-    """Where each map sends its samples, and a slider for the last that has a path."""
-    panels = {
-        e.title: (e.arrays["source"], e.arrays["source_path"][-1], e.arrays["target"])
-        for e in examples
-    }
-    gallery.add("maps", plots.displacements(panels), caption)
+    """Where each map sends its samples, on one plane a dataset; and a slider for the last path."""
+    for dataset in dict.fromkeys(e.names.get("dataset") for e in examples):
+        panels = {
+            e.title: (e.arrays["source"], e.arrays["source_path"][-1], e.arrays["target"])
+            for e in examples
+            if e.names.get("dataset") == dataset
+        }
+        gallery.add(f"maps-{dataset}" if dataset else "maps", plots.displacements(panels), caption)
     for example in [e for e in examples if len(e.arrays["source_path"]) > 1][-1:]:
         frames = plots.moving_points(example.arrays["source_path"], example.arrays["target_path"])
         gallery.add_slider("slider", frames, f"{example.title}: drag to move along the flow.")

@@ -1,4 +1,4 @@
-"""One stage's orders. Stages read nothing else, so these decide when a stage is run again."""
+"""One stage's work. Stages read nothing else, so this decides when a stage is run again."""
 
 import importlib
 import json
@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-
-import numpy as np
 
 from unpaired.core.files import whole
 
@@ -25,6 +23,7 @@ class Job:
     outputs: dict[str, Path]
     modules: list[str] = field(default_factory=list)  # Code that the stage finds by name.
     device: str = "cpu"
+    keys: dict[str, Any] = field(default_factory=dict)  # What `options` was made from.
     scratch: Path = Path()
 
     @property
@@ -39,6 +38,12 @@ class Job:
         """The output `role`, made as a folder."""
         self.outputs[role].mkdir(parents=True, exist_ok=True)
         return self.outputs[role]
+
+
+def files_under(top: Path) -> list[Path]:
+    """A file or a folder's files, without the mark that Snakemake leaves in a folder."""
+    found = (top, *sorted(top.rglob("*")))
+    return [path for path in found if path.is_file() and path.name != ".snakemake_timestamp"]
 
 
 def read_json(path: Path) -> Any:
@@ -60,6 +65,8 @@ def remembered(path: Path, work: Callable[[], Any]) -> Any:
 
 def write_part(folder: Path, data: str, arrays: dict[str, Any], **facts: Any) -> None:
     """Store one part of a dataset: an array a file, and `about.json`, which names the `data`."""
+    import numpy as np  # Planning imports this module, and needs no arrays.
+
     folder.mkdir(exist_ok=True)
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)

@@ -1,5 +1,6 @@
 """One run of an experiment, on the codes or rows that its dataset stored."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,15 @@ def fit(job: Job, run: dict[str, Any]) -> Model:
     model, problem = prepare(job, run)
     learn(model, problem, job.scratch)
     return model
+
+
+def taken_by(method: str, rivals: Sequence[str], settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a sweep over methods, less those that are only for its other methods."""
+    fields = {
+        name: maps.method(name).settings_class.model_fields for name in rivals if name != "auto"
+    }
+    others = {key for own in fields.values() for key in own} - set(fields.get(method, ()))
+    return {key: value for key, value in settings.items() if key not in others}
 
 
 def prepare(job: Job, run: dict[str, Any], **defaults: Any) -> tuple[Model, Problem]:

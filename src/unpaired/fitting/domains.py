@@ -1,6 +1,6 @@
 """Reading many domains: from an input each, or from one input and a column that names them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -37,7 +37,11 @@ class Member:
         """Without the few rows that lie far from all others, which would drag the centre along."""
         side = Side(self.rows, self.rows.layout, self.sample)
         sample = screened([side], [Domain()])[0][0].sample
-        kept = np.isin(self.sample.taken, sample.taken)
+        return self.keeping(np.isin(self.sample.taken, sample.taken))
+
+    def keeping(self, kept: np.ndarray) -> Self:
+        """With only the rows where `kept` is true."""
+        sample = self.sample.part(np.flatnonzero(kept))
         labels = self.labels and Column(self.labels.codes[kept], self.labels.values)
         return type(self)(Sampled(self.rows, self.rows.layout, sample, self.rows.name), labels)
 
@@ -45,6 +49,15 @@ class Member:
         """Other rows in this one's coordinates."""
         sample = Sample(rows, np.arange(len(rows)), len(rows), f"{name}, at [{{}}, {{}}]".format)
         return type(self)(Sampled(self.rows, self.rows.layout, sample, name), labels)
+
+
+Keep = Callable[[Sample], np.ndarray] | None  # Says which rows of a domain to take.
+
+
+def kept(members: dict[str, Member], keep: Keep) -> dict[str, Member]:
+    if keep is None:
+        return members
+    return {name: m.keeping(rows) for name, m in members.items() if (rows := keep(m.sample)).any()}
 
 
 def named(given: Any) -> dict[str, Any]:

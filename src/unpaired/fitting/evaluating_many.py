@@ -21,10 +21,16 @@ from unpaired.model.hub import Hub, joined
 
 
 def evaluate_many(
-    hub: Hub, inputs: Mapping[str, Any], use: Use, reading: Mapping[str, Any], labels: Any
+    hub: Hub,
+    inputs: Mapping[str, Any],
+    use: Use,
+    reading: Mapping[str, Any],
+    labels: Any,
+    keep: domains.Keep = None,
 ) -> tuple[dict[str, Any], Verdict, dict[str, Member]]:
     """Each domain is scored against the centre's own rows, or else the other domains' outputs."""
     members = _read(hub, inputs, options.for_each_side(reading, use, len(inputs)), labels)
+    members = domains.kept(members, keep)
     if len(members) < 2:
         raise InputError("give the rows of two domains or more, to be compared.")
     arrived, summaries, verdicts = centre_rows(hub, members), {}, {}

@@ -57,7 +57,7 @@ class Gathering:
         if probed is not None and self.settings.setdefault("cost", "probe") != "probe":
             raise InputError("--set: probe names the attribute for --cost probe alone.")
         self.data = DataSettings.parse(data, "--set")
-        aside = columns.names_in(request.labels, request.known.on, probed)
+        aside = columns.names_in(request.labels, request.known.on, probed, request.aside)
         opened = options.open_inputs(given, readings, aside)
         self.inputs = opened[:2]
         options.refuse_idle(readings[0] | data, opened)
@@ -127,7 +127,7 @@ class Gathering:
             raise InputError(f"--queries: {chosen.method} takes none. Use --method procrustes.")
         mapping = options.make_map(chosen.method, self.settings, paired=bool(self.request.known))
         if not self.cost and ":" in (name := self.settings.get("cost", "")):
-            self.cost = plugins.find_cost(name, "--cost")
+            self.cost = plugins.find(name, "--cost")
         self.request.say(f"Method: {chosen.method}, {chosen.reason}.")
         return mapping
 

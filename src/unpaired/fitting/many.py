@@ -40,12 +40,13 @@ log = logging.getLogger(__name__)
 class Many:
     """Which domains there are: one for each of the `inputs`, or for each value of its column `by`.
 
-    They meet in the domain `to`, or else in a shared space.
+    They meet in the domain `to`, or else in a shared space. `keep` spares rows for a test.
     """
 
     inputs: Mapping[str, Any]
     by: str | None = None
     to: str | None = None
+    keep: domains.Keep = None
 
 
 def fit_many(many: Many, request: Request) -> tuple[Hub, dict[str, Member]]:
@@ -93,7 +94,8 @@ def _read(many: Many, request: Request) -> tuple[dict[str, Member], Choice]:
     """The domains and the method. It takes the settings of files out of the request."""
     settings, seed = request.settings, request.seed or 0
     readings = options.for_each_side(options.take(settings, Reading), request.use, len(many.inputs))
-    inputs = options.open_inputs(many.inputs, readings, columns.names_in(request.labels, many.by))
+    aside = columns.names_in(request.labels, many.by, request.aside)
+    inputs = options.open_inputs(many.inputs, readings, aside)
     domains.refuse_pictures(inputs)
     data = options.take(settings, DataSettings)
     options.refuse_idle(readings[0] | data, inputs)
@@ -112,7 +114,7 @@ def _read(many: Many, request: Request) -> tuple[dict[str, Member], Choice]:
         )
 
     layouts = [one.survey() for one in inputs] if aligned else _agreed(inputs)
-    members = read(aligned=aligned)
+    members = domains.kept(read(aligned=aligned), many.keep)
     if len(members) < 2:
         raise InputError(f"there is one domain only, {next(iter(members))!r}. Give two or more.")
     request.say(f"Domains: {', '.join(members)}")
@@ -120,7 +122,7 @@ def _read(many: Many, request: Request) -> tuple[dict[str, Member], Choice]:
     if chosen is None:
         chosen = choice.by_evidence(_compared(members, one_input=many.by is not None), settings)
         if chosen.method == "procrustes":
-            members = read(aligned=True)
+            members = domains.kept(read(aligned=True), many.keep)
         elif request.labels is not None:
             chosen = choice.with_labels(
                 chosen, min(map(len, members.values())), layouts[0].dimensions

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from unpaired import maps
-from unpaired.autoencoder.model import Size
 from unpaired.core.errors import InputError
-from unpaired.core.limits import FEWEST_ROWS
+from unpaired.core.limits import FEWEST_ROWS, Size
 from unpaired.core.settings import Settings, unknown
 from unpaired.formats import Format, Reading, open_input
 from unpaired.transport import costs

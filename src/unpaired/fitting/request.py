@@ -27,6 +27,7 @@ class Request:
         autoencoder: one that is already trained on these pictures.
         test_rows: for each input, the row numbers that a caller will score the model on.
         coordinates: whether the inputs share their coordinates, if that is known already.
+        aside: columns that are not fitted, since a caller will score the model by them.
     """
 
     source: Any
@@ -45,6 +46,7 @@ class Request:
     balanced: bool | None = None
     queries: Any = None
     coordinates: Coordinates | None = None
+    aside: tuple[str, ...] = ()
 
 
 def balance(balanced: bool, unbalanced: bool) -> bool | None:

@@ -10,6 +10,7 @@ from unpaired.maps._aligner import Aligner
 from unpaired.maps._base import Map
 from unpaired.maps._euler_map import EulerMap
 from unpaired.maps._groups import thinned
+from unpaired.maps._own import own_method
 from unpaired.maps._shared_space import CostMap, SharedSpaceMap
 
 __all__ = [
@@ -30,6 +31,8 @@ def method_names() -> list[str]:
 
 def method(name: str, path: str = "method") -> type[Map[Any]]:
     """The class of the method `name`, which the user wrote at `path`."""
+    if ":" in name:
+        return own_method(name, path)
     if name not in method_names():
         raise InputError(f"{path}: {unknown('method', name, method_names())}")
     members = vars(importlib.import_module(f"{__name__}.{name}")).values()

@@ -62,7 +62,7 @@ def learn(model: Model, problem: Problem, checkpoints: Path | None = None) -> No
     """Fit the model's map, and note where the rows lay."""
     name = getattr(model.map.requested, "cost", "")
     if problem.cost is None and ":" in name:
-        problem = replace(problem, cost=_on(model.home, plugins.find_cost(name)))
+        problem = replace(problem, cost=_on(model.home, plugins.find(name, "cost")))
     folder = checkpoints and checkpoints / _key(model, problem)
     with owned(folder) if folder else nullcontext(), training(model.map.requested):
         run = Run(model.seed, model.device, folder)

@@ -31,10 +31,12 @@ def load(
     encoder: Functions = None,
     decoder: Functions = None,
     device: str | torch.device = "auto",
+    method: str | None = None,
 ) -> Any:
-    """Read a model that `save` or `unpaired fit` wrote. No code is imported or unpickled.
+    """Read a model that `save` or `unpaired fit` wrote. It runs no code that the file names.
 
-    A model that was fitted with your own `encoder` and `decoder` needs them again here.
+    A model that was fitted with your own `encoder` and `decoder` needs them again here, and one of
+    your own `method` needs its name, `module:Class`.
     """
     chosen, coders = choose_device(device), user_coders(encoder, decoder)
     try:
@@ -46,6 +48,14 @@ def load(
                 f"{path}: fitted with its owner's encoder and decoder. "
                 "Read it in Python, with unpaired.load(path, encoder=..., decoder=...)."
             )
+        for own in (one["method"] for one in stored.get("spokes", [stored])):
+            if ":" in own and own != method:
+                raise InputError(
+                    f"{path}: fitted with its owner's method {own!r}. If you trust that code, name "
+                    "it: --method for apply and evaluate, or method= for unpaired.load."
+                )
+            if ":" in own:
+                maps.method(own)
         try:
             if "spokes" in stored:
                 return _restore_hub(tensors, stored, chosen)

@@ -1,9 +1,16 @@
 """The pipeline's front: the only part that knows of params.yaml, DVC and Snakemake.
 
-`main` and `Bridge` are what the files in a project's folder call, so their names do not change.
+The files in a project's folder call `main`, `Pipeline` and `Bridge`, so these names do not change.
 """
 
-from unpaired.pipeline.bridge import Bridge
-from unpaired.pipeline.runner import main
+import importlib
+from typing import Any
 
-__all__ = ["Bridge", "main"]
+_HOMES = {"main": "runner", "Pipeline": "bridge", "Bridge": "stamps"}
+
+
+def __getattr__(name: str) -> Any:
+    """A stage must not wait for the engines to be imported."""
+    if name not in _HOMES:
+        raise AttributeError(name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,86 +1,141 @@
-"""What the Snakefile needs from DVC: the graph, and which stages are stale.
+"""DVC's stages as Snakemake's rules. DVC alone says what is stale, and runs each stage."""
 
-Snakemake never touches a result. A rule's output is a stamp, which exists just while DVC calls the
-stage fresh, and its command asks DVC to run the stage.
-"""
-
-import json
 import os
-import subprocess
+import shlex
 import sys
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import filelock
+from snakemake.io import ancient, directory, report
+from snakemake.ioflags import update
 
 from unpaired.core.console import reporting
 from unpaired.core.errors import InputError, RunError
-from unpaired.pipeline import orders
+from unpaired.pipeline.freshness import survey
+from unpaired.pipeline.graph import Graph
+from unpaired.pipeline.project import DIGESTS, Project
 from unpaired.pipeline.runner import CHECKPOINTS
+from unpaired.pipeline.schema import Top
 
-STAMPS = Path(".snakemake/fresh")
+FORCED = CHECKPOINTS / "forced"  # Names the stages that DVC must not restore from its cache.
+SHOWN = ("tables", "figures", "report")
 
 
-class Bridge:
+@dataclass(frozen=True)
+class Rule:
+    """`kind` is the script in stages/, or `own` for a stage that the user added."""
+
+    name: str
+    kind: str
+    inputs: Any
+    outputs: list[Any]
+    log: str
+    gpus: int
+    command: str
+
+
+class Pipeline:
+    """The stages of dvc.yaml, for the Snakefile."""
+
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
-        self._workflow, self._scale = workflow, ""
-        self._needs: dict[str, list[str]] = {}
+        self._workflow, self._judging = workflow, workflow.is_main_process
         # Jobs find `dvc` and `python` beside this interpreter, activated or not.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        if workflow.is_main_process:  # A cluster's jobs read the Snakefile too, and need no graph.
-            with reporting():
-                if config:
-                    raise InputError(
-                        "--config is invisible to DVC. Edit params.yaml, "
-                        "or use `dvc exp run -S KEY=VALUE`."
-                    )
-                self._claim_folder()
-                self._read_graph()
-
-    @property
-    def targets(self) -> list[str]:
-        return list(self._needs)
-
-    def stamp(self, rule: str) -> str:
-        return f"{STAMPS}/{{scale}}-{rule}-{{subject}}"
-
-    def log(self, rule: str) -> str:
-        return f"logs/{{scale}}/{rule}/{{subject}}.log"
-
-    def needs(self, rule: str) -> Callable[[Any], list[str]]:
-        return lambda wildcards: self._needs.get(self.stamp(rule).format(**wildcards), [])
-
-    def threads(self, most: int) -> Callable[[Any], int]:
-        """Small networks gain little from threads, so at `quick` the cores go to other jobs."""
-        return lambda wildcards: 1 if wildcards.scale == "quick" else most
-
-    def gpus(self, rule: str) -> Callable[[Any], int]:
-        """One for a stage whose orders name a device other than the CPU."""
-
-        def count(wildcards: Any) -> int:
-            path = orders.path_of(f"{wildcards.scale}-{rule}-{wildcards.subject}")
-            return int(orders.job_in(path.read_text()).device != "cpu")
-
-        return count
-
-    def repro(self, rule: str) -> str:
-        stage = f"{{wildcards.scale}}-{rule}-{{wildcards.subject}}"
-        return f"dvc --wait-for-lock repro --single-item {stage} >{{log}} 2>&1 && touch {{output}}"
-
-    def refuse_forcing(self) -> None:
-        settings = self._workflow.dag_settings
-        if settings.forceall or settings.forcerun or settings.forcetargets:
-            with reporting():
+        with reporting():
+            for key in config.keys() & Top.model_fields.keys():
                 raise InputError(
-                    "DVC would only restore these stages from its cache. "
-                    "Use `dvc repro --force --single-item STAGE`."
+                    f"--config {key} is invisible to DVC. Edit params.yaml, "
+                    "or use `dvc exp run -S KEY=VALUE`."
                 )
+            self.project = Project()
+            self.graph = Graph(self.project)
+            self.nodes = survey(self.graph, judge=self._judging)
+            if self.nodes["plan"].change:
+                from unpaired.pipeline.checking import check
+
+                check(self.project)
+        self.scale = self.project.params.scale
+        self.rules = [self._rule(name) for name in self.nodes]
+        self.kinds = sorted({rule.kind for rule in self.rules} - set(self.nodes))
+
+    def outputs(self, kind: str | None = None) -> list[str]:
+        """The files of one kind of stage, or of all."""
+        rules = (r for r in self.rules if kind in (None, r.kind))
+        return [str(path) for rule in rules for path in rule.outputs or self._log_if_stale(rule)]
+
+    def start(self) -> None:
+        """Take the folder, and write what DVC needs. A dry run does not come here."""
+        with reporting():
+            self.claim_folder()
+            self.graph.write()
+            names = self._decided[0] | ({"plan"} if self.nodes["plan"].change else set())
+            FORCED.write_text("".join(f"{name}\n" for name in names))
 
     def farewell(self) -> str:
-        return f"The results are in results/{self._scale}; open report.html there."
+        return f"The results are in results/{self.scale}."
 
-    def _claim_folder(self) -> None:
+    def _log_if_stale(self, rule: Rule) -> list[str]:
+        return [rule.log] if self.nodes[rule.name].change else []
+
+    def _rule(self, name: str) -> Rule:
+        job, outputs = self.project.jobs.get(name), []
+        kind = job.rule if job else "plan" if name == "plan" else "own"
+        for path, out in self.nodes[name].outs.items():
+            known = out.isdir() if out.exists else out.hash_info.isdir if out.hash_info else None
+            folder = not path.suffix if known is None else known
+            flagged = directory(str(path)) if folder else str(path)
+            flagged = update(flagged) if out.persist else flagged
+            if job and kind in SHOWN:
+                patterns = ["{picture,[^/]+}.png"] if folder else []
+                flagged = report(flagged, category=job.subject, patterns=patterns)
+            outputs.append(flagged)
+        for run in job.options["runs"] if job and kind == "train" else ():
+            outputs.append(str(job.outputs["models"] / f"{run['name']}.safetensors"))  # type: ignore[union-attr]
+        word = shlex.quote(name)
+        return Rule(
+            name,
+            kind,
+            lambda wildcards: self._inputs(name),
+            outputs,
+            f"logs/{job.scale}/{kind}/{job.subject}.log" if job else f"logs/{name}.log",
+            int(job is not None and job.device != "cpu"),
+            f"dvc --wait-for-lock repro --single-item {word} "
+            f"$(grep -sqxF {word} {FORCED} && echo --force) >{{log:q}} 2>&1",
+        )
+
+    def _inputs(self, name: str) -> list[Any]:
+        """A stage that DVC calls fresh must not be run again for the sake of its files' times."""
+        paths = self.nodes[name].inputs
+        if not self._judging or name in self._decided[1]:
+            waiting = not self._judging or self.nodes["plan"].change
+            return [str(path) for path in paths if path != DIGESTS or waiting]
+        return [ancient(str(path)) for path in paths if path != DIGESTS]
+
+    @cached_property
+    def _decided(self) -> tuple[set[str], set[str]]:
+        """The stages that the user forces, and all that may run. Snakemake is told of the stale."""
+        dag, forced, unsettled = self._workflow.dag, set(), set()
+        asked = {rule.name for rule in dag.forcerules}
+        others = [rule for rule in self._workflow.rules if rule.name not in self.nodes]
+        for rule in self.rules:
+            node = self.nodes[rule.name]
+            if asked & {rule.name, rule.kind} or dag.forcefiles & set(map(str, rule.outputs)):
+                forced.add(rule.name)
+            if node.change and self._workflow.output_settings.dryrun:
+                print(f"{rule.name} is stale: {node.change}", file=sys.stderr)
+            if node.change or rule.name in forced:
+                dag.forcerules.add(self._workflow.get_rule(rule.name))
+            outside = [str(path) for path, maker in node.inputs.items() if maker is None]
+            made = any(other.is_producer(path) for other in others for path in outside)
+            after = (unsettled - {"plan"}) & set(node.inputs.values())
+            if node.change or rule.name in forced or made or after:
+                unsettled.add(rule.name)
+        return forced, unsettled
+
+    def claim_folder(self) -> None:
         """Make sure that no other run is alive on any node, then drop what dead ones left.
 
         DVC judges its list of busy files by local process ids, which mean nothing on other nodes.
@@ -98,33 +153,3 @@ class Bridge:
                 "another run is at work in this folder. Wait for it, or stop it."
             ) from None
         Path(".dvc/tmp/rwlock").unlink(missing_ok=True)
-        for stale in Path(".snakemake/locks").glob("*.lock"):
-            stale.unlink()
-
-    def _read_graph(self) -> None:
-        from unpaired.pipeline.project import Project
-
-        project = Project()
-        project.refresh()
-        _dvc("repro", "--single-item", "plan")
-        stale = set(json.loads(_dvc("status", "--json", *project.jobs)))
-        self._scale = project.params.scale
-        makers = {path: name for name, job in project.jobs.items() for path in job.outputs.values()}
-        STAMPS.mkdir(parents=True, exist_ok=True)
-        for name, job in project.jobs.items():
-            places = [place for path in job.inputs.values() for place in (path, *path.parents)]
-            needed = sorted({makers[place] for place in places if place in makers})
-            self._needs[str(STAMPS / name)] = [str(STAMPS / other) for other in needed]
-            (STAMPS / name).unlink(missing_ok=True)
-            if name in stale or stale.intersection(needed):
-                stale.add(name)
-            else:
-                (STAMPS / name).touch()
-                os.utime(STAMPS / name, (1, 1))
-
-
-def _dvc(*arguments: str) -> str:
-    done = subprocess.run(["dvc", *arguments], capture_output=True, text=True)
-    if done.returncode:
-        raise RunError(f"`dvc {arguments[0]}` failed:\n{done.stderr.strip()}")
-    return done.stdout

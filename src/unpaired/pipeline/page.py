@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from unpaired.experiments import tables
 from unpaired.experiments.papers import PUBLISHED
 from unpaired.report.gallery import INDEX
 
@@ -30,7 +31,8 @@ PACKAGES = (
 @dataclass(frozen=True)
 class Section:
     name: str
-    table: pd.DataFrame
+    table: Path
+    seeds: Path
     gallery: Path
 
 
@@ -57,24 +59,20 @@ def _content(section: Section) -> dict[str, Any]:
     for figure in figures:
         files = (section.gallery / name for name in figure["frames"])
         figure["frames"] = [base64.b64encode(file.read_bytes()).decode() for file in files]
+    table, long = (
+        pd.read_csv(path, keep_default_na=False, na_values={"value": [""]})
+        for path in (section.table, section.seeds)
+    )
+    full = tables.averaged(long).drop(columns=["data", "scale"])
     return {
         "name": section.name,
-        "data": section.table["data"].unique(),
-        "table": _readable(section.table.drop(columns=["data", "scale"])),
+        "data": table["data"].unique(),
+        "table": tables.readable(full[[name for name in full if _stem(name) in table]]),
+        "full": tables.readable(full),
         "published": PUBLISHED.get(section.name),
         "figures": figures,
     }
 
 
-def _readable(table: pd.DataFrame) -> pd.DataFrame:
-    """Each score as text, with its spread over seeds and its interval folded in."""
-
-    def cell(row: pd.Series, name: str) -> str:
-        if pd.isna(row[name]) or isinstance(row[name], str):
-            return row[name] if isinstance(row[name], str) else ""
-        spread, low, high = (row.get(f"{name}_{part}") for part in ("std", "low", "high"))
-        text = f"{row[name]:.4g}" + (f" ± {spread:.2g}" if pd.notna(spread) else "")
-        return text + (f" [{low:.1f}, {high:.1f}]" if pd.notna(low) else "")
-
-    names = [name for name in table if not name.endswith(("_std", "_low", "_high"))]
-    return pd.DataFrame([{name: cell(row, name) for name in names} for _, row in table.iterrows()])
+def _stem(column: str) -> str:
+    return column.removesuffix("_low").removesuffix("_high")

@@ -1,41 +1,68 @@
-"""Reading params.yaml, checking all of it, and resolving it for one scale."""
+"""Reading params.yaml, and resolving it for one scale. This needs no torch."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from unpaired import maps
-from unpaired.autoencoder.model import AutoencoderSettings
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
-from unpaired.experiments.judge import JudgeSettings
-from unpaired.formats import Reading
-from unpaired.pipeline.orders import PARAMS
-from unpaired.pipeline.schema import KINDS, SCALES, Celeba, Dataset, Experiment, Files, Scale, Top
-from unpaired.transport import costs
+from unpaired.pipeline.schema import (
+    KINDS,
+    PROBES,
+    SCALES,
+    Celeba,
+    Dataset,
+    Experiment,
+    Files,
+    Made,
+    Scale,
+    Top,
+)
+
+PARAMS = Path("params.yaml")
+SPLITTING = ("dataset", "method", "parts", "seeds", "settings", "timed", "unsupervised")
+FOLDERS = {"source": "trainA", "target": "trainB", "source_test": "testA", "target_test": "testB"}
 
 
 @dataclass(frozen=True)
 class Params:
-    """Every entry that exists at `scale`, whatever its group."""
+    """Every entry that exists at `scale`, whatever its group.
+
+    A sweep over a key in `SPLITTING` makes an experiment of each value. `origins` has each
+    experiment's entry in the file, and its values of those keys.
+    """
 
     scale: Scale
-    seed: int
-    device: str
-    groups: list[str]
+    top: Top
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
+    origins: dict[str, tuple[str, dict[str, Any]]]
 
     def chosen(self) -> dict[str, Experiment]:
         """The experiments of the groups that are switched on, and of datasets with no group."""
-        groups = [*self.groups, None]
+        groups = [*self.top.groups, None]
         return {
             n: e for n, e in self.experiments.items() if self.datasets[e.dataset].group in groups
         }
+
+    def written(self, section: str, name: str, fields: Iterable[str]) -> dict[str, Any]:
+        """What the file says of these fields of an entry at this scale, under DVC's dotted keys."""
+        name = self.origins[name][0] if section == "experiments" else name
+        entry, path = getattr(self.top, section)[name], f"{section}.{name}"
+        places = {path: entry, f"{path}.{self.scale}": entry.get(self.scale, {})}
+        return {f"{p}.{key}": own[key] for key in fields for p, own in places.items() if key in own}
+
+    def rivals(self, experiment: str) -> list[str]:
+        """The methods that share this experiment's entry, if it sweeps over methods."""
+        entry = self.origins[experiment][0]
+        points = (point for origin, point in self.origins.values() if origin == entry)
+        return sorted({point["method"] for point in points if "method" in point})
 
     def standing_alone(self, experiments: Iterable[str]) -> dict[str, Any]:
         """The content of a params.yaml that runs just these experiments, at this scale."""
@@ -48,7 +75,7 @@ class Params:
             }
             for section, named in (("datasets", datasets), ("experiments", chosen))
         }
-        top = {"scale": self.scale, "seed": self.seed, "device": self.device}
+        top = {"scale": self.scale, "seed": self.top.seed, "device": self.top.device}
         return {**top, "groups": [], **entries}
 
 
@@ -58,9 +85,9 @@ def at(scale: Scale) -> Params:
 
 
 def read() -> tuple[Params, list[Params]]:
-    """The parameters at the chosen scale, and at all scales."""
+    """The parameters at the chosen scale, and at all scales. `checking` does the methods' part."""
     try:
-        values = YAML(typ="safe").load(PARAMS)
+        values = YAML(typ="safe", pure=True).load(PARAMS)
         if not isinstance(values, dict):
             raise InputError("it must hold the keys scale, groups, datasets and experiments.")
         top = Top.parse(values)
@@ -80,37 +107,63 @@ def write(values: Mapping[str, Any], folder: Path) -> None:
 def variants(experiment: Experiment) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     """For each point of the sweep: the swept values, and all the method's settings."""
     fixed = experiment.settings | ({"cost": experiment.cost} if experiment.cost else {})
-    points = (dict(zip(experiment.sweep, p)) for p in itertools.product(*experiment.sweep.values()))
-    return [(point, fixed | point) for point in points]
+    sweep = {key.removeprefix("settings."): values for key, values in experiment.sweep.items()}
+    return [(point, fixed | point) for point in _points(sweep)]
+
+
+def shown(value: Any) -> int | float | str:
+    """A swept value as a table's cell, which no spreadsheet takes for a formula."""
+    plain = type(value) in (int, float) or (isinstance(value, str) and re.match(r"\w", value))
+    return value if plain else json.dumps(value)
+
+
+def _points(sweep: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(sweep, values)) for values in itertools.product(*sweep.values())]
 
 
 def _resolve(top: Top, scale: Scale) -> Params:
-    datasets, experiments = {}, {}
+    params = Params(scale, top, {}, {}, {})
+    datasets = params.datasets
     for name, entry in top.datasets.items():
         if values := _at_scale(entry, scale, f"datasets.{name}"):
             datasets[name] = _dataset(values, f"datasets.{name}")
+    owners = [n for n, d in datasets.items() if isinstance(d, Celeba) and not d.networks_from]
     for name, dataset in datasets.items():
         if isinstance(dataset, Celeba) and dataset.networks_from:
-            owners = [
-                n for n, d in datasets.items() if isinstance(d, Celeba) and not d.networks_from
-            ]
             if dataset.networks_from not in owners:
                 problem = unknown("dataset", dataset.networks_from, owners)
                 raise InputError(f"datasets.{name}.networks_from: {problem}")
             framing = datasets[dataset.networks_from].model_dump(include={"size", "crop"})
             datasets[name] = dataset.replace(**framing)
-    for name, entry in top.experiments.items():
-        path = f"experiments.{name}"
-        if values := _at_scale(entry, scale, path):
-            experiment = Experiment.parse(values, path)
+    for origin, entry in top.experiments.items():
+        path = f"experiments.{origin}"
+        values = _at_scale(entry, scale, path)
+        for name, point, experiment in _split(origin, values, path) if values else ():
             if experiment.dataset not in top.datasets:
-                raise InputError(
-                    f"{path}.dataset: {unknown('dataset', experiment.dataset, top.datasets)}"
-                )
+                problem = unknown("dataset", experiment.dataset, top.datasets)
+                raise InputError(f"{path}.dataset: {problem}")
+            if point and (name in params.experiments or name in top.experiments):
+                raise InputError(f"{path}.sweep: two experiments would be called {name}.")
             if experiment.dataset in datasets:
-                _check_experiment(experiment, datasets[experiment.dataset], path)
-                experiments[name] = experiment
-    return Params(scale, top.seed, top.device, top.groups, datasets, experiments)
+                params.experiments[name], params.origins[name] = experiment, (origin, point)
+    return params
+
+
+def _split(
+    name: str, values: dict[str, Any], path: str
+) -> Iterator[tuple[str, dict[str, Any], Experiment]]:
+    """The name, the point and the experiment for each combination of the swept `SPLITTING` keys."""
+    sweep = Experiment.parse({"dataset": name} | values, path).sweep
+    probes = "probe" in sweep and all(value in PROBES for value in sweep["probe"])
+    outer = {k: v for k, v in sweep.items() if k in SPLITTING or (k == "probe" and probes)}
+    for point in _points(outer):
+        own = values | {"sweep": {key: sweep[key] for key in sweep if key not in outer}}
+        words = (
+            f"{key}{outer[key].index(value) + 1}" if isinstance(value, dict | list) else str(value)
+            for key, value in point.items()
+        )
+        full = re.sub(r"[^\w-]", "_", "-".join([name, *words]), flags=re.ASCII)
+        yield full, point, Experiment.parse(_merged(own, point), path)
 
 
 def _at_scale(entry: Mapping[str, Any], scale: Scale, path: str) -> dict[str, Any] | None:
@@ -119,9 +172,12 @@ def _at_scale(entry: Mapping[str, Any], scale: Scale, path: str) -> dict[str, An
         raise InputError(f"{path}.only: must be a list of scales. Allowed: {', '.join(SCALES)}")
     if not isinstance(changes, dict):
         raise InputError(f"{path}.{scale}: must hold the keys that differ at this scale.")
-    if scale not in only:
-        return None
-    merged = {key: value for key, value in entry.items() if key not in SCALES} | {"only": [scale]}
+    common = {key: value for key, value in entry.items() if key not in SCALES}
+    return _merged(common | {"only": [scale]}, changes) if scale in only else None
+
+
+def _merged(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(values)
     for key, value in changes.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both else value
@@ -129,46 +185,18 @@ def _at_scale(entry: Mapping[str, Any], scale: Scale, path: str) -> dict[str, An
 
 
 def _dataset(values: dict[str, Any], path: str) -> Dataset:
-    if (kind := str(values.get("kind"))) not in KINDS:
-        raise InputError(f"{path}.kind: {unknown('kind', kind, KINDS)}")
-    dataset = KINDS[kind].parse(values, path)
-    AutoencoderSettings.parse(values.get("autoencoder", {}), f"{path}.autoencoder")
-    JudgeSettings.parse(values.get("judge", {}), f"{path}.judge")
+    kind = str(values.get("kind"))
+    if kind not in KINDS and ":" not in kind:
+        raise InputError(f"{path}.kind: {unknown('kind', kind, [*KINDS, 'module:function'])}")
+    dataset = KINDS.get(kind, Made).parse(values, path)
     if not isinstance(dataset, Files):
         return dataset
     ignored = {"ignore": dataset.ignore} if dataset.ignore else {}
-    Reading.parse(dataset.reading, f"{path}.reading")
     dataset = dataset.replace(reading=dataset.reading | ignored)
     if dataset.folder:  # CycleGAN's layout.
-        layout = {
-            "source": "trainA",
-            "target": "trainB",
-            "source_test": "testA",
-            "target_test": "testB",
-        }
-        places = {key: Path(dataset.folder, name) for key, name in layout.items()}
+        places = {key: Path(dataset.folder, name) for key, name in FOLDERS.items()}
         found = {k: p.as_posix() for k, p in places.items() if p.is_dir() or "test" not in k}
         dataset = dataset.replace(**found)
-    if not (dataset.source and dataset.target) or bool(dataset.source_test) != bool(
-        dataset.target_test
-    ):
-        raise InputError(
-            f"{path}: give folder, or source and target; and both test sets or neither."
-        )
+    if problem := dataset.conflict():
+        raise InputError(f"{path}: {problem}")
     return dataset
-
-
-def _check_experiment(experiment: Experiment, dataset: Dataset, path: str) -> None:
-    method = maps.method(experiment.method, f"{path}.method")
-    if experiment.cost and "cost" not in method.settings_class.model_fields:
-        raise InputError(f"{path}.cost: {method.name} takes no cost. Use matching or flow.")
-    if issubclass(method, maps.Aligner) and dataset.family not in ("words", "own"):
-        raise InputError(f"{path}.method: {method.name} is for embeddings, not for {dataset.kind}.")
-    if "probe" in experiment.model_fields_set and dataset.family != "digits":
-        raise InputError(f"{path}.probe: this key is for the digit swap. Leave it out.")
-    method.settings_class.parse(experiment.settings, f"{path}.settings")
-    for _, settings in variants(experiment):
-        method.settings_class.parse(settings, f"{path}.sweep")
-        costs.check_name(settings.get("cost", "euclidean"), f"{path}.cost")
-    for part in set(experiment.parts or ()) - set(dataset.parts()):
-        raise InputError(f"{path}.parts: {unknown('part', part, dataset.parts())}")

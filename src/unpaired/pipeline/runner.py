@@ -1,7 +1,7 @@
 """Running one stage so that a crash, an edit or a second run cannot spoil a result."""
 
-import hashlib
 import importlib
+import json
 import os
 import shutil
 import signal
@@ -11,19 +11,18 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import click
 
 from unpaired.core.console import reporting
 from unpaired.core.errors import InputError, RunError
 from unpaired.core.files import digest, whole
-from unpaired.experiments.job import Job
-from unpaired.pipeline import orders
+from unpaired.experiments.job import files_under, write_json
+from unpaired.pipeline.graph import Graph
+from unpaired.pipeline.params import PARAMS
+from unpaired.pipeline.project import DIGESTS, Project, planned_digests
+from unpaired.pipeline.sources import short_hash
 from unpaired.training.ownership import owned
-
-if TYPE_CHECKING:
-    from unpaired.pipeline.project import Project
 
 CHECKPOINTS = Path(".checkpoints")
 RESUMABLE = ("download", "pretrain", "judge", "train", "evaluate")
@@ -33,9 +32,13 @@ RESUMABLE = ("download", "pretrain", "judge", "train", "evaluate")
 @click.argument("name")
 @click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
 def main(name: str, snakemake_options: tuple[str, ...]) -> None:
-    """Run the stage NAME; or `graph` to write dvc.yaml, or `summary` to print the tables.
+    """Run the stage NAME of dvc.yaml, or one of these commands.
 
-    `slides` makes the slides' table from the Wikipedia vectors, and takes Snakemake's options.
+    \b
+    graph    Bring dvc.yaml up to date with params.yaml.
+    summary  Print the tables.
+    slides   Make the slides' table from the Wikipedia vectors. It takes Snakemake's options.
+    upgrade  Replace the Snakefile, profiles and scripts with those of the installed release.
     """
     with reporting():
         if name == "slides":
@@ -44,12 +47,16 @@ def main(name: str, snakemake_options: tuple[str, ...]) -> None:
             make_table(snakemake_options)
         elif snakemake_options:
             raise InputError(f"{name} takes no options, but got {' '.join(snakemake_options)}.")
-        elif name == "graph":
-            _project().refresh()
+        elif name == "upgrade":
+            from unpaired.pipeline.template import upgrade
+
+            upgrade()
         elif name == "summary":
             from unpaired.pipeline.summary import print_summary
 
-            print_summary(_project().jobs.values())
+            print_summary(Project().jobs.values())
+        elif name == "graph":
+            Graph(Project()).write()
         elif name == "plan":
             plan()
         else:
@@ -58,30 +65,34 @@ def main(name: str, snakemake_options: tuple[str, ...]) -> None:
 
 
 def plan() -> None:
-    """Check params.yaml and write each stage's orders."""
-    planned_from, project = digest(orders.PARAMS), _project()
-    if project.refresh():
+    """Check params.yaml, bring dvc.yaml up to date, and write the digests."""
+    from unpaired.pipeline.checking import check
+
+    check(project := Project())
+    graph = Graph(project)
+    # A queued experiment cannot be run again, and the digests alone keep its results fresh.
+    if ".dvc" in Path.cwd().parts and graph.has_same_files():
+        graph.written = graph.wanted
+    graph.write()
+    if not graph.is_current():
         raise RunError(
-            "params.yaml asks for other stages than dvc.yaml held, so dvc.yaml has been rewritten. "
-            "Run the same command again."
+            "params.yaml asks for other stages or keys than dvc.yaml held, so dvc.yaml has been "
+            "rewritten. Run the same command again."
         )
-    texts = {orders.path_of(name).name: project.orders(job) for name, job in project.jobs.items()}
-    shutil.rmtree(orders.ORDERS, ignore_errors=True)
-    with whole(orders.ORDERS) as draft:
-        draft.mkdir()
-        for name, text in (texts | {orders.PLANNED_FROM: planned_from}).items():
-            (draft / name).write_text(text)
+    with whole(DIGESTS) as draft:
+        write_json(draft, project.digests())
 
 
 def run_stage(name: str) -> None:
     """Work in a scratch folder, and move the outputs into place once all of them are made."""
-    planned = _planned(name)
-    job = orders.job_in(planned)
-    inputs = _listing(job)
+    started = _listing([PARAMS])
+    project = _as_planned(name)
+    job = project.jobs[name]
+    code, inputs = _listing(list(project.code(job))), _listing(list(job.inputs.values()))
     with owned(CHECKPOINTS / name) as folder, ExitStack() as stack:
         if job.rule in RESUMABLE:
-            key = planned + "".join(digest(path) for path, *_ in inputs)
-            scratch = folder / hashlib.sha256(key.encode()).hexdigest()[:16]
+            key = [project.digest(job), *(digest(path) for path, *_ in inputs)]
+            scratch = folder / short_hash(json.dumps(key).encode())
         else:
             scratch = Path(stack.enter_context(TemporaryDirectory(dir=folder)))
         drafts = {
@@ -93,43 +104,31 @@ def run_stage(name: str) -> None:
         stage.run(replace(job, outputs=drafts, scratch=scratch))
 
         # DVC would record an edit made meanwhile as if it had been used.
-        if _planned(name) != planned or _listing(job) != inputs:
-            raise RunError(
-                f"{name}: its orders or inputs changed while it ran. Run the pipeline again."
-            )
+        if _listing([PARAMS, *project.code(job)]) != started + code:
+            _as_planned(name)
+        if _listing(list(job.inputs.values())) != inputs:
+            raise RunError(f"{name}: its inputs changed while it ran. Run the pipeline again.")
         for role, path in job.outputs.items():
             shutil.rmtree(path, ignore_errors=True)
             with whole(path) as final:
                 shutil.move(drafts[role], final)
 
 
-def _project() -> "Project":
-    from unpaired.pipeline.project import Project  # It imports torch, to check the settings.
-
-    return Project()
-
-
-def _planned(name: str) -> str:
-    """The orders on which DVC believes that a stage depends, which must be the ones of today."""
-    path = orders.path_of(name)
-    planned = path.read_text() if path.exists() else ""
-    if planned and orders.untouched(planned):
-        return planned
-    project = _project()
+def _as_planned(name: str) -> Project:
+    """The project, if the stage is still what DVC believes it to be."""
+    project = Project()
     if name not in project.jobs:
         raise InputError(f"params.yaml does not ask for a stage {name!r}. Run the whole pipeline.")
-    if project.orders(project.jobs[name]) != planned:
+    if project.digest(project.jobs[name]) != planned_digests().get(name):
         raise RunError(
-            f"{name}: its parameters or code were edited after this run was planned, so nothing "
-            "was written. Run the pipeline again."
+            f"{name}: its parameters or code were edited after the stage `plan` last ran, so "
+            "nothing was written. Run the pipeline again, without --single-item."
         )
-    return planned
+    return project
 
 
-def _listing(job: Job) -> list[tuple[Path, int, int]]:
-    files = [
-        p for top in job.inputs.values() for p in (top, *sorted(top.rglob("*"))) if p.is_file()
-    ]
+def _listing(tops: list[Path]) -> list[tuple[Path, int, int]]:
+    files = (path for top in tops for path in files_under(top))
     return [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
 
 

@@ -4,15 +4,19 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints
 
-from unpaired.autoencoder.model import Size
+from unpaired.core.limits import Size
 from unpaired.core.settings import Settings
+from unpaired.experiments.own import ROLES
 
 Scale = Literal["quick", "standard", "paper"]
 SCALES: tuple[Scale, ...] = ("quick", "standard", "paper")
+AUTO = "auto"  # The method that `fit` would choose.
+PROBES = ("position", "position_by_digit")
 
 # Names become file names, stage names, shell words and spreadsheet cells.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
 Label = Annotated[str, StringConstraints(pattern=r"^\w[^\n]*$")]
+Function = Annotated[str, StringConstraints(pattern=r"^[\w.]+:[^\W\d]\w*$")]
 LanguagePair = Annotated[str, StringConstraints(pattern=r"^[a-z]+-[a-z]+$")]
 
 
@@ -21,6 +25,7 @@ class Top(Settings):
     groups: list[Name]
     seed: NonNegativeInt = 0
     device: Annotated[str, StringConstraints(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    columns: dict[Name, Annotated[list[str], Field(min_length=1)]] = Field(default_factory=dict)
     datasets: dict[Name, dict[str, Any]]
     experiments: dict[Name, dict[str, Any]]
 
@@ -36,17 +41,16 @@ class Entry(Settings):
 
 class Experiment(Entry):
     dataset: Name
-    method: str
+    method: str = AUTO
     cost: str | None = None
     probe: Literal["position", "position_by_digit"] = "position_by_digit"
     settings: dict[str, Any] = Field(default_factory=dict)
-    sweep: dict[str, Annotated[list[int | float | Name], Field(min_length=1)]] = Field(
-        default_factory=dict
-    )
+    sweep: dict[Label, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     seeds: PositiveInt = 1
     parts: list[str] | None = Field(None, min_length=1)
     rows: Literal["all", "forward"] = "all"
     timed: bool = False
+    unsupervised: bool = False
     table: Name | None = None
     label: Label | None = None
     note: Label | None = None
@@ -59,6 +63,7 @@ class Dataset(Entry):
     downloads: ClassVar[bool] = False
     kind: str
     group: Name | None = None
+    metrics: list[Function] = Field(default_factory=list)
 
     def parts(self) -> list[str]:
         """The problems that the dataset holds. Every experiment is run on each."""
@@ -151,12 +156,60 @@ class Files(Dataset):
     target_test: str | None = None
     pairs: str | None = None
     test_pairs: str | None = None
+    paired: bool = False
+    pair_on: str | None = None
+    labels: str | list[str | None] | None = None
+    balanced: bool | None = None
+    domains: list[str] | None = Field(None, min_length=2)
+    by: str | None = None
+    to: str | int | None = None
+    queries: str | None = None
+    test_queries: str | None = None
+    relevance: str | None = None
     ignore: list[str] = Field(default_factory=list)
     use: list[str] | list[list[str]] = Field(default_factory=list)
     reading: dict[str, Any] = Field(default_factory=dict)
     max_rows: int = Field(50_000, ge=16)
     size: Size = 64
     autoencoder: dict[str, Any] = Field(default_factory=dict)
+
+    def paths(self) -> dict[str, str]:
+        """The user's files, by role."""
+        many = {f"domain {number}": path for number, path in enumerate(self.domains or ())}
+        return many | {role: path for role in ROLES if (path := getattr(self, role))}
+
+    def conflict(self) -> str | None:
+        """Why these keys do not go together, if they do not."""
+        if self.domains or self.by:
+            others = set(self.paths()) & set(ROLES) - ({"source"} if self.by else set())
+            if others or self.paired or self.pair_on or bool(self.domains) == bool(self.source):
+                return "for many domains give domains, or source and by; and no other file or pair."
+            return None
+        if not (self.source and self.target) or bool(self.source_test) != bool(self.target_test):
+            return "give folder, or source and target; and both test sets or neither."
+        if self.to is not None:
+            return "to is for many domains, which domains or by name."
+        if self.paired + bool(self.pair_on) + bool(self.pairs or self.test_pairs) > 1:
+            return "give pairs, or paired, or pair_on."
+        if bool(self.test_queries) != bool(self.relevance):
+            return "test_queries and relevance go together: give both, or neither."
+        return None
+
+
+class Made(Files):
+    """Its `kind` is a user's function, which returns what the files of `Files` would hold."""
+
+    kind: Function
+    settings: dict[str, Any] = Field(default_factory=dict)
+    reads: list[str] = Field(default_factory=list)
+
+    def paths(self) -> dict[str, str]:
+        return {f"read {number}": path for number, path in enumerate(self.reads)}
+
+    def conflict(self) -> str | None:
+        if self.domains or Files.paths(self):
+            return "the function returns the data. List the files that it reads under reads."
+        return None
 
 
 KINDS: dict[str, type[Dataset]] = {

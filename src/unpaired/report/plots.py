@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
-from scipy.stats import gaussian_kde
 
 JOINED = 120  # Samples drawn with a line to their image.
 
@@ -49,19 +48,21 @@ def _on_a_plane(*clouds: np.ndarray) -> list[np.ndarray]:
 
 
 def displacements(panels: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Figure:
-    """For each title: the sources, their images and the target."""
-    figure, axes = _grid(len(panels))
+    """For each title: the sources, their images and the target, all on one plane.
+
+    Sources of another space have one coordinate, which gives their images' colours.
+    """
+    figure, axes = _grid(len(panels), sharex=True, sharey=True)
     for panel, (title, (x, mapped, y)) in zip(axes, panels.items()):
-        if x.shape[1] == y.shape[1]:
-            x, mapped, y = _on_a_plane(x[:JOINED], mapped[:JOINED], y)
+        if x.shape[1] == 2:
+            x, mapped = x[:JOINED], mapped[:JOINED]
             panel.add_collection(
                 LineCollection(list(np.stack([x, mapped], 1)), colors="0.5", lw=0.3)
             )
-            _scatter(panel, x, c=x[:, 1], s=9, zorder=3)
-        else:
-            mapped, y = _on_a_plane(mapped, y)
+            _scatter(panel, x, c=x[:, -1], s=9, zorder=3)
         _scatter(panel, y, c="0.8", s=5)
-        _scatter(panel, mapped, c=x[:, 1], s=14, marker="x", linewidths=1, zorder=3)
+        _scatter(panel, mapped, c=x[:, -1], s=14, marker="x", linewidths=1, zorder=3)
+        panel.tick_params(labelbottom=True)
         _title(panel, title)
     return figure
 
@@ -88,8 +89,7 @@ def three_clouds(source: np.ndarray, outputs: np.ndarray, target: np.ndarray) ->
 
 
 def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
-    """One frame for each time of two paths (times, n, d). The figure is reused."""
-    forward, reverse = _on_a_plane(forward, reverse)
+    """One frame for each time of two paths (times, n, 2). The figure is reused."""
     figure, axes = _grid(2, size=(3.8, 3.0), sharex=True, sharey=True)
     dots = []
     for panel, title, path, goal in zip(
@@ -124,8 +124,10 @@ def against(table: pd.DataFrame, x: str, columns: list[str]) -> Figure:
 
 def layer_densities(runs: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     """For each title: the samples after each layer (layers + 1, n, 1), and their true images."""
+    from scipy.stats import gaussian_kde
+
     depth = max(len(layers) for layers, _ in runs.values())
-    figure, axes = _grid(depth * len(runs), depth, (2.0, 1.9), sharey=True)
+    figure, axes = _grid(depth * len(runs), depth, (2.0, 1.9), sharex=True, sharey=True)
     for row, (title, (layers, truth)) in enumerate(runs.items()):
         start, line = layers[0, :, 0], np.linspace(layers.min() - 1, layers.max() + 1, 300)
         for k, (panel, points) in enumerate(zip(axes[row * depth :], layers[..., 0])):

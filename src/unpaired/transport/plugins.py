@@ -1,4 +1,4 @@
-"""Costs that a user wrote, found by name."""
+"""Costs, methods, metrics and datasets that a user wrote, found by name."""
 
 import importlib
 import inspect
@@ -10,7 +10,7 @@ from unpaired.core.errors import InputError
 from unpaired.transport.costs import CostFunction
 
 
-def find_cost(name: str, path: str = "cost") -> CostFunction:
+def find(name: str, path: str) -> Any:
     """Import `module:function`, looking in the working folder too."""
     module, _, member = name.partition(":")
     before = list(sys.path)
@@ -20,7 +20,7 @@ def find_cost(name: str, path: str = "cost") -> CostFunction:
     except Exception as error:  # Importing runs the user's code, which may raise anything.
         raise InputError(
             f"{path}: cannot import {name!r} ({type(error).__name__}: {error}). "
-            "For a function f in ./my_cost.py, write my_cost:f."
+            "For f in the file ./mine.py, write mine:f."
         ) from error
     finally:
         if str(Path.cwd()) not in before:

@@ -9,4 +9,4 @@ def draw(results: Results, gallery: Gallery) -> None:
     caption = (
         "Figure 8: held-out digits and their images. Task 1 changes the digit, and Task 2 its side."
     )
-    draw_images(list(results.examples()), gallery, caption)
+    draw_images(results.examples(), gallery, caption)

@@ -37,7 +37,7 @@ def score(trial: Trial) -> Iterator[Row]:
     row["judge_accuracy_reconstructed"] = rate(
         (judge.read(trial.decode(torch.cat([x, y])))[0] == truth).all(1)
     )
-    yield row
+    yield trial.add_own_scores(row, trial.own_scores(x, y))
 
 
 def _tasks(trial: Trial, judge: Judge, mapped: Tensor, side: str) -> dict[str, float]:

@@ -8,7 +8,7 @@ from unpaired.report.gallery import Gallery
 
 def draw(results: Results, gallery: Gallery) -> None:
     caption = "The first held-out faces, translated. CelebA's terms forbid sharing them."
-    draw_images(list(results.examples()), gallery, caption)
+    draw_images(results.examples(), gallery, caption)
     if "gain" in (table := results.table()):
         figure = plots.against(table, "gain", ["transport_cost", "success"])
         gallery.add(

@@ -32,6 +32,8 @@ def score(trial: Trial) -> Iterator[Row]:
         row: Row = {"method": "{}", **names, **panel.scores(after, before)}
         row["transport_cost"] = transport_cost(x, mapped)
         row["round_trip_error"] = round_trip_error(x, mapping.move(mapped, reverse=not reverse))
+        if not reverse:
+            row = trial.add_own_scores(row, trial.own_scores(*codes))
         if mapping.name == "identity":
             truth = trial.array(f"{SIDES[reverse]}_test_labels")
             yield (

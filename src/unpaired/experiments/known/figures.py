@@ -7,20 +7,20 @@ from unpaired.report.gallery import Gallery
 
 
 def draw(results: Results, gallery: Gallery) -> None:
-    examples, table = list(results.examples()), results.table()
+    examples, table = results.examples(), results.table()
     lines = {
         e.title: (e.arrays["layers"], e.arrays["truth"]) for e in examples if "layers" in e.arrays
     }
-    if examples[0].arrays["source"].shape[1] == 1 and lines:
+    if lines:
         caption = (
             "Figure 7: the density after each residual block (filled) and under optimal transport "
             "(line). Below it the samples, coloured by where they started."
         )
         gallery.add("layers", plots.layer_densities(lines), caption)
         return
-    lowest = min(e.arrays["source"].shape[1] for e in examples)
+    lowest = min(e.arrays["dimensions"] for e in examples)
     caption = "Figure 1: sources (dots) are joined to their images (crosses). The target is grey."
-    draw_points([e for e in examples if e.arrays["source"].shape[1] == lowest], gallery, caption)
+    draw_points([e for e in examples if e.arrays["dimensions"] == lowest], gallery, caption)
     if "gain" in table:
         columns = ["l2_uvp", "discrepancy", "transport_cost_before", "transport_cost"]
         caption = (

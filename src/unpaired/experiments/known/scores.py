@@ -22,7 +22,7 @@ def score(trial: Trial) -> Iterator[Row]:
         "transport_cost": metrics.transport_cost(x, mapped),
         "optimal_cost": metrics.transport_cost(x, y),
     }
-    if "gain" in type(mapping.settings).model_fields:
+    if "gain" in type(mapping.settings).model_fields and ":" not in mapping.name:
         # The same seed gives the same first weights, and one step of no length leaves them.
         settings = mapping.settings.model_dump() | {"steps": 1, "learning_rate": 1e-30}
         if ":" in trial.cost:  # The first weights do not depend on it.
@@ -30,7 +30,7 @@ def score(trial: Trial) -> Iterator[Row]:
         problem = Problem(trial.codes("source"), trial.codes("target"))
         untrained = type(mapping)(**settings).fit(problem, Run(trial.model.seed, mapping.device))
         row["transport_cost_before"] = metrics.transport_cost(x, untrained.move(x))
-    if isinstance(mapping, CycleGANMap) and trial.first_seed:
+    if isinstance(mapping, CycleGANMap) and trial.first_seed and x.shape[1] == 1:
         trial.samples["layers"] = mapping.hidden_layers(x[: 5 * SHOWN_POINTS]).cpu().numpy()
         trial.samples["truth"] = y[: 5 * SHOWN_POINTS].cpu().numpy()
-    yield row
+    yield trial.add_own_scores(row, trial.own_scores(x, y))

@@ -6,7 +6,7 @@ from unpaired.report.gallery import Gallery
 
 
 def draw(results: Results, gallery: Gallery) -> None:
-    examples = list(results.examples())
+    examples = results.examples()
     if examples[0].arrays["source"].ndim == 4:
         draw_images(examples, gallery, "Held-out images and their translations.")
     else:

@@ -1,5 +1,6 @@
-"""A user's two folders or files: which rows are kept for testing, and the autoencoder's pool."""
+"""A user's own data: which rows are kept for testing, and the autoencoder's pool."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,32 +9,68 @@ import numpy as np
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
 from unpaired.experiments.job import write_part
-from unpaired.fitting.options import for_each_side
+from unpaired.experiments.own import ROLES, made
+from unpaired.experiments.trial import plane_of
+from unpaired.fitting import columns, domains
+from unpaired.fitting.many import HANDFUL
+from unpaired.fitting.options import for_each_side, open_inputs
 from unpaired.fitting.rows import Known, Side, read_sides
-from unpaired.formats import Reading, Selection, matching, open_input
+from unpaired.formats import Sample, Selection, matching
 from unpaired.problem import SIDES
+
+TEST_SHARE = 5  # One row in so many.
 
 
 def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
-    source, target = (
-        open_input(inputs[side], Reading.parse(reading))
-        for side, reading in zip(SIDES, for_each_side(options["reading"], options["use"]))
-    )
-    layouts = list(matching.agree(source, target, shared=False))
+    part, seed = folder / "all", options["seed"]
+    if ":" in options["kind"]:
+        made.write(options["kind"], options["settings"], seed, part / made.FOLDER)
+    files = files_in(inputs, part)
+    if named := many_inputs(files, options):
+        split = f"split by {options['by']}" if options["by"] else f"{len(named)} domains"
+        write_part(part, f"own files: {split}", {}, seed=seed)
+        return
+    readings = for_each_side(options["reading"], without_queries(options["use"]))
+    source, target = open_inputs({side: files[side] for side in SIDES}, readings, aside(options))
+    known = Known(None, options["paired"], options["pair_on"]).numbered([source, target])
+    layouts = list(matching.agree(source, target, shared=False, paired=bool(known)))
     if source.holds_pictures:
         layouts = [layout.replace(size=options["size"]) for layout in layouts]
-    selection = Selection(scattered=options["max_rows"], seed=options["seed"])
-    sides = read_sides((source, target), layouts, selection, Known())
-    arrays, random = {}, np.random.default_rng(options["seed"])
-    if not ({"source_test", "test_pairs"} & set(inputs) or source.holds_words):
-        for number, (name, side) in enumerate(zip(SIDES, sides)):
-            held = _a_fifth(side, random)
-            arrays[f"{name}_test_rows"] = side.sample.taken[held]
-            sides[number] = side.keeping(np.flatnonzero(~held))
+    selection = Selection(scattered=options["max_rows"], seed=seed)
+    sides, arrays = read_sides((source, target), layouts, selection, known), {}
+    if not ({"source_test", "test_pairs"} & set(files) or (source.holds_words and not known)):
+        for number, held in enumerate(_held_out(sides, known, np.random.default_rng(seed))):
+            arrays[f"{SIDES[number]}_test_rows"] = sides[number].sample.taken[held]
+            sides[number] = sides[number].keeping(np.flatnonzero(~held))
+    rows = [side.sample.rows for side in sides]
     if source.holds_pictures:
-        arrays["pool"] = np.concatenate([side.sample.rows for side in sides])
-    counts = " and ".join(f"{len(side.sample.rows)} {name}s" for name, side in zip(SIDES, sides))
-    write_part(folder / "all", f"own files: {counts}", arrays)
+        arrays["pool"] = np.concatenate(rows)
+    else:
+        arrays["plane"] = plane_of([own for own in rows if own.shape[1] == rows[1].shape[1]])
+    counts = " and ".join(f"{len(own)} {name}s" for name, own in zip(SIDES, rows))
+    write_part(part, f"own files: {counts}", arrays)
+
+
+def files_in(inputs: Mapping[str, Path], part: Path) -> dict[str, Path]:
+    """The user's files among a stage's inputs, and those that their function made, by role."""
+    own = {role: p for role, p in inputs.items() if role in ROLES or role.startswith("domain ")}
+    return own | {path.stem: path for path in sorted((part / made.FOLDER).glob("*"))}
+
+
+def many_inputs(files: Mapping[str, Path], data: Mapping[str, Any]) -> dict[str, Path]:
+    """The inputs by their domains' names, unless there are just a source and a target."""
+    listed = [path for role, path in files.items() if role.startswith("domain ")]
+    return domains.named([files["source"]] if data["by"] else listed)
+
+
+def aside(data: Mapping[str, Any]) -> tuple[str, ...]:
+    """The columns that are never fitted, whether or not a method is told of them."""
+    return tuple(columns.names_in(data["labels"], data["pair_on"]))
+
+
+def without_queries(use: list[Any]) -> list[Any]:
+    """`use` for the source and the target alone."""
+    return use[:2] if use and isinstance(use[0], list) else use
 
 
 def kept_rows(part: Path) -> tuple[np.ndarray, np.ndarray] | None:
@@ -42,9 +79,23 @@ def kept_rows(part: Path) -> tuple[np.ndarray, np.ndarray] | None:
     return (np.load(source), np.load(target)) if source.exists() else None
 
 
-def _a_fifth(side: Side, random: np.random.Generator) -> np.ndarray:
-    if (count := len(side.sample.rows)) < 2 * FEWEST_ROWS:
-        raise InputError(
-            f"{side.input.name}: {count} samples, but fitting and testing need {2 * FEWEST_ROWS}."
-        )
-    return random.permutation(count) < max(FEWEST_ROWS, count // 5)
+def for_testing(sample: Sample, seed: int) -> np.ndarray:
+    """Which rows of one of many domains are held out. A tiny domain needs all its own."""
+    drawn = np.random.default_rng(seed).integers(TEST_SHARE, size=sample.total, dtype=np.int8)
+    return (drawn[sample.taken] == 0) & (len(sample.rows) >= HANDFUL)
+
+
+def _held_out(sides: list[Side], known: Known, random: np.random.Generator) -> list[np.ndarray]:
+    """A share of each side. A row and its known partner are on the same side of the split."""
+    held = []
+    for side in sides:
+        if (count := len(side.sample.rows)) < 2 * FEWEST_ROWS:
+            raise InputError(
+                f"{side.input.name}: {count} samples, but fitting and testing need "
+                f"{2 * FEWEST_ROWS}."
+            )
+        held.append(random.permutation(count) < max(FEWEST_ROWS, count // TEST_SHARE))
+    if known:
+        sources, targets = known.among(sides[0].sample, sides[1].sample).rows.T
+        held[0][sources] = held[1][targets]
+    return held

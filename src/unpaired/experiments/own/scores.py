@@ -1,51 +1,115 @@
 """What `unpaired evaluate` reports, for a user's dataset."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
 
 from unpaired.checks.photographs import Comparison
-from unpaired.experiments.own.files import kept_rows
-from unpaired.experiments.trial import FRAMES, Row, Trial
-from unpaired.fitting.evaluating import Evaluated, evaluate_inputs
+from unpaired.experiments.own.files import files_in, for_testing, kept_rows, many_inputs
+from unpaired.experiments.tables import NO_MAP
+from unpaired.experiments.trial import SHOWN_POINTS, Row, Trial
+from unpaired.fitting.evaluating import Evaluated, Scoring, evaluate_inputs
+from unpaired.fitting.evaluating_many import evaluate_many
+from unpaired.fitting.many import centre_rows
 from unpaired.fitting.rows import Known
 from unpaired.problem import SIDES
 from unpaired.training.images import to_bytes
 
-SHOWN = 6  # Photographs of each side.
+SHOWN, MEASURED = 6, 100  # Photographs of each side.
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    inputs = trial.job.inputs
-    source, target = (inputs.get(f"{side}_test", inputs[side]) for side in SIDES)
-    known, only = Known(inputs.get("test_pairs")), kept_rows(inputs["dataset"] / trial.part)
-    yield row_of(trial, evaluate_inputs(trial.model, source, target, known, only=only))
+    data, part = trial.job.options["data"], trial.folder("dataset")
+    files = files_in(trial.job.inputs, part)
+    if named := many_inputs(files, data):
+        yield from _rows_of_many(trial, named, data["labels"])
+        return
+    source, target = (files.get(f"{side}_test", files[side]) for side in SIDES)
+    known = Known(files.get("test_pairs"), data["paired"], data["pair_on"])
+    scoring = Scoring(data["labels"], files.get("test_queries"), files.get("relevance"))
+    use = data["use"] if scoring.relevance else None
+    yield from rows_of(
+        trial,
+        evaluate_inputs(trial.model, source, target, known, use, None, kept_rows(part), scoring),
+    )
 
 
-def row_of(trial: Trial, result: Evaluated) -> Row:
-    """The scores beside the identity's. Some samples are kept for the figures."""
-    summary = result.summary
-    if not isinstance(result.case, Comparison):
-        trial.show(*result.case.problem.domains, [side.sample.rows for side in result.sides])
-    elif trial.first_seed:
-        trial.samples.update(_photographs(result.case))
+def rows_of(trial: Trial, result: Evaluated) -> list[Row]:
+    """The map's scores, and those of no map. Some samples are kept for the figures."""
+    if isinstance(result.case, Comparison):
+        own = _photographs(trial, result.case)
+    else:
+        x, y = result.case.problem.domains
+        trial.show(x, y, [side.sample.rows for side in result.sides])
+        ways = (True, False) if result.summary["identity"] else (True,)
+        own = [trial.own_scores(x, y, moved=moved) for moved in ways]
+    return _rows(trial, result.summary, own)
+
+
+def _rows(trial: Trial, summary: dict[str, Any], own: list[dict[str, float]]) -> list[Row]:
     row: Row = {"method": "{}", "cost": trial.cost, **summary["map"]}
     row["reliable"] = 100 * summary["reliable"]
-    row |= {f"identity_{name}": value for name, value in (summary["identity"] or {}).items()}
     last = ("discrepancy_noise", "sample_size", "coverage")
-    return row | {name: summary[name] for name in last if name in summary}
+    rows = [row | {name: summary[name] for name in last if name in summary}]
+    if summary["identity"]:
+        rows.append({"method": NO_MAP, "cost": "none", **summary["identity"]})
+    return [trial.add_own_scores(*both) for both in zip(rows, own)]
 
 
-def _photographs(seen: Comparison) -> dict[str, np.ndarray]:
-    """Squares from the middles of some pictures of each side, with their paths."""
-    samples, device = dict[str, np.ndarray](), seen.map.device
-    for reverse, (name, album) in enumerate(zip(SIDES, seen.albums)):
-        translator = seen.map.whole_picture(bool(reverse))
-        windows = [[part.to(device) for part in window] for window in album.windows(SHOWN)]
-        side = min(min(picture.shape[2:]) for picture, _ in windows)
-        before = torch.cat([picture[..., :side, :side] for picture, _ in windows])
-        after = torch.cat([translator.part(*window)[..., :side, :side] for window in windows])
-        path = [to_bytes(before.lerp(after, time)).cpu() for time in np.linspace(0, 1, FRAMES)]
-        samples |= {name: path[0].numpy(), f"{name}_path": np.stack(path)}
-    return samples
+def _rows_of_many(trial: Trial, inputs: dict[str, Any], labels: Any) -> list[Row]:
+    """Means over the domains. The figures show the first of them beside the others."""
+    hub, seed = trial.model, trial.about["seed"]
+    summary, _, members = evaluate_many(
+        hub, inputs, None, {}, labels, lambda sample: for_testing(sample, seed)
+    )
+    before = {name: member.sample.rows for name, member in members.items()}
+    after = centre_rows(hub, members)
+
+    def others(rows: dict[str, np.ndarray], name: str) -> np.ndarray:
+        names = [hub.centre] if hub.centre in rows else [n for n in rows if n != name]
+        return np.concatenate([rows[other] for other in names])
+
+    own = []
+    for rows in (after, before) if summary["identity"] else (after,):
+        each = [trial.measure(before[n], rows[n], others(rows, n)) for n in summary["domains"]]
+        own.append({key: float(np.mean([one[key] for one in each])) for key in each[0]})
+    if trial.first_seed:
+        name = next(iter(summary["domains"]))
+        rest = others(after, name)
+        shown = {
+            "source": before[name][:SHOWN_POINTS],
+            "source_path": after[name][None, :SHOWN_POINTS],
+            "target": rest[:: len(rest) // SHOWN_POINTS + 1],
+        }
+        trial.show_points(shown, *before.values())
+    return _rows(trial, summary, own)
+
+
+def _photographs(trial: Trial, seen: Comparison) -> list[dict[str, float]]:
+    """Keep some pictures with their paths, and give the user's metrics with the map and without."""
+    for reverse, name in enumerate(SIDES) if trial.first_seed else ():
+        before, after = _squares(seen, bool(reverse), SHOWN)
+        trial.samples[name] = _bytes(before)
+        if not reverse or trial.first_run:
+            path = [_bytes(before.lerp(after, time)) for time in trial.times]
+            trial.samples[f"{name}_path"] = np.stack(path)
+    if not trial.job.options["metrics"]:
+        return [{}, {}]
+    x, outputs = map(_bytes, _squares(seen, False, MEASURED))
+    y = _bytes(_squares(seen, True, MEASURED)[0])
+    return [trial.measure(x, outputs, y), trial.measure(x, x, y)]
+
+
+def _squares(seen: Comparison, reverse: bool, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Squares from the middles of some pictures of one side, before and after."""
+    translator, album = seen.map.whole_picture(reverse), seen.albums[reverse]
+    windows = [[part.to(seen.map.device) for part in window] for window in album.windows(count)]
+    side = min(min(picture.shape[2:]) for picture, _ in windows)
+    before = torch.cat([picture[..., :side, :side] for picture, _ in windows])
+    return before, torch.cat([translator.part(*window)[..., :side, :side] for window in windows])
+
+
+def _bytes(pictures: torch.Tensor) -> np.ndarray:
+    return to_bytes(pictures).cpu().numpy()

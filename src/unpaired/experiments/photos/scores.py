@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from unpaired.experiments.own.scores import row_of
+from unpaired.experiments.own.scores import rows_of
 from unpaired.experiments.photos.zebras import ZebraJudge
 from unpaired.experiments.trial import Row, Trial
 from unpaired.fitting.evaluating import evaluate_inputs
@@ -15,13 +15,16 @@ from unpaired.model.model import Model
 
 
 def score(trial: Trial) -> Iterator[Row]:
-    folder, model = trial.job.inputs["dataset"] / trial.part, trial.model
+    folder, model = trial.folder("dataset"), trial.model
     tests = folder / "source_test", folder / "target_test"
-    row = row_of(trial, evaluate_inputs(model, *tests, Known()))
+    rows = rows_of(trial, evaluate_inputs(model, *tests, Known()))
     if trial.about["collection"] == "horse2zebra":
         judge, (horses, zebras) = ZebraJudge(model.device), map(read_all, tests)
-        row |= judge.scores(horses, translated(model, horses), judge.read(zebras))
-    yield row
+        real = judge.read(zebras)
+        rows[0] |= judge.scores(horses, translated(model, horses), real)
+        if trial.job.options["baseline"]:
+            rows[1] |= judge.scores(horses, horses, real)
+    yield from rows
 
 
 def read_all(folder: Path) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ from unpaired.model.model import Model
 
 
 def fit(job: Job, run: dict[str, Any]) -> Model:
-    folder = job.inputs["codes"] / run["part"]
+    folder = job.inputs["dataset"] / run["part"]
     request = Request(
         folder / "source",
         folder / "target",

@@ -6,7 +6,7 @@ from unpaired.report.gallery import Gallery
 
 
 def draw(results: Results, gallery: Gallery) -> None:
-    examples = list(results.examples())
+    examples = results.examples()
     last_pair = [e for e in examples if e.names["pair"] == examples[-1].names["pair"]]
     if traced := {e.title: e.arrays for e in last_pair if "accuracy" in e.arrays}:
         caption = (

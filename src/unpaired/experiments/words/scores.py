@@ -35,7 +35,7 @@ def score(trial: Trial) -> Iterator[Row]:
             objectives = [_objective(source[:500] @ q, retrieval.targets) for q in snapshots]
             trial.samples["objective"] = np.array(objectives)
             trial.samples["steps"] = np.linspace(0, mapping.settings.steps, len(snapshots) + 1)[1:]
-    yield row
+    yield trial.add_own_scores(row, trial.own_scores(x, y))
 
 
 def _objective(mapped: Tensor, targets: Tensor) -> float:
@@ -53,7 +53,7 @@ def _show_words(trial: Trial, pairs: np.ndarray, source: Tensor, retrieval: Retr
     trial.samples["points"] = (
         (torch.stack([before, retrieval.mapped[i], targets]) @ plane).cpu().numpy()
     )
-    sources, translations = read_json(trial.job.inputs["dataset"] / trial.part / "words.json")
+    sources, translations = read_json(trial.folder("dataset") / "words.json")
     trial.samples["words"] = np.array(
         [[sources[row] for row in i], [translations[row] for row in j]]
     )

@@ -11,7 +11,7 @@ from unpaired.report.gallery import Gallery
 def run(job: Job) -> None:
     names = job.options["experiments"]
     gallery = Gallery(job.folder("figures"))
-    job.helper().draw(Results({name: job.inputs[f"scores {name}"] for name in names}), gallery)
+    job.helper().draw(Results(job), gallery)
     curves = {name: pd.read_csv(job.inputs[f"curves {name}"]) for name in names}
     if trained := {name: curve for name, curve in curves.items() if len(curve)}:
         caption = "Training curves of each experiment's first run, one colour a phase."

@@ -3,16 +3,16 @@
 import hashlib
 from pathlib import Path
 
-import pandas as pd
-
 from unpaired.core.files import digest
-from unpaired.experiments.job import Job
+from unpaired.experiments.job import Job, files_under
 from unpaired.pipeline import page
 
 
 def run(job: Job) -> None:
     sections = [
-        page.Section(name, pd.read_csv(job.inputs[f"table {name}"]), job.inputs[f"figures {name}"])
+        page.Section(
+            name, *(job.inputs[f"{role} {name}"] for role in ("table", "seeds", "figures"))
+        )
         for name in job.options["tables"]
     ]
     datasets = job.options["parameters"]["datasets"]
@@ -23,5 +23,5 @@ def run(job: Job) -> None:
 
 def _folder_hash(folder: Path) -> str:
     """The SHA-256 of the files' SHA-256 digests, in the order of their names."""
-    digests = [digest(path) for path in sorted(folder.rglob("*")) if path.is_file()]
+    digests = [digest(path) for path in files_under(folder)]
     return hashlib.sha256("".join(digests).encode()).hexdigest()

@@ -1,5 +1,6 @@
 """Fit an experiment's maps: one for each part, point of the sweep and seed."""
 
+import csv
 import logging
 import shutil
 import time
@@ -7,37 +8,45 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
-from unpaired.experiments.job import Job, remembered
+from unpaired.experiments.job import Job, remembered, write_json
+from unpaired.experiments.training import taken_by
 
 log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    curves = [
-        {"run": trial["name"], **point}
+    fits = {
+        trial["name"]: remembered(job.scratch / f"{trial['name']}.json", partial(_fit, job, trial))
         for trial in job.options["runs"]
-        for point in remembered(job.scratch / f"{trial['name']}.json", partial(_fit, job, trial))
+    }
+    write_json(job.outputs["times"], {name: fit["seconds"] for name, fit in fits.items()})
+    points = [
+        {"run": name} | {k: f"{v:.5g}" if isinstance(v, float) else v for k, v in point.items()}
+        for name, fit in fits.items()
+        for point in fit["history"]
     ]
-    columns = dict.fromkeys(["run", "phase", "step", "loss", *(key for p in curves for key in p)])
-    pd.DataFrame(curves, columns=list(columns)).to_csv(
-        job.outputs["curves"], index=False, float_format="%.5g"
-    )
+    columns = dict.fromkeys(["run", "phase", "step", "loss", *(key for p in points for key in p)])
+    with job.outputs["curves"].open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(columns), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(points)
 
 
-def _fit(job: Job, trial: dict[str, Any]) -> list[dict[str, Any]]:
-    """Save one run's model, and return its history."""
+def _fit(job: Job, trial: dict[str, Any]) -> dict[str, Any]:
+    """Save one run's model. A run that was resumed has no time, since it would be too short."""
     log.info("Fitting %s", trial["name"])
-    helper, scratch = job.helper(), job.scratch / "fit"
-    if job.options["timed"]:  # The time of a resumed run would be too short.
-        shutil.rmtree(scratch, ignore_errors=True)
-    start = time.monotonic()
-    model = helper.fit(replace(job, scratch=scratch), trial)
+    helper, scratch = job.helper(), job.scratch / f"{trial['name']}.fit"
     if job.options["timed"]:
-        model.findings["seconds"] = time.monotonic() - start
+        shutil.rmtree(scratch, ignore_errors=True)
+    resumed = any(scratch.rglob("*.safetensors"))
+    fixed = taken_by(job.options["method"], job.options["rivals"], job.options["settings"])
+    start = time.monotonic()
+    model = helper.fit(
+        replace(job, scratch=scratch), trial | {"settings": fixed | trial["settings"]}
+    )
+    seconds = float(f"{time.monotonic() - start:.3g}")
     model.save(job.scratch / "model.safetensors")
     (job.scratch / "model.safetensors").replace(
         job.folder("models") / f"{trial['name']}.safetensors"
     )
-    return model.history
+    return {"history": getattr(model, "history", []), "seconds": None if resumed else seconds}

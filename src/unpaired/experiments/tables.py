@@ -1,0 +1,116 @@
+"""Tables for a paper: a few scores, with their means and spreads over seeds, as CSV and LaTeX."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from unpaired.core.errors import InputError
+from unpaired.core.settings import unknown
+
+NO_MAP = "no map"
+CONTEXT = ["experiment", "data", "scale", "note"]
+PARTS = ("_std", "_low", "_high")
+MOST_SCORES = 4
+_OWN = (
+    "zebra ssim_to_input frechet_vit_features psnr ssim ndcg_at_10 p_at_1 class_kept "
+    "label_accuracy discrepancy transport_cost round_trip_error"
+)
+# A table shows the first few of its family's scores that it has.
+HEADLINES = {
+    "digits": "coherence task1 task2 round_trip_error",
+    "faces": "success attributes_kept frechet_judge_features transport_cost",
+    "known": "l2_uvp reverse_l2_uvp discrepancy transport_cost",
+    "words": "p_at_1 p_at_10 nn_p_at_1 coverage",
+    "own": _OWN,
+    "photos": _OWN,
+}
+_ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
+
+
+def averaged(long: pd.DataFrame) -> pd.DataFrame:
+    """One row a result: its names, each score's mean and standard deviation, and `seeds`."""
+    keys = list(long.columns.drop(["seed", "score", "value"]))
+    rows = []
+    for names, runs in long.groupby(keys, sort=False):
+        row = dict(zip(keys, names))
+        for score, values in runs.groupby("score", sort=False)["value"]:
+            row[score] = values.mean()
+            if len(values) > 1 and not score.endswith(PARTS):
+                row[f"{score}_std"] = values.std()
+        rows.append(row | {"seeds": runs["seed"].nunique()})
+    scores = [name + part for name in long["score"].unique() for part in ("", "_std")]
+    order = [*(key for key in keys if key not in CONTEXT), *scores, "seeds", *CONTEXT]
+    table = pd.DataFrame(rows)
+    return table[[name for name in order if name in table]]
+
+
+def headlines(long: pd.DataFrame, family: str, extra: Sequence[str]) -> list[str]:
+    """The scores that a table shows unless its owner chooses."""
+    found = set(long["score"])
+    first = [name for name in HEADLINES[family].split() if name in found][:MOST_SCORES]
+    return [name for name in (*first, *extra, "reliable", "seconds") if name in found]
+
+
+def chosen(long: pd.DataFrame, scores: Sequence[str], path: str) -> pd.DataFrame:
+    """`averaged`, with just these scores in this order."""
+    for name in set(scores) - {*long["score"], "seconds"}:
+        raise InputError(f"{path}: {unknown('score', name, set(long['score']))}")
+    table = averaged(long)
+    names = [key for key in long if key not in (*CONTEXT, "seed", "score", "value")]
+    order = [*names, *(name + part for name in scores for part in ("", "_std")), "seeds", *CONTEXT]
+    return table[[name for name in dict.fromkeys(order) if name in table]]
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Each score as text, with its spread over seeds and its interval folded in."""
+
+    def cell(row: pd.Series, name: str) -> str:
+        if pd.isna(row[name]) or isinstance(row[name], str):
+            return row[name] if isinstance(row[name], str) else ""
+        spread, low, high = (row.get(name + part) for part in PARTS)
+        text = _number(row[name], 4) + (f" ± {_number(spread, 2)}" if pd.notna(spread) else "")
+        return text + (f" [{low:.1f}, {high:.1f}]" if pd.notna(low) else "")
+
+    folded = {name + part for name in table for part in PARTS}
+    names = [name for name in table if name not in folded]
+    return pd.DataFrame([{name: cell(row, name) for name in names} for _, row in table.iterrows()])
+
+
+def bare(table: pd.DataFrame) -> pd.DataFrame:
+    """`readable`, with no context, except the experiment where nothing else tells rows apart."""
+    text = readable(table)
+    names = [name for name in table if table[name].dtype.kind != "f" and name in text]
+    alike = text.duplicated([name for name in names if name not in CONTEXT]).any()
+    idle = [name for name in CONTEXT if not (alike and name == "experiment")]
+    idle += ["cost"] * ("cost" in text and bool((text["cost"] == "none").all()))
+    return text.drop(columns=idle, errors="ignore")
+
+
+def latex(table: pd.DataFrame) -> str:
+    """A `tabular` for the package booktabs. Its comments hold what a caption must say."""
+    text = bare(table)
+    remarks = [f"Scale: {table['scale'].iloc[0]}. Mean and standard deviation over seeds."]
+    remarks += [f"Data: {data}" for data in table["data"].unique()]
+    if "note" in table:
+        noted = table[table["note"] != ""].drop_duplicates("experiment")
+        remarks += [f"{row.experiment} ({row.method}): {row.note}" for row in noted.itertuples()]
+    kinds = "".join("r" if table[name].dtype.kind in "fi" else "l" for name in text)
+    head, *body = (
+        " & ".join(map(_typeset, row)) + r" \\"
+        for row in (text.columns.str.replace("_", " "), *text.to_numpy())
+    )
+    lines = [rf"\begin{{tabular}}{{{kinds}}}", r"\toprule", head, r"\midrule", *body]
+    comments = ["% " + " ".join(remark.split()) for remark in remarks]
+    return "\n".join([*comments, *lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _number(value: float, digits: int) -> str:
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e6 else f"{value:.{digits}g}"
+
+
+def _typeset(text: str) -> str:
+    text = re.sub(r"[\\~^<>|[&%$#_{}]", lambda m: _ESCAPES.get(m[0], "\\" + m[0]), text)
+    powers = r"(?<!\S)(-?[\d.]+)e\+?(-?)0*(\d+)(?!\S)"
+    return re.sub(powers, r"$\1\\times10^{\2\3}$", text).replace("±", r"$\pm$")
