@@ -1,5 +1,7 @@
-"""One graph under Snakemake and DVC, end to end. Each step builds on the last."""
+"""A researcher's week under Snakemake, and under DVC. Each step builds on the last."""
 
+import io
+import json
 import re
 import shutil
 from pathlib import Path
@@ -9,52 +11,112 @@ import projects
 from projects import MODEL, edit, sh, stale
 
 SNAKEMAKE, NOTHING = "snakemake --cores 2", "Nothing to be done"
+LINE = "results/quick/models/line/all-seed=0.safetensors"
+RULE = f"""
+rule mine:
+    input: "{MODEL}"
+    output: "copied/model"
+    shell: "cp {{input}} {{output}}"
+"""
 
 
 def ran(output):
     return re.findall(r"Running stage '([\w-]+)'", output)
 
 
-def test_two_engines_one_graph(tmp_path_factory, monkeypatch):
+def jobs(output):
+    return set(re.findall(r"^(?:local)?rule ([\w-]+):", output, re.MULTILINE))
+
+
+def files():
+    scratch = {".git", ".snakemake", "tmp", "__pycache__"}
+    paths = (path for path in Path().rglob("*") if not scratch & set(path.parts))
+    return {path: path.read_bytes() for path in paths if path.is_file()}
+
+
+def test_snakemakes_habits():
     projects.make()
-    sh(SNAKEMAKE)
-    assert not stale() and not ran(sh("dvc repro"))
+    sh(f"dvc stage add --name size --deps {MODEL} --outs size.txt 'wc -c <{MODEL} >size.txt'")
+    before = files()
+    assert {"size", "quick-train-mine"} <= jobs(sh(f"{SNAKEMAKE} --dry-run"))
+    assert "in a good condition" in sh("snakemake --lint").replace("in good", "in a good")
+    assert "quick-tables-plane" in sh("snakemake --dag")
+    assert files() == before
+
+    sh(f"{SNAKEMAKE} results/quick/tables/plane.csv")
+    assert stale() == {"quick-figures-plane", "quick-report-all", "size"}
+    assert jobs(sh(SNAKEMAKE)) == {"quick-figures-plane", "quick-report-all", "size", "all"}
+    assert int(Path("size.txt").read_text()) == MODEL.stat().st_size
+    assert not ran(sh("dvc repro"))
+    sh("snakemake --report shown.html")
+    assert "maps.png" in Path("shown.html").read_text()
+
+    # A rule of the user's gets a fresh model, though its own output is newer than the stale one.
+    Path("Snakefile").write_text(Path("Snakefile").read_text() + RULE)
+    Path("copied").mkdir()
+    old = Path(shutil.copy(MODEL, "copied/model")).read_bytes()
+    edit("params.yaml", "steps: 20", "steps: 21")
+    output = sh(f"{SNAKEMAKE} copied/model --forcerun {LINE}")
+    assert jobs(output) == {"plan", "quick-train-mine", "quick-train-line", "mine"}
+    assert Path("copied/model").read_bytes() == MODEL.read_bytes() != old
+    assert "Fitting" in Path("logs/quick/train/line.log").read_text()
+
+    assert "dvc exp run -S" in sh(f"{SNAKEMAKE} --config scale=paper", ok=False)
+    sh(f"{SNAKEMAKE} --delete-all-output")
+    assert not [path for path in files() if path.parts[0] in ("data", "results", "size.txt")]
+    assert Path("src/unpaired/cli.py").exists()
+
+
+def test_dvcs_habits(tmp_path_factory, monkeypatch):
+    projects.make()
+    Path("data/raw").mkdir(parents=True)
+    Path("data/raw/notes.txt").write_text("mine")
+    sh("dvc add data/raw/notes.txt")
+    sh("dvc stage add -n loud -d data/raw/notes.txt -o loud.txt 'cp data/raw/notes.txt loud.txt'")
+    Path("loud.txt").write_text("mine")
+    projects.finish_quickly()
     assert "l2_uvp" in sh("dvc metrics show")
     sh("dvc plots show")
     assert "curves/mine.csv" in Path("dvc_plots/index.html").read_text()
-    assert "dvc exp run -S" in sh(f"{SNAKEMAKE} --config scale=paper", ok=False)
-    assert "dvc repro --force" in sh(f"{SNAKEMAKE} -R train", ok=False)
-
+    sh(f"dvc remote add --default shelf {tmp_path_factory.mktemp('remote')}")
     sh("git add -A")
     sh("git commit -m results")
-    reran = ran(sh("dvc exp run -S experiments.mine.settings.steps=25"))
-    assert "quick-train-mine" in reran and not [
-        name for name in reran if "line" in name or "dataset" in name
-    ]
-    assert NOTHING in sh(SNAKEMAKE)
+
+    edit("params.yaml", "steps: 20", "steps: 21")
+    status = json.loads(sh("dvc status --json 2>/dev/null"))
+    assert set(status) == {"plan", "quick-train-mine"}
+    assert "experiments.mine.settings" in str(status["quick-train-mine"])
+    assert "experiments.mine.settings.steps" in sh("dvc params diff")
+    edit("params.yaml", "steps: 21", "steps: 20")
+
+    # Even a key that dvc.yaml does not list yet.
+    sh(
+        "dvc exp run --queue --name more -S +experiments.line.settings.components=1 quick-evaluate-line"
+    )
+    sh("dvc exp run --run-all")
+    shown = pd.read_csv(io.StringIO(sh("dvc exp show --csv 2>/dev/null")), index_col="Experiment")
+    errors = shown["results/quick/metrics/line.json:mean.l2_uvp"]
+    assert errors["more"] > 2 * errors.iloc[0]
 
     # Another scale, with an experiment less, loses nothing of the first.
     model = MODEL.read_bytes()
     edit("params.yaml", "scale: quick", "scale: standard")
     edit("params.yaml", "method: flow", "method: flow, only: [quick]")
     assert "Run the same command again" in sh("dvc repro", ok=False)
-    sh("dvc repro")
+    assert "standard-train-line" in ran(sh("dvc repro"))
     sh("dvc checkout")
-    assert pd.read_csv("results/standard/tables/plane.csv")["method"].tolist() == ["linear"]
-    assert MODEL.read_bytes() == model
+    assert set(pd.read_csv("results/standard/tables/plane.csv")["experiment"]) == {"line"}
+    assert MODEL.read_bytes() == model and NOTHING in sh(SNAKEMAKE)
 
     # A clone pulls both scales, and recomputes neither.
-    sh(f"dvc remote add --default shelf {tmp_path_factory.mktemp('remote')}")
     sh("git add -A")
     sh("git commit -m standard")
     sh("dvc push")
     clone = tmp_path_factory.mktemp("clone")
     sh(f"git clone . {clone}")
     monkeypatch.chdir(clone)
-    sh("python stages/run.py graph")
     sh("dvc pull")
-    assert not stale() and NOTHING in sh(SNAKEMAKE)
+    assert ran(sh("dvc repro")) == ["plan"] and not stale()
     edit("params.yaml", "scale: standard", "scale: quick")
-    assert NOTHING in sh(SNAKEMAKE) and MODEL.read_bytes() == model
-    shutil.rmtree(MODEL.parent)
-    assert "quick-train-mine" in sh(f"{SNAKEMAKE} --dry-run")
+    assert jobs(sh(SNAKEMAKE)) == {"plan", "all"} and MODEL.read_bytes() == model
+    assert "loud" in Path("dvc.yaml").read_text() and Path("loud.txt").read_text() == "mine"

@@ -1,10 +1,13 @@
-"""What goes wrong while a stage runs. The tests share one finished project."""
+"""What goes wrong while a stage runs. Each test has a copy of one finished project."""
 
 import contextlib
+import json
+import os
 import shutil
 import signal
 from pathlib import Path
 
+import pandas as pd
 import projects
 import pytest
 from projects import MODEL, edit, finish, sh, stale, start, wait_for
@@ -20,16 +23,19 @@ def finished(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("project")):
         projects.make(projects.ONE_EXPERIMENT)
         projects.finish_quickly()
-        return Path.cwd(), MODEL.read_bytes(), TABLE.read_bytes()
+        return Path.cwd(), MODEL.read_bytes(), scores()
+
+
+def scores():
+    return pd.read_csv(TABLE).drop(columns="seconds", errors="ignore").to_csv()
 
 
 @pytest.fixture(autouse=True)
-def ends_as_it_began(finished, folder, monkeypatch):
+def ends_with_the_same_results(finished, folder):
     project, model, table = finished
-    monkeypatch.chdir(project)
-    shutil.rmtree(".checkpoints")
+    shutil.copytree(project, folder, symlinks=True, dirs_exist_ok=True)
     yield
-    assert MODEL.read_bytes() == model and TABLE.read_bytes() == table and not stale()
+    assert MODEL.read_bytes() == model and scores() == table
 
 
 def test_kill_9_under_dvc_and_then_under_snakemake():
@@ -39,20 +45,23 @@ def test_kill_9_under_dvc_and_then_under_snakemake():
     Path("hook").write_text("os.kill(os.getpid(), signal.SIGKILL)")
     sh(TRAIN, ok=False)
     assert not MODEL.exists()
-    Path("hook").write_text(
-        "os.kill(os.getppid(), signal.SIGKILL); os.kill(os.getpid(), signal.SIGKILL)"
-    )
-    assert "Resuming flow at step 8" in sh(SNAKEMAKE, ok=False)
+    Path("hook").write_text("os.killpg(0, signal.SIGKILL)")  # Snakemake and DVC too.
+    sh(f"setsid --wait {SNAKEMAKE}", ok=False)
+    assert "Resuming flow at step 8" in Path("logs/quick/train/mine.log").read_text()
     sh(SNAKEMAKE)
     assert "Resuming flow at step 16" in Path("logs/quick/train/mine.log").read_text()
+    assert not stale()
 
 
-def test_a_stage_stops_with_a_checkpoint_when_dvc_is_terminated():
+@pytest.mark.parametrize("command", [TRAIN, f"{SNAKEMAKE} --force quick-train-mine"])
+def test_a_stage_stops_with_a_checkpoint_when_dvc_is_terminated(command):
     Path("hook").write_text("pathlib.Path('reached').touch(); time.sleep(3)")
-    process = start(TRAIN)
+    process, log = start(command), Path("logs/quick/train/mine.log")
     wait_for(Path("reached").exists, process)
-    process.send_signal(signal.SIGTERM)
-    assert "after writing a checkpoint" in finish(process, ok=False)
+    (dvc,) = json.loads(Path(".dvc/tmp/rwlock").read_text())["read"]["hooked.py"]
+    os.kill(dvc["pid"], signal.SIGTERM)
+    output = finish(process, ok=False)
+    assert "after writing a checkpoint" in (log.read_text() if log.exists() else output)
     assert "Resuming flow" in sh(TRAIN)
 
 
@@ -63,10 +72,11 @@ def test_a_second_run_is_refused_and_an_edit_is_noticed():
     assert "another run is at work" in sh(SNAKEMAKE, ok=False)
     edit("params.yaml", "steps: 20", "steps: 21")
     Path("paused").unlink()
-    assert "edited after this run was planned" in finish(process, ok=False)
+    assert "edited after the stage `plan` last ran" in finish(process, ok=False)
     assert not MODEL.exists()
     edit("params.yaml", "steps: 21", "steps: 20")
     sh("dvc checkout")
+    assert not stale()
 
 
 def test_a_stage_that_fails_or_fills_the_disk_loses_no_earlier_result():
@@ -74,7 +84,7 @@ def test_a_stage_that_fails_or_fills_the_disk_loses_no_earlier_result():
     assert "No space left on device" in sh(TRAIN, ok=False)
     sh("dvc checkout")
     edit("params.yaml", "steps: 20", "stepz: 20")
-    for command in ("dvc repro --force --single-item quick-tables-all", "dvc repro", SNAKEMAKE):
+    for command in ("dvc repro", SNAKEMAKE):
         assert "experiments.mine.settings.stepz" in sh(command, ok=False)
     edit("params.yaml", "stepz", "steps")
-    sh("dvc repro --single-item plan")
+    assert not stale()

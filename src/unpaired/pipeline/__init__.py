@@ -6,7 +6,7 @@ The files in a project's folder call `main`, `Pipeline` and `Bridge`, so these n
 import importlib
 from typing import Any
 
-_HOMES = {"main": "runner", "Pipeline": "bridge", "Bridge": "stamps"}
+_HOMES = {"main": "warm", "Pipeline": "bridge", "Bridge": "stamps"}
 
 
 def __getattr__(name: str) -> Any:

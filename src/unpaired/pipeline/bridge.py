@@ -1,7 +1,6 @@
 """DVC's stages as Snakemake's rules. DVC alone says what is stale, and runs each stage."""
 
 import os
-import shlex
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from snakemake.ioflags import update
 
 from unpaired.core.console import reporting
 from unpaired.core.errors import InputError, RunError
+from unpaired.pipeline import warm
 from unpaired.pipeline.freshness import survey
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import DIGESTS, Project
@@ -34,7 +34,6 @@ class Rule:
     outputs: list[Any]
     log: str
     gpus: int
-    command: str
 
 
 class Pipeline:
@@ -53,7 +52,7 @@ class Pipeline:
             self.project = Project()
             self.graph = Graph(self.project)
             self.nodes = survey(self.graph, judge=self._judging)
-            if self.nodes["plan"].change:
+            if self.nodes["plan"].change and workflow.output_settings.dryrun:
                 from unpaired.pipeline.checking import check
 
                 check(self.project)
@@ -73,6 +72,8 @@ class Pipeline:
             self.graph.write()
             names = self._decided[0] | ({"plan"} if self.nodes["plan"].change else set())
             FORCED.write_text("".join(f"{name}\n" for name in names))
+        if not self._workflow.non_local_exec:
+            warm.start()
 
     def farewell(self) -> str:
         return f"The results are in results/{self.scale}."
@@ -94,7 +95,6 @@ class Pipeline:
             outputs.append(flagged)
         for run in job.options["runs"] if job and kind == "train" else ():
             outputs.append(str(job.outputs["models"] / f"{run['name']}.safetensors"))  # type: ignore[union-attr]
-        word = shlex.quote(name)
         return Rule(
             name,
             kind,
@@ -102,8 +102,6 @@ class Pipeline:
             outputs,
             f"logs/{job.scale}/{kind}/{job.subject}.log" if job else f"logs/{name}.log",
             int(job is not None and job.device != "cpu"),
-            f"dvc --wait-for-lock repro --single-item {word} "
-            f"$(grep -sqxF {word} {FORCED} && echo --force) >{{log:q}} 2>&1",
         )
 
     def _inputs(self, name: str) -> list[Any]:

@@ -2,11 +2,7 @@
 
 import importlib
 import json
-import os
 import shutil
-import signal
-import threading
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +27,7 @@ RESUMABLE = ("download", "pretrain", "judge", "train", "evaluate")
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("name")
 @click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
-def main(name: str, snakemake_options: tuple[str, ...]) -> None:
+def command(name: str, snakemake_options: tuple[str, ...]) -> None:
     """Run the stage NAME of dvc.yaml, or one of these commands.
 
     \b
@@ -60,7 +56,6 @@ def main(name: str, snakemake_options: tuple[str, ...]) -> None:
         elif name == "plan":
             plan()
         else:
-            _end_with_parent()
             run_stage(name)
 
 
@@ -130,15 +125,3 @@ def _as_planned(name: str) -> Project:
 def _listing(tops: list[Path]) -> list[tuple[Path, int, int]]:
     files = (path for top in tops for path in files_under(top))
     return [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-
-
-def _end_with_parent() -> None:
-    """DVC does not pass SIGTERM on, so take its death as one."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    threading.Thread(target=watch, daemon=True).start()
