@@ -43,8 +43,6 @@ for stage in pipeline.rules:
             stage.outputs,
         log:
             stage.log,
-        params:
-            stage=stage.name,
         localrule: stage.kind in LOCAL
         threads: THREADS.get(stage.kind, 1)
         resources:
@@ -54,8 +52,7 @@ for stage in pipeline.rules:
         conda:
             lambda wildcards: config.get("conda")  # For --sdm conda --config conda=ENVIRONMENT.
         shell:
-            "dvc --wait-for-lock repro --single-item {params.stage:q}"
-            " $(grep -sqxF {params.stage:q} .checkpoints/forced && echo --force) >{log:q} 2>&1"
+            "python -P stages/run.py repro {rule:q} >{log:q} 2>&1"
 
 
 # So that `snakemake train` makes every model, and `--forcerun train` makes them all again.

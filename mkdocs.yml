@@ -21,6 +21,7 @@ nav:
       - Groups, labels and many domains: groups.md
       - The verdict: verdict.md
       - Serving a map: export.md
+      - Your own method, metric or dataset: adding-a-method.md
       - Clusters and GPUs: clusters.md
   - Reference:
       - The command: command.md
@@ -35,4 +36,3 @@ nav:
       - Methods: methods.md
   - Development:
       - Architecture: architecture.md
-      - Adding a method: adding-a-method.md

@@ -1,4 +1,4 @@
-# docs/pipeline.md explains these keys, and docs/api.md each method's settings.
+# docs/params.md explains these keys, and docs/api.md each method's settings.
 scale: quick  # quick, standard or paper
 groups: [digits, gaussians, known_maps, words, faces]  # Also: tokens, photographs
 seed: 0

@@ -1,4 +1,8 @@
-"""A one-node Slurm with a pretend GPU, for `unshare --net --mount`. It stops with stdin."""
+"""A Slurm of two nodes with pretend GPUs, for `unshare --net --mount`.
+
+Each node has its own network, process ids, host name and /var/tmp. A node's name on stdin cuts
+its power, and the end of stdin stops the cluster.
+"""
 
 import os
 import socket
@@ -10,27 +14,39 @@ import time
 from pathlib import Path
 
 CONFIG = Path("/etc/slurm")
+LOGIN, NODES = "192.0.2.1", {"n1": "192.0.2.11", "n2": "192.0.2.12"}
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+BOOT = """
+echo && read cabled && hostname {name} && mount -t tmpfs tmpfs /var/tmp &&
+ip link set lo up && ip addr add {address}/24 dev eth0 && ip link set eth0 up && slurmd -D >&2
+"""
+
+
+def ip(*commands):
+    subprocess.run(["ip", "-batch", "-"], input="\n".join([*commands, ""]).encode(), check=True)
 
 
 def configure(home):
     host = socket.gethostname().partition(".")[0]
     settings = {
         "ClusterName": "unpaired",
-        "SlurmctldHost": f"{host}(127.0.0.1)",
+        "SlurmctldHost": f"{host}({LOGIN})",
         "SlurmUser": "root",
         "AuthInfo": f"socket={home}/socket",
-        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
+        "SlurmdTimeout": 12,
+        "MessageTimeout": 5,
         "StateSaveLocation": home,
-        "SlurmdSpoolDir": home,
+        "SlurmdSpoolDir": "/var/tmp",
         "SlurmctldPidFile": home / "controller.pid",
-        "SlurmdPidFile": home / "node.pid",
+        "SlurmdPidFile": "/var/tmp/node.pid",
         "ProctrackType": "proctrack/linuxproc",
         "SelectType": "select/cons_tres",
         "SchedulerParameters": "batch_sched_delay=0",
         "SlurmdParameters": "config_overrides",
         "MailProg": "/bin/true",
         "GresTypes": "gpu",
-        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 Gres=gpu:1",
+        "NodeName": f"{','.join(NODES)} NodeAddr={','.join(NODES.values())} "
+        "CPUs=2 RealMemory=8000 Gres=gpu:1",
         "PartitionName": "all Nodes=ALL Default=YES",
     }
     subprocess.run(["mount", "--bind", home, CONFIG], check=True)  # Seen in this namespace alone.
@@ -40,10 +56,26 @@ def configure(home):
     os.mknod(home / "gpu", stat.S_IFCHR | 0o666, Path(os.devnull).stat().st_rdev)
     (CONFIG / "gres.conf").write_text(f"Name=gpu File={home}/gpu\n")
     subprocess.run(["mungekey", "--create", f"--keyfile={home}/key"], check=True)
-    # Slurm's name look-ups need an address other than 127.0.0.1.
-    subprocess.run(
-        ["ip", "-batch", "-"], input=b"link set lo up\naddr add 127.0.0.2/8 dev lo\n", check=True
+    ip(
+        "link set lo up",
+        "link add hub type bridge",
+        f"addr add {LOGIN}/24 dev hub",
+        "link set hub up",
     )
+
+
+def boot(name, address):
+    apart = "--net --uts --pid --mount-proc --kill-child".split()
+    node = subprocess.Popen(
+        ["unshare", *apart, "sh", "-c", BOOT.format(name=name, address=address)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    node.stdout.readline()
+    ip(f"link add {name} type veth peer eth0 netns {node.pid}", f"link set {name} master hub up")
+    os.write(node.stdin.fileno(), b"\n")
+    return node
 
 
 def wait_until(condition):
@@ -57,22 +89,19 @@ def wait_until(condition):
 def serve(home):
     configure(home)
     files = {"socket": "socket", "key-file": "key", "pid-file": "munge.pid", "seed-file": "seed"}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    daemons = [
-        subprocess.Popen(
-            ["munged", "-F", *(f"--{k}={home / v}" for k, v in files.items())], **quiet
-        )
-    ]
+    options = (f"--{key}={home / name}" for key, name in files.items())
+    daemons = {"munge": subprocess.Popen(["munged", "-F", *options], **QUIET)}
     try:
         wait_until((home / "socket").exists)
-        daemons += [subprocess.Popen([name, "-D"], **quiet) for name in ("slurmctld", "slurmd")]
+        daemons["controller"] = subprocess.Popen(["slurmctld", "-D"], **QUIET)
+        daemons |= {name: boot(name, address) for name, address in NODES.items()}
         wait_until(lambda: subprocess.getoutput("sinfo --noheader --format %t") == "idle")
         print("ready", flush=True)
-        sys.stdin.read()
-        subprocess.run(["scancel", "--user", "root"])
+        for line in sys.stdin:
+            daemons[line.strip()].kill()
     finally:
-        for daemon in reversed(daemons):
-            daemon.terminate()
+        for daemon in daemons.values():
+            daemon.kill()
             daemon.wait()
 
 

@@ -39,7 +39,7 @@ def test_snakemakes_habits():
     sh(f"dvc stage add --name size --deps {MODEL} --outs size.txt 'wc -c <{MODEL} >size.txt'")
     before = files()
     assert {"size", "quick-train-mine"} <= jobs(sh(f"{SNAKEMAKE} --dry-run"))
-    assert "in a good condition" in sh("snakemake --lint").replace("in good", "in a good")
+    assert "good condition" in sh("snakemake --lint")
     assert "quick-tables-plane" in sh("snakemake --dag")
     assert files() == before
 
@@ -90,9 +90,8 @@ def test_dvcs_habits(tmp_path_factory, monkeypatch):
     edit("params.yaml", "steps: 21", "steps: 20")
 
     # Even a key that dvc.yaml does not list yet.
-    sh(
-        "dvc exp run --queue --name more -S +experiments.line.settings.components=1 quick-evaluate-line"
-    )
+    added = "+experiments.line.settings.components=1"
+    sh(f"dvc exp run --queue --name more -S {added} quick-evaluate-line")
     sh("dvc exp run --run-all")
     shown = pd.read_csv(io.StringIO(sh("dvc exp show --csv 2>/dev/null")), index_col="Experiment")
     errors = shown["results/quick/metrics/line.json:mean.l2_uvp"]

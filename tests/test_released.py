@@ -196,3 +196,11 @@ def test_a_folder_that_the_released_init_made_runs():
     assert pd.read_csv("results/quick/tables/known_maps.csv")["l2_uvp"][0] == pytest.approx(
         6.6504, abs=0.01
     )
+
+    Path("Snakefile").write_text(Path("Snakefile").read_text() + "# Mine.\n")
+    params = Path("params.yaml").read_text()
+    sh("python stages/run.py upgrade")
+    assert "# Mine." in Path("Snakefile.old").read_text()
+    assert Path("params.yaml").read_text() == params
+    assert "quick-tables" not in sh("snakemake --dry-run results/quick/models/known_linear")
+    assert "quick-tables" in sh("snakemake --dry-run results/quick/tables/known_maps.csv")

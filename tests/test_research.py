@@ -1,6 +1,7 @@
 """Plug-ins, sweeps, every option of `fit` on a `files` dataset, and what tables and scores hold."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 import projects
 import pytest
 import samples
+from manual import DOCS
 
 import unpaired as library
 from unpaired import InputError
@@ -96,6 +98,16 @@ def test_a_users_dataset_method_and_metrics(unpaired):
     assert reached == {"quick-dataset-made", "quick-train-a", "quick-evaluate-a"}
 
 
+def test_the_manuals_example():
+    page = (DOCS / "adding-a-method.md").read_text()
+    code, params = re.findall(r"```\w+\n(.*?)```", page, re.S)[:2]
+    Path("mine.py").write_text(code)
+    Path("params.yaml").write_text(params)
+    projects.run_here()
+    gaps = pd.read_csv("results/quick/tables/blobs.csv")["mean_gap"]
+    assert np.allclose(gaps, [4, 2, 0], atol=0.5)
+
+
 def test_a_method_that_would_not_survive_saving_is_refused(random):
     x = random.normal(size=(50, 2))
     with pytest.raises(InputError, match="a saved copy would give other results"):
@@ -172,8 +184,9 @@ def test_many_domains_and_labels_are_scored_on_rows_that_were_not_fitted(random,
     batches(random)
     seen = {}
     for module, name in ((training, "fit_many"), (scores, "evaluate_many")):
+        real = getattr(module, name)
 
-        def spy(*arguments, real=getattr(module, name), name=name):
+        def spy(*arguments, real=real, name=name):
             result = real(*arguments)
             seen[name] = set(result[-1]["b0"].sample.taken)
             return result

@@ -1,16 +1,22 @@
+import contextlib
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import projects
 import pytest
 from projects import finish, sh, stale, start, wait_for
 
+PARAMS = projects.ONE_EXPERIMENT + (
+    '  other: {dataset: plane, method: flow, cost: "other:cost", settings: {steps: 30, width: 8}}'
+)
+
 # Waits for the time limit's SIGTERM, and passes it on to the training loop.
 HOLD = """
-pathlib.Path("job").write_text(os.environ["SLURM_JOB_ID"])
+pathlib.Path(f"{__name__}.job").write_text(f"{os.environ['SLURM_JOB_ID']} {os.uname().nodename}")
 handler, got = signal.getsignal(signal.SIGTERM), []
 signal.signal(signal.SIGTERM, lambda *arguments, got=got: got.append(arguments))
 while not got: time.sleep(0.1)
@@ -26,46 +32,60 @@ snakemake.cli.main()
 
 
 @pytest.fixture
-def inside():
-    """The prefix that runs a command on the cluster's login node."""
+def cluster():
     for program in ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "nsenter"):
         if not shutil.which(program):
             pytest.skip(f"Slurm cannot start: {program} is not installed")
-    command = [
-        "unshare",
-        "--net",
-        "--mount",
-        sys.executable,
-        Path(__file__).with_name("cluster.py"),
-    ]
+    script = Path(__file__).with_name("cluster.py")
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, text=True, **pipes) as cluster:
-        if cluster.stdout.readline() != "ready\n":
-            pytest.skip(f"Slurm cannot start: {cluster.stderr.read()[-300:]}")
-        yield f"nsenter --target {cluster.pid} --net --mount --wd={Path.cwd()}"
+    command = ["unshare", "--net", "--mount", sys.executable, script]
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        if process.stdout.readline() != "ready\n":
+            pytest.skip(f"Slurm cannot start: {process.stderr.read()[-300:]}")
+        yield process
 
 
-def test_the_slurm_profile_survives_a_time_limit(inside):
-    projects.make(projects.ONE_EXPERIMENT)
-    Path("hook").write_text(HOLD)
+def make():
+    projects.make(PARAMS)
+    Path("other.py").write_text(projects.COST.replace('"hook"', '"other_hook"'))
+
+
+def table(folder):
+    found = pd.read_csv(folder / "results/quick/tables/plane.csv")
+    return found.drop(columns="seconds", errors="ignore").to_csv()
+
+
+def test_two_nodes_survive_a_time_limit_and_the_death_of_one(cluster, folder, tmp_path_factory):
+    make()
+    for hook in ("hook", "other_hook"):
+        Path(hook).write_text(HOLD)
+    inside = f"nsenter --target {cluster.pid} --net --mount --wd={folder}"
     options = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1"
     run = start(f"{inside} python -c '{HASTY}' --profile profiles/slurm {options}")
-    wait_for(lambda: Path("job").exists() and Path("job").read_text(), run)
-    job = Path("job").read_text()
+    marks = [Path("hooked.job"), Path("other.job")]
+    wait_for(lambda: all(mark.exists() and mark.read_text() for mark in marks), run)
+    (job, node), (_, other_node) = (mark.read_text().split() for mark in marks)
+    assert {node, other_node} == {"n1", "n2"}
     granted = sh(f"{inside} scontrol show job {job}")
-    assert (
-        "TimeLimit=00:15:00" in granted
-        and "mem=2000M" in granted
-        and re.search("gpu[:=]1", granted)
-    )
+    assert "TimeLimit=00:15:00" in granted and "mem=2000M" in granted
     assert "another run is at work" in sh("snakemake --cores 1", ok=False)
-    sh(f"{inside} scontrol update JobId={job} EndTime=now+2")
 
+    print(other_node, file=cluster.stdin, flush=True)
+    # At worst, the dead job's process id is that of a living process on the node that is left.
+    busy = Path(".dvc/tmp/rwlock")
+    busy.write_text(re.sub(r'\d+(, "cmd": "[^"]*train-other)', r"1\1", busy.read_text()))
+    sh(f"{inside} scontrol update JobId={job} EndTime=now+2")
     output = finish(run)
+    assert "TIMEOUT" in output and "NODE_FAIL" in output and "localrule quick-tables" in output
     jobs = sh(f"{inside} scontrol --oneliner show job").splitlines()
     asked = [(re.search(r"mem=(\d+)M", j)[1], bool(re.search("gpu[:=]1", j))) for j in jobs]
-    # The dataset, both tries of the training, the scores and the figures.
-    assert sorted(asked) == [("2000", False)] * 3 + [("2000", True), ("4000", True)]
-    assert "TIMEOUT" in output and "localrule tables" in output
+    # The dataset, two scorings and the figures; and two tries of each training.
+    assert sorted(asked) == [("2000", False)] * 4 + [("2000", True)] * 2 + [("4000", True)] * 2
     assert "Resuming flow at step 9" in Path("logs/quick/train/mine.log").read_text()
+    assert "Resuming flow at step 8" in Path("logs/quick/train/other.log").read_text()
     assert not stale()
+
+    with contextlib.chdir(local := tmp_path_factory.mktemp("local")):
+        make()
+        projects.finish_quickly()
+    assert table(local) == table(folder)

@@ -1,7 +1,8 @@
 # Every setting of the site belongs here. See docs/clusters.md.
 executor: slurm
 jobs: 20
-retries: 5  # A job that meets its time limit goes on from its checkpoint.
+retries: 5  # A job that meets its time limit resumes from its checkpoint.
+slurm-no-requeue: true  # So does one whose node dies, by a retry that Snakemake knows of.
 latency-wait: 60
 # slurm-partition-config: partitions.yaml  # Where the GPUs have a partition of their own.
 

@@ -17,10 +17,10 @@ from unpaired.pipeline import warm
 from unpaired.pipeline.freshness import survey
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import DIGESTS, Project
+from unpaired.pipeline.repro import BUSY, FORCED
 from unpaired.pipeline.runner import CHECKPOINTS
 from unpaired.pipeline.schema import Top
 
-FORCED = CHECKPOINTS / "forced"  # Names the stages that DVC must not restore from its cache.
 SHOWN = ("tables", "figures", "report")
 
 
@@ -150,4 +150,4 @@ class Pipeline:
             raise RunError(
                 "another run is at work in this folder. Wait for it, or stop it."
             ) from None
-        Path(".dvc/tmp/rwlock").unlink(missing_ok=True)
+        BUSY.unlink(missing_ok=True)

@@ -8,7 +8,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+import yaml
+from ruamel.yaml import YAML
 
 from unpaired.core.errors import InputError
 from unpaired.core.files import whole
@@ -22,6 +23,9 @@ GRAPH, LOCK, CODE = Path("dvc.yaml"), Path("dvc.lock"), Path("src/unpaired")
 HEADER = "# The stage `plan` writes its stages here from params.yaml. It keeps any that you add.\n"
 OLD_HEADER = re.compile(r"\A# Written from params.yaml.*\n")
 CURVES = re.compile(r"results/\w+/curves/[\w-]+\.csv")
+OUR_COMMAND = re.compile(
+    r"(?:exec )?python (?:-P )?stages/\w+\.py (plan|(?:quick|standard|paper)-\w+-.+)"
+)
 KEPT = {"tables": {"cache": False, "persist": True}, "report": {"persist": True}}
 USERS_KEYS = ("desc", "meta", "frozen")
 
@@ -71,10 +75,10 @@ class Graph:
             subprocess.run(["dvc", "config", "--local", "core.no_scm", "true"], check=True)
         if self.is_current():
             return
-        yaml = YAML()  # This kind keeps the user's comments.
-        yaml.width, yaml.representer.ignore_aliases = 1000, lambda _: True
+        editor = YAML()  # This kind keeps the user's comments.
+        editor.width, editor.representer.ignore_aliases = 1000, lambda _: True
         text = OLD_HEADER.sub(HEADER, GRAPH.read_text("utf-8")) if self._content else ""
-        content = yaml.load(text or f"{HEADER}stages:\n")
+        content = editor.load(text or f"{HEADER}stages:\n")
         stages = content["stages"] = content.get("stages") or {}
         ours = self.wanted | self._resting_stages()
         for name in [n for n, stage in stages.items() if is_ours(n, stage) and n not in ours]:
@@ -85,7 +89,7 @@ class Graph:
         others = [p for p in content.get("plots") or () if not CURVES.fullmatch(next(iter(p)))]
         content["plots"] = plots + others
         with whole(GRAPH) as draft:
-            yaml.dump(content, draft)
+            editor.dump(content, draft)
 
     def _plan_stage(self) -> Stage:
         stage: Stage = {"cmd": "python -P stages/run.py plan", "outs": [_kept(DIGESTS, "report")]}
@@ -133,9 +137,10 @@ class Graph:
 
 
 def read(path: Path) -> dict[str, Any]:
+    """Ten times as fast as DVC reads it."""
     try:
-        return (YAML(typ="safe", pure=True).load(path) if path.exists() else None) or {}
-    except YAMLError as error:
+        return (yaml.load(path.read_bytes(), yaml.CSafeLoader) if path.exists() else None) or {}
+    except yaml.YAMLError as error:
         raise InputError(f"{path}: {error}") from None
 
 
@@ -144,9 +149,8 @@ def read_lock() -> dict[str, Stage]:
 
 
 def is_ours(name: str, stage: Stage) -> bool:
-    command = rf"(exec )?python (-P )?stages/\w+\.py {re.escape(name)}"
-    named = re.fullmatch(r"plan|(quick|standard|paper)-\w+-.+", name)
-    return bool(named and re.fullmatch(command, str(stage.get("cmd"))))
+    found = OUR_COMMAND.fullmatch(str(stage.get("cmd")))
+    return bool(found and found[1] == name)
 
 
 def in_git() -> bool:

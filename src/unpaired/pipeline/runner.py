@@ -26,12 +26,13 @@ RESUMABLE = ("download", "pretrain", "judge", "train", "evaluate")
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("name")
-@click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
-def command(name: str, snakemake_options: tuple[str, ...]) -> None:
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def command(name: str, arguments: tuple[str, ...]) -> None:
     """Run the stage NAME of dvc.yaml, or one of these commands.
 
     \b
     graph    Bring dvc.yaml up to date with params.yaml.
+    repro    Have DVC run the stage that follows, as Snakemake's rules do.
     summary  Print the tables.
     slides   Make the slides' table from the Wikipedia vectors. It takes Snakemake's options.
     upgrade  Replace the Snakefile, profiles and scripts with those of the installed release.
@@ -40,9 +41,13 @@ def command(name: str, snakemake_options: tuple[str, ...]) -> None:
         if name == "slides":
             from unpaired.pipeline.slides import make_table
 
-            make_table(snakemake_options)
-        elif snakemake_options:
-            raise InputError(f"{name} takes no options, but got {' '.join(snakemake_options)}.")
+            make_table(arguments)
+        elif name == "repro" and len(arguments) == 1:
+            from unpaired.pipeline.repro import repro
+
+            repro(*arguments)
+        elif arguments:
+            raise InputError(f"{name} takes no options, but got {' '.join(arguments)}.")
         elif name == "upgrade":
             from unpaired.pipeline.template import upgrade
 

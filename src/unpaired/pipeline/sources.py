@@ -23,8 +23,8 @@ class Sources:
         """The hash of the file of each of `modules`, and of all that they import."""
         found, seen, waiting = {}, set(), set(modules)
         for name in waiting:  # A user's module counts even if it is installed.
-            if name not in self._read and not locate(name):
-                self._read[name] = _inspect(name, _installed(name))
+            if not locate(name) and (path := _installed(name)):
+                found[path] = short_hash(path.read_bytes())
         while waiting:
             seen.add(name := waiting.pop())
             if name not in self._read:

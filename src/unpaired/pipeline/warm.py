@@ -1,7 +1,7 @@
 """Importing torch takes longer than many stages do, so a local Snakemake run does it once.
 
-The run starts a server, which imports the libraries and forks for each stage. The process that DVC
-starts hands its work to such a fork, and each of the two ends with the other.
+The run starts a server, which imports the libraries and forks for each stage. A stage's process
+hands its work to such a fork, as does the DVC that starts it. If either dies, so does the other.
 """
 
 import atexit
@@ -23,7 +23,12 @@ from contextlib import suppress
 from pathlib import Path
 
 VARIABLE = "UNPAIRED_WARM"
-LIBRARIES = ("click", "pandas", "pydantic.main", "ruamel.yaml", "scipy.optimize", "torch")
+# What the server imports before its first fork for each kind of work.
+LIBRARIES = {
+    b"D": "unpaired.pipeline.repro unpaired.pipeline.runner dvc.scm dvc_data.index",
+    b"L": "matplotlib.figure pandas",
+    b"T": "unpaired.pipeline.checking pandas scipy.optimize",
+}
 LIGHT = ("download", "tables", "figures", "report")  # These stages need no torch.
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -39,11 +44,11 @@ def main() -> None:
     if "DVC_STAGE" in os.environ:
         _end_after(wait_for_parent)  # DVC does not pass SIGTERM on.
     python, _, address = os.environ.get(VARIABLE, "").partition("\n")
-    suits = python == sys.executable and ONE_THREAD.items() <= os.environ.items()
-    if suits and Path(sys.argv[0]).stem not in LIGHT:
+    kind = b"D" if sys.argv[1:2] == ["repro"] else b"L" if Path(sys.argv[0]).stem in LIGHT else b"T"
+    if python == sys.executable and ONE_THREAD.items() <= os.environ.items():
         with socket.socket(socket.AF_UNIX) as server:
             if server.connect_ex(address) == 0:
-                socket.send_fds(server, [b" "], [1, 2])
+                socket.send_fds(server, [kind], [1, 2])
                 request = [sys.argv, str(Path.cwd()), dict(os.environ)]
                 server.sendall(json.dumps(request).encode() + b"\n")
                 status = server.recv(1)
@@ -75,7 +80,7 @@ def _serve(listener: socket.socket) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)  # The forks get it too, and act on it.
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client:
-            for name in LIBRARIES:
+            for name in LIBRARIES.get(client.recv(1, socket.MSG_PEEK), "").split():
                 importlib.import_module(name)
             gc.freeze()
             with suppress(ChildProcessError):
