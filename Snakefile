@@ -43,6 +43,8 @@ for stage in pipeline.rules:
             stage.outputs,
         log:
             stage.log,
+        params:
+            stage=lambda wildcards, name=stage.name: name,
         localrule: stage.kind in LOCAL
         threads: THREADS.get(stage.kind, 1)
         resources:
@@ -52,7 +54,7 @@ for stage in pipeline.rules:
         conda:
             lambda wildcards: config.get("conda")  # For --sdm conda --config conda=ENVIRONMENT.
         shell:
-            "python -P stages/run.py repro {rule:q} >{log:q} 2>&1"
+            "python -P stages/run.py repro {params.stage:q} >{log:q} 2>&1"
 
 
 # So that `snakemake train` makes every model, and `--forcerun train` makes them all again.

@@ -58,7 +58,7 @@ def test_a_stage_stops_with_a_checkpoint_when_dvc_is_terminated(command):
     Path("hook").write_text("pathlib.Path('reached').touch(); time.sleep(3)")
     process, log = start(command), Path("logs/quick/train/mine.log")
     wait_for(Path("reached").exists, process)
-    (dvc,) = json.loads(Path(".dvc/tmp/rwlock").read_text())["read"]["hooked.py"]
+    (dvc,) = json.loads(Path(".dvc/tmp/rwlock").read_text())["read"][f"{Path.cwd()}/hooked.py"]
     os.kill(dvc["pid"], signal.SIGTERM)
     output = finish(process, ok=False)
     assert "after writing a checkpoint" in (log.read_text() if log.exists() else output)
