@@ -19,7 +19,7 @@ Embedding = Callable[[Tensor], Tensor]
 def squared_distances(x: Tensor, y: Tensor) -> Tensor:
     """|xᵢ − yⱼ|² for every i and j: (n, m)."""
     norms = x.square().sum(1, keepdim=True) + y.square().sum(1)
-    return torch.addmm(norms, x, y.T, alpha=-2).clamp(min=0)
+    return norms.addmm_(x, y.T, alpha=-2).clamp_(min=0)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from torch import Tensor
 from unpaired.transport import products
 from unpaired.transport.products import LARGEST_BYTE, largest, similarities
 
-TILE_ROWS = 30_000
+TILE_ROWS = 8500
 ROWS_A_CANDIDATE = 100  # With fewer, scoring the candidates again costs more than int8 saves.
 FEWEST_QUERIES = 100
 BATCH = 4096  # Queries.

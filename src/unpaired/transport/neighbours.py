@@ -11,6 +11,7 @@ from unpaired.transport.products import largest, similarities
 CSLS_NEIGHBOURS = 10
 BOUND_ROWS = 3000  # Sources against which a target's hubness is bounded.
 CELL_ROWS = 400  # Targets that share those sources.
+PARTS = 8  # Of the sources, which a candidate meets one at a time.
 CLEAR_STEPS = 5  # Steps of int8 that must part the nearest row from the tenth.
 
 
@@ -40,47 +41,77 @@ def search(
 def csls_search(x: Tensor, queries: Tensor, y: Tensor, top: int) -> tuple[Tensor, Tensor]:
     """`search` by CSLS for `queries` from the space of `x`, without r(y) for every y.
 
-    Against some of `x`, r(y) can only come out too low, and so a score too high. Candidates are
-    corrected until the best ones are all exact, which makes the result exact.
+    Against some of `x`, r(y) can only come out too low, and so a score too high. The leading
+    candidates meet more of `x` until they have met all of it, which makes the result exact.
     """
-    if len(x) <= 8 * BOUND_ROWS or len(queries) * top >= len(y) // 2:
+    if len(x) <= PARTS * BOUND_ROWS or len(queries) * top >= len(y) // 2:
         return search(queries, y, top, hubness(y, x))
-    sources, targets, hubs = Index(x), Index(y), _least_hubness(y, x)
-    exact = torch.zeros_like(hubs, dtype=torch.bool)
-    halves = queries.new_empty(len(queries), top)
-    rows = torch.empty_like(halves, dtype=torch.long)
-    waiting, listed = torch.arange(len(queries), device=queries.device), 3 * top + 20
+    hubs, scores = _Hubness(y, x), queries.new_empty(len(queries), top)
+    rows = torch.empty_like(scores, dtype=torch.long)
+    waiting, listed = torch.arange(len(queries), device=queries.device), 5 * top + 30
     while len(waiting):
-        bounds, candidates = targets.best(queries[waiting], listed, hubs / 2)
-        cosines, width = bounds + hubs[candidates] / 2, top
+        bounds, candidates = search(queries[waiting], y, listed, hubs.bounds)
+        unpenalised = bounds + hubs.bounds[candidates]
         while True:
-            scores, order = (cosines - hubs[candidates] / 2).sort(dim=1, descending=True)
-            ranked = candidates.gather(1, order)
-            if not (unsure := ~exact[ranked[:, :top]].all(1)).any():
+            best, places = (unpenalised - hubs.bounds[candidates]).topk(top)
+            if not hubs.tighten(leading := candidates.gather(1, places)):
                 break
-            rough = ranked[unsure, :width].unique()
-            rough = rough[~exact[rough]]
-            hubs[rough], exact[rough] = hubness(y[rough], sources), True
-            width += 1 + width // 8
-        halves[waiting], rows[waiting] = scores[:, :top], ranked[:, :top]
+        scores[waiting], rows[waiting] = best, leading
         # A row that was not listed may beat the corrected scores, unless its bound is below them.
-        waiting = waiting[(scores[:, top - 1] < bounds[:, -1]) & (listed < len(y))]
+        waiting = waiting[(best[:, -1] < bounds[:, -1]) & (listed < len(y))]
         listed *= 2
-    return 2 * halves - hubness(queries, targets)[:, None], rows
+    return scores, rows
 
 
-def _least_hubness(y: Tensor, x: Tensor) -> Tensor:
-    """A close lower bound on r(y). Each cell of like targets meets only the sources nearest it."""
-    centres = y[:: min(CELL_ROWS, len(y))]
-    for _ in range(2):
-        cells = torch.cat([block.argmax(1) for block in similarities(y, centres)])
-        centres = functional.normalize(torch.zeros_like(centres).index_add_(0, cells, y))
-    bounds, members = y.new_empty(len(y)), cells.argsort().split(cells.bincount().tolist())
-    for own, cosines in zip(members, (row for block in similarities(centres, x) for row in block)):
+class _Hubness:
+    """Lower bounds on r(y), which are exact for the targets that have met every part of `x`."""
+
+    def __init__(self, y: Tensor, x: Tensor) -> None:
+        size = -(-len(x) // PARTS)
+        self.y, self.parts = y, [Index(part) for part in x.split(size)]
+        self.cosines, sources = _near_sources(y, x)
+        self.owners, self.bounds = sources // size, self.cosines.mean(1)
+        self.met = torch.zeros_like(self.bounds, dtype=torch.long)
+
+    def tighten(self, targets: Tensor) -> bool:
+        """Search the part for which most of these targets wait. False if all are exact."""
+        targets = targets[self.met[targets] < len(self.parts)].unique()
+        if not len(targets):
+            return False
+        part = int(self.met[targets].bincount().argmax())
+        targets = targets[self.met[targets] == part]
+        found, owners = (
+            self.parts[part].best(self.y[targets], CSLS_NEIGHBOURS)[0],
+            self.owners[targets],
+        )
+        others = self.cosines[targets].masked_fill(
+            owners == part, -torch.inf
+        )  # Or they count twice.
+        cosines, places = torch.cat([others, found], dim=1).topk(CSLS_NEIGHBOURS)
+        owners = functional.pad(owners, (0, found.shape[1]), value=part).gather(1, places)
+        self.cosines[targets], self.owners[targets] = cosines, owners
+        self.bounds[targets], self.met[targets] = cosines.mean(1), part + 1
+        return True
+
+
+def _near_sources(y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+    """Each target's cosines with some near rows of `x`, and those rows' numbers.
+
+    The targets are cut into cells of like rows, and each cell meets only the sources nearest it.
+    """
+    centres = y[::CELL_ROWS]
+    for some in (y[:: max(1, CELL_ROWS // 100)], y):
+        cells = Index(centres).best(some, 1)[1][:, 0]
+        centres = functional.normalize(torch.zeros_like(centres).index_add_(0, cells, some))
+    cosines = y.new_empty(len(y), CSLS_NEIGHBOURS)
+    sources = torch.empty_like(cosines, dtype=torch.long)
+    members = cells.argsort().split(cells.bincount().tolist())
+    for own, row in zip(members, (row for block in similarities(centres, x) for row in block)):
         if len(own):
-            near = cosines.topk(BOUND_ROWS, sorted=False).indices
-            bounds[own] = hubness(y[own], x.index_select(0, near))
-    return bounds
+            near = row.topk(BOUND_ROWS, sorted=False).indices
+            cosines[own], places = Index(x.index_select(0, near)).best(y[own], CSLS_NEIGHBOURS)
+            sources[own] = near[places]
+    return cosines, sources
 
 
 def mutual_neighbours(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""Large products in fewer bits, where the processor is faster in them, and their largest entries."""
+"""Large products, in fewer bits where that is faster, and their largest entries."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from torch import Tensor
 from unpaired.core.processor import has_bfloat16, has_int8
 
 BLOCK_ENTRIES = 2**24
-CACHED_ENTRIES, FEWEST_BLOCK_ROWS = 2**22, 256  # On a CPU. Fewer rows make a slow product.
+CACHED_ENTRIES, FEWEST_BLOCK_ROWS = 2**22, 512  # On a CPU. Fewer rows make a slow product.
 LEAST_WORK, LEAST_DIMENSIONS = 2**24, 48  # Below these, rounding costs more than it saves.
 LARGEST_BYTE = 127
 

@@ -90,17 +90,18 @@ def estimate(x: Tensor, y: Tensor) -> tuple[Shares, Shares]:
     kept = torch.ones_like(first.groups).bool(), torch.ones_like(second.groups).bool()
     for _ in range(GROUP_ROUNDS):
         cost = squared_distances(moved, second.rows)
+        (distances, ahead), (others, behind) = cost.min(1), cost.min(0)
         (here, matched), (there, _) = (
-            first.meet(second, cost, kept[1]),
-            second.meet(first, cost.T, kept[0]),
+            first.meet(second, distances, (ahead, behind), kept[1]),
+            second.meet(first, others, (behind, ahead), kept[0]),
         )
         kept = here, there
         # A group that has found its counterpart may differ from it by a shift of its own.
         gaps = (
             second.rows[cost.topk(min(3, len(second.rows)), largest=False).indices].mean(1) - moved
         )
-        back = second.rows - moved[cost.argmin(0)]
-        voters = first.members[cost.argmin(0)] * there[:, None]
+        back = second.rows - moved[behind]
+        voters = first.members[behind] * there[:, None]
         shifts = (first.members.T @ gaps + voters.T @ back) / (
             first.members.sum(0) + voters.sum(0)
         )[:, None]
@@ -132,17 +133,20 @@ class _Cloud:
         self.graph = neighbour_graph(rows, self.groups)
         self.spacing = squared_distances(rows, rows).fill_diagonal_(torch.inf).amin(1)
 
-    def meet(self, other: "_Cloud", cost: Tensor, voters: Tensor) -> tuple[Tensor, Tensor]:
+    def meet(
+        self, other: "_Cloud", distances: Tensor, choices: tuple[Tensor, Tensor], voters: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Which rows have a counterpart, and which groups are each other's choice with one.
 
         A group has none if it is far from the other side, and draws none of its `voters`.
+        `choices` are this side's nearest rows, which lie at `distances`, and then the other's.
         """
-        votes = self.members[cost.argmin(0)].T @ (other.members * voters[:, None])
-        returned = self.members.T @ other.members[cost.argmin(1)]
+        votes = self.members[choices[1]].T @ (other.members * voters[:, None])
+        returned = self.members.T @ other.members[choices[0]]
         sizes = self.members.sum(0)
         rare = votes.sum(1) / voters.sum() < LEAST_DRAWN * sizes / len(self.rows)
         mutual = ((2 * votes > other.members.sum(0)) & (2 * returned > sizes[:, None])).any(1)
-        far = cost.amin(1) @ self.members > LEAST_DISTANCE * self.spacing @ self.members
+        far = distances @ self.members > LEAST_DISTANCE * self.spacing @ self.members
         return ~(rare & far & ~mutual)[self.groups], mutual
 
     def smooth(self, values: Tensor, kept: Tensor) -> Tensor:
