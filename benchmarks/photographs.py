@@ -4,7 +4,6 @@
 |---|---|---|
 | `lol` | lol/ | PSNR and SSIM at full size, forwards and in reverse |
 | `zebras` | horse2zebra/ | The share called zebras, SSIM to the input, and a Fréchet distance |
-| `faces` | celeba/ | The share of men that our judge calls women, and their sharpness |
 | `kinds` | horse2zebra/ | PSNR and the verdict on planted changes of other kinds |
 | `large` | lol/ | The time and memory of `apply` on 12 megapixels, with the model of `lol` |
 
@@ -25,18 +24,11 @@ from photograph_kinds import KINDS, write_kind
 from PIL import Image
 
 import unpaired
-from unpaired.evaluation.metrics import rate, rate_interval
 from unpaired.evaluation.pictures import psnr, ssim
-from unpaired.experiments.faces import files as celeba
-from unpaired.experiments.judge import Judge, JudgeSettings
 from unpaired.experiments.photos.photographs import lay_out
 from unpaired.experiments.photos.scores import read_all, translated
 from unpaired.experiments.photos.zebras import Opinion, ZebraJudge
-from unpaired.photos.field import blurred
 from unpaired.training.images import to_float
-from unpaired.training.loop import Run
-
-FACES = 500  # Of each side, that are fitted.
 
 
 def fitted(args, folder):
@@ -85,42 +77,6 @@ def zebras(args):
     print("there and back:", nearness(model.inverse_transform(np.stack(outputs)), horses))
 
 
-def faces(args):
-    root, folder = args.data / "celeba", args.work / "faces"
-    attributes, parts = celeba.read_lists(root)
-    train, men = parts == "train", attributes["Male"]
-    for side, rows in (("source", train & men), ("target", train & ~men)):
-        if not (folder / side).exists():
-            (folder / side).mkdir(parents=True)
-            for number, face in enumerate(celeba.open_faces(root, attributes.index[rows][:FACES])):
-                face.save(folder / side / f"{number}.png", compress_level=1)
-    model, judge = fitted(args, folder), face_judge(root, attributes[train], folder / "judge.pt")
-    names = attributes.index[(parts == args.split) & men]
-    inputs = list(map(np.asarray, celeba.open_faces(root, names)))
-    for title, pictures in (("inputs", inputs), ("outputs", translated(model, inputs))):
-        framed = [Image.fromarray(p[35:183, 15:163]).resize((64, 64)) for p in pictures]
-        women = ~judge.read(np.stack(framed))[0][:, attributes.columns.get_loc("Male")]
-        floats = (to_float(torch.tensor(p)[None]) for p in pictures)
-        detail = 255 * np.mean([(p - blurred(p, 1)).abs().mean() for p in floats])
-        print(
-            "{} {}: {:.1f}% women ({:.1f} to {:.1f}), finest detail {:.2f} levels;".format(
-                len(names), title, rate(women), *rate_interval(women), detail
-            ),
-            nearness(pictures[:200], inputs),
-        )
-
-
-def face_judge(root, attributes, path):
-    """The judge of the pipeline's `standard` scale."""
-    if not path.exists():
-        pictures = celeba.read_faces(root, attributes.index, 64, 148)
-        settings = JudgeSettings(width=24, steps=2000, mirror=True)
-        torch.save(Judge.fit(pictures, attributes.to_numpy(), settings, Run()).state_dict(), path)
-    return Judge.restore(
-        torch.load(path), {"size": 64, "channels": 3, "attributes": 40, "width": 24}
-    )
-
-
 def kinds(args):
     logging.disable(logging.WARNING)
     for name in args.only or KINDS:
@@ -150,7 +106,7 @@ def large(args):
 
 
 def main():
-    tasks = {task.__name__: task for task in (lol, zebras, faces, kinds, large)}
+    tasks = {task.__name__: task for task in (lol, zebras, kinds, large)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

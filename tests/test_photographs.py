@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import huggingface_hub.constants
@@ -13,13 +14,14 @@ from pretend_gpu import pretended
 from scenes import as_bytes, decibels, dim, noisy, scenes, write, write_resnet
 
 from unpaired import InputError, evaluate, fit, load
+from unpaired.checks.photographs import Comparison, check_photographs
 from unpaired.core.errors import RunError
 from unpaired.evaluation.pictures import psnr, ssim
 from unpaired.fitting import pictures
 from unpaired.fitting.request import Request
 from unpaired.formats import open_input
 from unpaired.formats.images.photo import Photo
-from unpaired.photos import pretrained, subjects
+from unpaired.photos import critic, pretrained, subjects
 from unpaired.photos.album import Album
 from unpaired.photos.colour import ColourTransport
 from unpaired.photos.translator import Translator
@@ -176,6 +178,25 @@ def test_the_subject_is_where_the_domains_differ(resnet):
     assert share[:40, :40].mean() > 0.6 and share[80:].mean() < 0.05
 
 
+def test_close_ups_are_taken_of_the_subject():
+    marks = torch.zeros(16, 1, 48, 48)
+    marks[:, :, 36:, :12] = 1
+    shown, marked = critic.close_ups(marks.expand(-1, 3, -1, -1) / 2, marks, loop.Run())
+    assert shown.shape == (16, 3, 32, 32) and (2 * shown == marked).all()
+    assert marked.sum() > 0.7 * marks.sum()  # Squares at random would hold a sixth.
+
+
+@pytest.mark.parametrize(("rows", "answer"), [(slice(24), "pass"), (slice(32, 56), "fail")])
+def test_a_hatching_fails_only_beside_the_subject(brightener, monkeypatch, rows, answer):
+    source, target = (Album.of(map(Photo, as_bytes(x[:8])), 8, 2**20, 0) for x in (dim(A), B))
+    mark, hatching = torch.zeros(1, 56, 64, 1), torch.zeros(56, 64)
+    mark[:, :32], hatching[rows] = 255, 0.1 * (1.1 * torch.arange(64)).sin()
+    there, part = brightener.map.whole_picture(), Translator.part
+    monkeypatch.setattr(there, "part", lambda *given: (part(there, *given) + hatching).clamp(0, 1))
+    seen = Comparison(brightener.map, (replace(source, subjects=[mark] * 8), target))
+    assert {c.name: c.answer for c in check_photographs(seen)}["background"] == answer
+
+
 def test_a_pretrained_critic_is_kept_only_for_a_change_of_content(resnet, monkeypatch):
     monkeypatch.setattr(pretrained, "DEFAULT", str(resnet[0]))
     settings, striped = SMALL | {"critic": "auto", "steps": 2}, B[:12].copy()
@@ -183,6 +204,8 @@ def test_a_pretrained_critic_is_kept_only_for_a_change_of_content(resnet, monkey
     assert fit(as_bytes(A[:12]), as_bytes(B[:12]), **settings).settings.critic == "none"
     model = fit(as_bytes(A[:12]), as_bytes(striped), **settings, cycle=1)
     assert {point["phase"] for point in model.history} == {"subject", "pixels"}
+    later = evaluate(model, as_bytes(A[:8]), as_bytes(B[:8]))["checks"]
+    assert "background" in {check["name"] for check in later}
     model.save("m")
     monkeypatch.delattr(pretrained, "weights_of")
     assert (load("m").transform(as_bytes(NEW)) == model.transform(as_bytes(NEW))).all()

@@ -73,7 +73,7 @@ def fit(given: "Gathering") -> tuple[Model, list[Side], Comparison]:
             patches = (kept for album in albums for kept in album.patches)
             run.folder = request.checkpoints / checkpoint.fingerprint(*patches, *how)
         with owned(run.folder) if run.folder else nullcontext():
-            mapping.train(albums, backbone, run)
+            albums = mapping.train(albums, backbone, run)
     model.history = run.history
 
     seen = Comparison(mapping, albums)
@@ -106,6 +106,8 @@ def evaluate(
         found.insert(0, check_pairs(summary))
     else:  # Only true pairs can settle a doubt about the fit's own sample.
         found += [check for check in model.assessment.checks if check.name == "sampling"]
+    # Only the fit has the pretrained network that finds the subjects.
+    found += [check for check in model.assessment.checks if check.name == "background"]
     verdict = Verdict(found, list(checks.NOT_COVERED))
     summary |= {
         "reliable": verdict.answer == "reliable",

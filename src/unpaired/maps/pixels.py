@@ -16,7 +16,7 @@ from unpaired.maps._base import Map
 from unpaired.photos import looks, pretrained
 from unpaired.photos.album import Album, Crops
 from unpaired.photos.colour import ColourTransport
-from unpaired.photos.critic import Critic
+from unpaired.photos.critic import Critic, close_ups
 from unpaired.photos.field import STRIDE, PixelField
 from unpaired.photos.pretrained import Backbone
 from unpaired.photos.subjects import marked
@@ -29,7 +29,7 @@ SEPARABLE = 0.82  # From this accuracy of a pretrained network, the domains show
 COMPARED = 100  # Pictures a side from which the critic and the steps are chosen.
 MOST_SUBJECT_STEPS, MOST_REVERSE_STEPS = 2000, 400
 SUBJECT_WEIGHT = 3.0
-INSIDE, OUTSIDE = 3 / 15, 40 / 15  # What a change costs in a subject, and beside one.
+INSIDE, OUTSIDE = 0.1, 8 / 3  # What a change costs in a subject, and beside one.
 NO_ROWS = (
     "pixels maps pictures, not rows of numbers. Give unpaired.fit two folders of pictures, or "
     "choose another method."
@@ -51,7 +51,7 @@ class Recipe:
 
 # For a change of texture the critic is kept weak. A keen one asks for the target's own grain.
 TEXTURE = Recipe(700, 16, 0.015, 1e-3, 15.0)
-CONTENT = Recipe(2400, 32, 0.018, 2e-3, 60.0)
+CONTENT = Recipe(3800, 32, 0.018, 2e-3, 60.0)
 
 
 class PixelSettings(Settings):
@@ -126,8 +126,10 @@ class PixelMap(Map[PixelSettings]):
         self._dimensions = channels
         return backbone
 
-    def train(self, albums: tuple[Album, Album], backbone: Backbone | None, run: Run) -> None:
-        """Learn the fields, after `prepare`."""
+    def train(
+        self, albums: tuple[Album, Album], backbone: Backbone | None, run: Run
+    ) -> tuple[Album, Album]:
+        """Learn the fields, after `prepare`. Returns the albums, with any subjects it marked."""
         _placed(self.parts, run)
         if steps := self.settings.steps:
             if backbone:
@@ -138,6 +140,7 @@ class PixelMap(Map[PixelSettings]):
             if not self.settings.cycle:
                 self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), albums, run)
         self.parts.eval().requires_grad_(False)
+        return albums
 
     def _choose_critic(
         self, starts: list[Tensor], targets: list[Tensor], say: Callable[[str], None]
@@ -199,6 +202,9 @@ class PixelMap(Map[PixelSettings]):
         ascent = Descent(heads.parameters(), recipe.critic_rate, steps, betas=(0.0, 0.99))
         average = averaged(translators)
 
+        def shown(pictures: Tensor, subjects: Tensor) -> tuple[Tensor, Tensor]:
+            return close_ups(pictures, subjects, run) if backbone else (pictures, subjects)
+
         def step(i: int) -> dict[str, Tensor]:
             batches = [album.crops(s.batch_size, s.crop, run) for album in albums]
             fakes, telling, cost, others = [], [], [], []
@@ -207,8 +213,9 @@ class PixelMap(Map[PixelSettings]):
                 outputs, velocities, logits = self.whole_picture(way).step(
                     crops.pictures, crops.whole
                 )
-                fakes.append(critic.see(outputs, crops.subjects))
-                telling.append(critic.loss(fakes[-1], critic.see(real.pictures, real.subjects)))
+                fakes.append(critic.see(*shown(outputs, crops.subjects)))
+                genuine = critic.see(*shown(real.pictures, real.subjects))
+                telling.append(critic.loss(fakes[-1], genuine))
                 cost.append(_transport_cost(velocities, crops.subjects if backbone else None))
                 others.append(SUBJECT_WEIGHT * bool(backbone) * _subject_loss(logits, crops))
                 if s.cycle:

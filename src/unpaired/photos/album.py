@@ -27,6 +27,12 @@ def floats(levels: np.ndarray | Tensor) -> Tensor:
     return planes[None].float() / 255
 
 
+def middle(patches: Tensor, side: int = PATCH) -> Tensor:
+    """Up to `side` pixels each way from the middle of the first patch, as `floats`."""
+    top, left = (max(0, length - side) // 2 for length in patches.shape[1:3])
+    return floats(patches[0, top : top + side, left : left + side])
+
+
 def whole_statistics(photo: Photo) -> Tensor:
     """The (1, 4) `statistics` of all that is visible in a picture, a strip at a time."""
     found, weights = [], []
@@ -87,10 +93,8 @@ class Album:
         return np.unique(np.linspace(0, len(self.patches) - 1, count).round()).astype(int).tolist()
 
     def window(self, row: int, side: int = PATCH) -> tuple[Tensor, Tensor]:
-        """Up to `side` pixels each way from the middle of a patch, and its picture's statistics."""
-        levels = self.patches[row][0]
-        top, left = (max(0, length - side) // 2 for length in levels.shape[:2])
-        return floats(levels[top : top + side, left : left + side]), self.palette.statistics[[row]]
+        """The `middle` of a picture's patch, and the whole picture's statistics."""
+        return middle(self.patches[row], side), self.palette.statistics[[row]]
 
     def windows(self, count: int) -> Iterator[tuple[Tensor, Tensor]]:
         return map(self.window, self.spread(count))

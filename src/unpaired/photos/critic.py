@@ -10,7 +10,9 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from unpaired.photos.field import OPPONENT, SLOPE, blurred, rotated
 from unpaired.photos.pretrained import Backbone
+from unpaired.training.loop import Run
 
+CLOSE = 2 / 3  # The side of a close-up, as a share of a crop's.
 HIDDEN = 64
 BACKGROUND = 0.15  # How much a patch counts outside the subject, where it counts 1 more.
 
@@ -74,6 +76,22 @@ class Critic(nn.Module):
     def discrepancy(self, fake: Seen) -> Tensor:
         scores = (head(view) for head, view in zip(self.heads, fake.views))
         return torch.stack([fake.mean(functional.softplus(-score)) for score in scores]).sum()
+
+
+def close_ups(pictures: Tensor, subjects: Tensor, run: Run) -> tuple[Tensor, Tensor]:
+    """A random square of each crop and of its subject, most likely one that is full of it."""
+    side = int(CLOSE * pictures.shape[2])
+    sums = functional.pad(subjects[:, 0].cumsum(1).cumsum(2), (1, 0, 1, 0))
+    sums = sums[:, side:] - sums[:, :-side]
+    shares = (sums[:, :, side:] - sums[:, :, :-side]) / side**2
+    chances = (shares.flatten(1) ** 4 + 1e-9).cumsum(1)
+    drawn = run.uniform(len(pictures), 1) * chances[:, -1:]
+    corners = [divmod(place, shares.shape[2]) for place in (chances < drawn).sum(1).tolist()]
+
+    def cut(planes: Tensor) -> Tensor:
+        return torch.stack([p[:, y : y + side, x : x + side] for p, (y, x) in zip(planes, corners)])
+
+    return cut(pictures), cut(subjects)
 
 
 def _head(*shapes: tuple[int, ...]) -> nn.Module:

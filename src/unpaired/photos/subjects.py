@@ -9,13 +9,16 @@ from torch.nn import functional
 from unpaired.core.progress import progress
 from unpaired.photos.album import Album, floats
 from unpaired.photos.colour import ColourTransport
+from unpaired.photos.field import OPPONENT, blurred, rotated
 from unpaired.photos.pretrained import Backbone
 
-STAGE, STRIDE = 3, 16  # That stage's features are centred on every 16th pixel, from the first.
-RIDGE = 2.0
-EVIDENCE = 0.3, 0.8  # As shares of its typical strength: what marks nothing, and what fully.
-SHADES = 10  # Of each channel, by which colours are counted.
-BELONGING = 0.45, 0.85  # Likewise, for how much of a colour lies inside the subject.
+STUDIED = 250  # Pictures a side to which the probes are fitted.
+SIDE = 192  # Smaller pictures are enlarged towards this, since the network was trained on 224.
+RIDGE, FINE_RIDGE = 2.0, 0.3
+EVIDENCE = 0.2, 0.7  # As shares of its typical strength: what marks nothing, and what fully.
+LIKENESS = 0.48  # From here on, a place looks like those that were marked.
+SHADES = 14  # Along each direction of colour, by which pixels are counted.
+BELONGING = 0.3, 0.6  # The chances at which a pixel starts to count as subject, and counts fully.
 
 
 @torch.no_grad()
@@ -24,34 +27,42 @@ def marked(
 ) -> tuple[Album, Album]:
     """The albums with their `subjects`. The sources are seen in the target's colours.
 
-    A linear probe tells the domains apart by each picture's mean features. Applied to the
-    features at each place, it shows where its evidence lies: on the horse, and not on the grass.
+    A linear probe tells the domains apart by each picture's mean features at the last stage.
+    Applied at each place, it shows where its evidence lies: on the horse, and not on the grass.
+    That is coarse and favours heads, so a second probe learns those places from the stage before.
     """
-    features = _features(albums[0], backbone, colour), _features(albums[1], backbone)
+    device = next(backbone.parameters()).device
+    zoom = min(2.0, max(1.0, SIDE / min(album.side for album in albums)))
+
+    def features(side: int, row: int, patch: Tensor, stages: int) -> list[Tensor]:
+        """(h, w, channels) from the third stage on."""
+        picture = floats(patch).to(device)
+        if side == 0:
+            picture = colour(picture, albums[0].palette.statistics[[row]].to(device))
+        picture = functional.interpolate(picture, scale_factor=zoom, mode="bicubic")
+        return [found[0].movedim(0, -1).cpu().half() for found in backbone(picture, stages)[2:]]
+
+    studied = [
+        [
+            features(side, row, album.patches[row][0], 4)
+            for row in progress(album.spread(STUDIED), "Comparing contents")
+        ]
+        for side, album in enumerate(albums)
+    ]
     centre, weights = _probe(
-        *(torch.stack([f.float().mean((0, 2, 3)) for f in s]) for s in features)
+        *(torch.stack([last.float().mean((0, 1)) for _, last in own]) for own in studied)
     )
     results = []
-    for album, side, sign in zip(albums, features, (1, -1)):
-        evidence = [sign * (f.float().movedim(1, -1) - centre) @ weights for f in side]
-        own = torch.cat([e.flatten() for e in evidence]).relu()
-        # Where the domains differ everywhere, all evidence is typical, and all is subject.
-        typical = own.square().sum() / own.sum().clamp(min=1e-9) + 1e-9
-        subjects = [_spread(e / typical, kept) for e, kept in zip(evidence, album.patches)]
+    for side, (album, own, sign) in enumerate(zip(albums, studied, (1, -1))):
+        evidence = [sign * (last.float() - centre) @ weights for _, last in own]
+        slopes, constant = _fine_probe([fine for fine, _ in own], evidence)
+        likenesses = []
+        for row, kept in progress(enumerate(album.patches), "Finding subjects", len(album.patches)):
+            found = (features(side, row, patch, 3)[0].float() for patch in kept)
+            likenesses.append([fine @ slopes + constant for fine in found])
+        subjects = _outlined(album, likenesses, 16 / zoom)
         results.append(replace(album, subjects=subjects))
     return results[0], results[1]
-
-
-def _features(
-    album: Album, backbone: Backbone, colour: ColourTransport | None = None
-) -> list[Tensor]:
-    device, found = next(backbone.parameters()).device, []
-    for row, kept in progress(enumerate(album.patches), "Finding subjects", len(album.patches)):
-        whole, maps = album.palette.statistics[[row]].to(device), []
-        for patch in (floats(levels).to(device) for levels in kept):
-            maps.append(backbone(colour(patch, whole) if colour else patch, STAGE)[-1].cpu().half())
-        found.append(torch.cat(maps))
-    return found
 
 
 def _probe(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,26 +75,76 @@ def _probe(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return centre, torch.linalg.solve(moments + penalty.diag(), x.mean(0) - centre)
 
 
-def _spread(evidence: Tensor, patches: Tensor) -> Tensor:
-    """As (k, h, w, 1) levels over the pixels of the patches."""
-    height, width = (STRIDE * (cells - 1) + 1 for cells in evidence.shape[1:])
-    wide = functional.interpolate(evidence[:, None], (height, width), None, "bilinear", True)
-    wide = functional.pad(
-        wide, (0, patches.shape[2] - width, 0, patches.shape[1] - height), "replicate"
+def _fine_probe(features: list[Tensor], evidence: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """The slopes and the constant of a ridge regression of the marks on each place's features."""
+    own = torch.cat([e.flatten() for e in evidence]).relu()
+    # Where the domains differ everywhere, all evidence is typical, and all is subject.
+    typical = own.square().sum() / own.sum().clamp(min=1e-9) + 1e-9
+    marks = (
+        _ramp(_spread(e / typical, 2, f.shape[:2]), *EVIDENCE) for e, f in zip(evidence, features)
     )
-    blobs = _ramp(wide[:, 0], *EVIDENCE)
-    return (255 * torch.stack(list(map(_trimmed, blobs, patches)))).byte()[..., None]
+    x = torch.cat([f.flatten(0, 1) for f in features]).float()
+    y = torch.cat([mark.flatten() for mark in marks])
+    centre = x.mean(0)
+    moments = x.sub_(centre).T @ x / len(x)
+    penalty = FINE_RIDGE * (moments.diagonal().sqrt() + 1e-3).square()
+    slopes = torch.linalg.solve(moments + penalty.diag(), x.T @ y / len(x))
+    return slopes, y.mean() - centre @ slopes
 
 
-def _trimmed(blob: Tensor, levels: Tensor) -> Tensor:
-    """A blurred subject without the colours that mostly lie outside it, as grass does."""
-    steps = (floats(levels)[0] * (SHADES - 0.001)).long()
-    shades = ((steps[0] * SHADES + steps[1]) * SHADES + steps[2]).flatten()
-    inside = (shades.bincount(blob.flatten()) / shades.bincount().clamp(min=1))[shades].view_as(
-        blob
-    )
-    usual = (inside * blob).sum() / blob.sum().clamp(min=1e-9) + 1e-9
-    return blob * _ramp(inside / usual, *BELONGING)
+def _spread(values: Tensor, stride: float, shape: torch.Size) -> Tensor:
+    """Over a finer grid of this shape. The values lie `stride` places apart, from the first."""
+    height, width = (min(n, int(stride * (cells - 1)) + 1) for cells, n in zip(values.shape, shape))
+    wide = functional.interpolate(values[None, None], (height, width), None, "bilinear", True)
+    return functional.pad(wide, (0, shape[1] - width, 0, shape[0] - height), "replicate")[0, 0]
+
+
+def _outlined(album: Album, likenesses: list[list[Tensor]], stride: float) -> list[Tensor]:
+    """Each picture's subjects as (k, h, w, 1) levels, from likenesses that blur over their edges.
+
+    Colours leave a subject if they are commoner outside than inside, as those of grass are: in
+    the whole album, and in its own picture.
+    """
+
+    def seen(row: int, number: int) -> tuple[Tensor, Tensor]:
+        """Each pixel's shade, and the log-odds by its likeness alone."""
+        shades = _shades(album.patches[row][number])
+        return shades, 10 * (_spread(likenesses[row][number], stride, shades.shape) - LIKENESS)
+
+    studied = (seen(row, 0) for row in album.spread(STUDIED))
+    counts = torch.stack([_counts(shades, prior.sigmoid()) for shades, prior in studied]).sum(0)
+    shares = counts / (counts.sum(1, keepdim=True) + 1) + 1e-4
+    usual = (shares[0] / shares[1]).log()
+
+    def outline(shades: Tensor, prior: Tensor) -> Tensor:
+        chances = (prior.clamp(max=2) + usual[shades]).sigmoid()
+        for _ in range(3):
+            areas = torch.stack([chances.sum(), (1 - chances).sum()])[:, None] + 1
+            inside, outside = _counts(shades, chances) / areas**0.35 + 0.1
+            odds = ((inside / outside).log() + usual / 2)[shades]
+            chances = (prior.clamp(max=0.5) + blurred(odds[None, None], 1)[0, 0]).sigmoid()
+        return (255 * _ramp(chances, *BELONGING)).byte()[..., None]
+
+    return [
+        torch.stack([outline(*seen(row, number)) for number in range(len(kept))])
+        for row, kept in enumerate(album.patches)
+    ]
+
+
+def _shades(levels: Tensor) -> Tensor:
+    """Each pixel's colour, as one of SHADES³ numbers."""
+    opponent = rotated(blurred(floats(levels), 1).sqrt(), OPPONENT)[0]
+    unit = torch.stack([opponent[0] / 3**0.5, 2 * opponent[1] + 0.5, 3 * opponent[2] + 0.5])
+    steps = (SHADES * unit.clamp(0, 0.999)).long()
+    return (steps[0] * SHADES + steps[1]) * SHADES + steps[2]
+
+
+def _counts(shades: Tensor, chances: Tensor) -> Tensor:
+    """(2, SHADES³): the pixels near each shade, inside the subject and outside it."""
+    near = torch.exp(-((torch.arange(SHADES)[:, None] - torch.arange(SHADES)) ** 2.0))
+    counts = [shades.flatten().bincount(c.flatten(), SHADES**3) for c in (chances, 1 - chances)]
+    cubes = torch.stack(counts).view(2, SHADES, SHADES, SHADES)
+    return torch.einsum("nabc,ai,bj,ck->nijk", cubes, near, near, near).flatten(1)
 
 
 def _ramp(values: Tensor, low: float, high: float) -> Tensor:
