@@ -61,7 +61,7 @@ def add_earlier(parser):
     parser.add_argument(
         "--earlier",
         type=lambda text: Path(text).resolve(),
-        help="a checkout of another commit to time too, such as from `git worktree add DIR 3830ac9`",
+        help="a checkout of another commit to time too, as from `git worktree add DIR 3830ac9`",
     )
 
 

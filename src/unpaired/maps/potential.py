@@ -21,6 +21,7 @@ INVERSE_TOLERANCE = 1e-10
 ACCEPTED = 1e-6
 HELD_OUT = 600
 SNAPSHOTS = 15
+RISES = 4  # Training ends once this many snapshots in a row do ever worse on the held-out rows.
 ROUGHNESS_ROWS = 128
 TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
@@ -31,7 +32,7 @@ class PotentialSettings(SpaceSettings):
     smoothing: NonNegativeFloat | None = None
     """The penalty on uneven curvature. None: 6 × dimensions / rows, up to 0.05."""
     steps: PositiveInt | None = None
-    """Training steps. None: by the rows, up to 2,000."""
+    """The most training steps. None: by the rows, up to 2,000."""
     batch_size: PositiveInt = 512
     """Rows of each domain in a step."""
     learning_rate: PositiveFloat = 0.02
@@ -65,8 +66,17 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
         count = min(s.batch_size, max(len(x), len(y)))
         descent = Descent(f.parameters(), s.learning_rate, steps)
         average, best = averaged(f), copy.deepcopy(f)
-        lowest = x.new_tensor(torch.inf)
-        preimages = y.clone()  # Each target's last solution starts its next search.
+        lowest, recent = x.new_tensor(torch.inf), torch.full((RISES + 1,), torch.inf)
+        # Each target's last solution starts its next search.
+        preimages, held_preimages = y.clone(), held_y.clone()
+
+        def keep_if_best(g: ConvexPotential) -> None:
+            score, solved = semi_dual(g, held_x, held_y, held_preimages)
+            held_preimages.copy_(solved)
+            recent.copy_(torch.cat([recent[1:], score.cpu()[None]]))
+            if score < lowest:
+                lowest.copy_(score)
+                best.load_state_dict(g.state_dict())
 
         def step(i: int) -> dict[str, Tensor]:
             sources, rows = run.batch(x, count), run.permutation(len(y))[:count]
@@ -74,29 +84,28 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
             late = int(STRAGGLERS * len(rows))
             solved = conjugate(now, targets, starts, TRAINING_TOLERANCE, 30, stragglers=late)
             preimages[rows] = solved.x
-            # By the envelope theorem, the gradient of f*(y) is that of −f at the maximiser.
             some = sources[:ROUGHNESS_ROWS]
             nudge = 0.5 * run.normal(*some.shape)
             points = sources, solved.x, some + nudge, some - nudge
             values = now.value(torch.cat(points))
             on_sources, on_preimages, ahead, behind = values.split([*map(len, points)])
             penalty = smoothing * _roughness(ahead, on_sources[: len(some)], behind) / x.shape[1]
+            # By the envelope theorem, the gradient of f*(y) is that of −f at the maximiser.
             descent.descend(on_sources.mean() - on_preimages.mean() + penalty, i)
             average.update_parameters(f)
             if (i + 1) * SNAPSHOTS // steps > i * SNAPSHOTS // steps:
-                score = semi_dual(cast(ConvexPotential, average.module), held_x, held_y)
-                if score < lowest:
-                    lowest.copy_(score)
-                    best.load_state_dict(average.module.state_dict())
+                keep_if_best(cast(ConvexPotential, average.module))
             return {"loss": on_sources.mean() + solved.value.mean()}
 
         networks = {"f": f, "average": average, "best": best, "descent": descent}
-        run.loop("potential", steps, step, {**networks, "lowest": lowest, "preimages": preimages})
+        scores = {"lowest": lowest, "recent": recent}
+        state = {**networks, **scores, "preimages": preimages, "held_preimages": held_preimages}
+        run.loop("potential", steps, step, state, until=lambda: bool((recent.diff() > 0).all()))
         f.load_state_dict(best.state_dict())
 
         def held_out(trust: float) -> float:
             f.trust.fill_(trust)
-            return float(semi_dual(f, held_x, held_y))
+            return float(semi_dual(f, held_x, held_y, held_y.lerp(held_preimages, trust))[0])
 
         f.trust.fill_(min(TRUSTS, key=held_out))
 
@@ -113,9 +122,10 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
 
 
 @torch.no_grad()
-def semi_dual(f: ConvexPotential, x: Tensor, y: Tensor) -> Tensor:
-    """E f(x) + E f*(y). On held-out rows it ranks potentials by their error."""
-    return f(x).mean() + conjugate(f, y, y, 1e-5, 200).value.mean()
+def semi_dual(f: ConvexPotential, x: Tensor, y: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
+    """E f(x) + E f*(y), which on held-out rows ranks potentials by their error, and ∇f*(y)."""
+    solved = conjugate(f, y, start, 1e-4, 200)
+    return f(x).mean() + solved.value.mean(), solved.x
 
 
 def _roughness(ahead: Tensor, values: Tensor, behind: Tensor) -> Tensor:

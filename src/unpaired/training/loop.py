@@ -53,6 +53,8 @@ class Run:
         self.history: list[dict[str, Any]] = []
         self.findings: dict[str, Any] = {}  # What the solver saw, such as the start that it kept.
         self._loops = 0
+        # Once glibc has freed a block this large, it reuses smaller ones and does not unmap them.
+        torch.empty(30_000_000, dtype=torch.uint8, device="cpu")
 
     def indices(self, size: int, count: int) -> Tensor:
         """`count` row numbers below `size`, with replacement."""
@@ -83,11 +85,19 @@ class Run:
             torch.default_generator.manual_seed(int(self.indices(2**62, 1)))
             yield
 
-    def loop(self, name: str, steps: int, step: Step, state: checkpoint.State) -> None:
+    def loop(
+        self,
+        name: str,
+        steps: int,
+        step: Step,
+        state: checkpoint.State,
+        until: Callable[[], bool] = lambda: False,
+    ) -> None:
         """Call `step(i)` for each i below `steps`, going on from a checkpoint if there is one.
 
         `state` must hold everything that `step` changes. `step` returns named scalars, which
-        are read from the device only when a point of history is recorded.
+        are read from the device only when a point of history is recorded. The loop ends early
+        once `until`, which may look only at `state`, is true.
         """
         self._loops += 1
         path = self.folder / f"{self._loops}-{name}.safetensors" if self.folder else None
@@ -96,10 +106,13 @@ class Run:
         saved = time.monotonic()
         with _deferred_stop(enabled=path is not None) as stops, _flushed_denormals():
             for i in progress(range(done, steps), name, steps, done=done):
+                if until():
+                    break
                 losses, done = step(i), i + 1
-                if done % interval == 0 or done == steps:
+                last = done == steps or until()
+                if done % interval == 0 or last:
                     history.append({"phase": name, "step": done, **_finite(losses, name, done)})
-                due = done == steps or time.monotonic() - saved > CHECKPOINT_SECONDS
+                due = last or time.monotonic() - saved > CHECKPOINT_SECONDS
                 if path and (due or stops):
                     _finite(losses, name, done)
                     random = {"random": self.generator.get_state()}

@@ -1,19 +1,21 @@
 """The rows with the largest products with each query, found in int8 and confirmed in float32."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from unpaired.transport import products
 from unpaired.transport.products import LARGEST_BYTE, largest, similarities
 
-TILE_ROWS = 8500
-ROWS_A_CANDIDATE = 100  # With fewer, scoring the candidates again costs more than int8 saves.
-FEWEST_QUERIES = 100
-BATCH = 4096  # Queries.
-DEVIATIONS = 5.0  # Of the rounding error, by which a row left out must trail those that are kept.
+TILE_ROWS = 8192
+GROUP = 16  # Rows of a tile that are ruled out together, by their largest product.
+ROWS_AN_ANSWER, FEWEST_QUERIES = 200, 64  # With fewer, int8 costs more than it saves.
+BATCH = 512  # Queries.
+# In standard deviations of the rounding error: how far behind the last answer a row may be and
+# still be scored in float32, and how far all the others must prove to be.
+SLACK, MARGIN = 8.0, 5.0
 
 
 class Index:
@@ -24,65 +26,128 @@ class Index:
         self._too_close = False  # Whether rounding has proved to hide the rows' order.
 
     def best(
-        self, queries: Tensor, top: int, penalty: Tensor | None = None
+        self, queries: Tensor, top: int, penalty: Tensor | None = None, floor: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The `top` largest of query · row − the row's `penalty`, and those rows' numbers."""
+        """The `top` largest of query · row − the row's `penalty`, and those rows' numbers.
+
+        A score below a query's `floor` is not wanted, and may be given as any other below it.
+        """
         top = min(top, len(self.rows))
-        found = [self._batch(part, top, penalty) for part in queries.split(BATCH)]
+        many = min(len(self.rows) / ROWS_AN_ANSWER, TILE_ROWS / GROUP / 2) >= top
+        if not (
+            many and len(queries) >= FEWEST_QUERIES and products.suits_bytes(queries, self.rows)
+        ):
+            return _scan(queries, self.rows, top, penalty)
+        floor = queries.new_full((len(queries),), -torch.inf) if floor is None else floor
+        batches = -(-len(queries) // BATCH)
+        parts = zip(queries.tensor_split(batches), floor.tensor_split(batches))
+        found = [self._batch(part, top, penalty, least) for part, least in parts]
         return torch.cat([scores for scores, _ in found]), torch.cat([rows for _, rows in found])
 
-    def _batch(self, queries: Tensor, top: int, penalty: Tensor | None) -> tuple[Tensor, Tensor]:
-        count = top + 6 + min(top, 10 + top // 4)
-        few = len(queries) < FEWEST_QUERIES or len(self.rows) < ROWS_A_CANDIDATE * count
-        if few or self._too_close or not products.suits_bytes(queries, self.rows):
+    def _batch(
+        self, queries: Tensor, top: int, penalty: Tensor | None, floor: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        _, step, longest = self._rounded
+        steps = queries.abs().amax(1).clamp(min=1e-30) / LARGEST_BYTE
+        deviation = torch.hypot(step * queries.norm(dim=1), longest * steps) / 12**0.5
+        found = None
+        if not self._too_close:
+            found = self._candidates(queries, steps, top, penalty, floor, SLACK * deviation)
+        if found is None:
+            self._too_close = True
             return _scan(queries, self.rows, top, penalty)
-        scores, rows, sure = self._shortlisted(queries, top, count, penalty)
-        if not sure.all():
-            scores[~sure], rows[~sure] = _scan(queries[~sure], self.rows, top, penalty)
-            self._too_close = bool(sure.float().mean() < 0.5)
+        owners, rows, rough, cut = found
+        exact = self._products(queries, owners, rows) - (0 if penalty is None else penalty[rows])
+        scores, rows = _leading(owners, rows, exact, len(queries), top)
+        # Rounding errors are uniform and independent as a rule. Where not, the candidates show it.
+        margin = (MARGIN * deviation).scatter_reduce(0, owners, 1.5 * (exact - rough).abs(), "amax")
+        if (unsure := ~(scores[:, -1].maximum(floor) > cut + margin)).any():
+            scores[unsure], rows[unsure] = _scan(queries[unsure], self.rows, top, penalty)
+            self._too_close = bool(unsure.float().mean() > 0.5)
         return scores, rows
 
-    def _shortlisted(
-        self, queries: Tensor, top: int, count: int, penalty: Tensor | None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The best of `count` candidates, and for which queries no other row can beat them."""
-        rounded, step, longest = self._rounded
-        steps = queries.abs().amax(1, keepdim=True).clamp(min=1e-30) / LARGEST_BYTE
-        whole = (queries / steps).round_().to(torch.int8)
-        rough, rows = _scan(whole, rounded, count, penalty, steps * step)
-        exact = self._products(queries, rows) - (0 if penalty is None else penalty[rows])
-        scores, places = exact.topk(top)
-        # Rounding errors are uniform and independent as a rule. Where not, the candidates show it.
-        deviation = torch.hypot(step * queries.norm(dim=1), longest * steps[:, 0]) / 12**0.5
-        margin = torch.maximum(DEVIATIONS * deviation, 2 * (exact - rough).abs().amax(1))
-        return scores, rows.gather(1, places), scores[:, -1] > rough[:, -1] + margin
+    def _candidates(
+        self,
+        queries: Tensor,
+        steps: Tensor,
+        top: int,
+        penalty: Tensor | None,
+        floor: Tensor,
+        slack: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor] | None:
+        """The query, row and rough score of each product above its query's cut, and the cuts.
+
+        None if they are too many. NumPy selects several times faster than torch does on a CPU.
+        """
+        rounded, step, _ = self._rounded
+        whole, units = (queries / steps[:, None]).round_().to(torch.int8), steps[:, None] * step
+        leaders, found = floor[:, None].expand(-1, top).numpy(), []
+        scale = units.numpy() if penalty is None else np.ones_like(units.numpy())
+        for start in range(0, len(rounded), TILE_ROWS):
+            block, real = (
+                torch._int_mm(whole, rounded[start : start + TILE_ROWS].T),
+                len(self.rows) - start,
+            )
+            if penalty is not None:
+                block = block.view(torch.float32).copy_(block).mul_(units)
+                block[:, :real] -= penalty[start : start + TILE_ROWS]
+            block[:, real:] = torch.iinfo(torch.int32).min if penalty is None else -torch.inf
+            groups = block.unflatten(1, (GROUP, -1))
+            peaks = groups.amax(1).float().numpy() * scale
+            leaders = np.partition(np.hstack([leaders, peaks]), -top)[:, -top:]
+            cut = leaders[:, 0] - slack.numpy()
+            owners, columns = np.divmod(np.flatnonzero(peaks >= cut[:, None]), peaks.shape[1])
+            if len(owners) > len(queries) * (4 * top + 16):
+                return None
+            members = groups.numpy()[owners, :, columns].astype(np.float32) * scale[owners]
+            hits, places = np.nonzero(members >= cut[owners, None])
+            rows = start + places * peaks.shape[1] + columns[hits]
+            found.append((owners[hits], rows, members[hits, places]))
+        owners, rows, rough = map(np.concatenate, zip(*found))
+        kept = (rough >= cut[owners]) & (rows < len(self.rows))
+        owners, rows, rough, cut = map(
+            torch.from_numpy, (owners[kept], rows[kept], rough[kept], cut)
+        )
+        return owners, rows, rough, cut
 
     @cached_property
     def _rounded(self) -> tuple[Tensor, float, float]:
-        return *products.to_bytes(self.rows), float(self.rows.norm(dim=1).max())
+        """The rows in int8, filled up to whole groups; their step; and the longest one's length."""
+        rounded, step = products.to_bytes(self.rows)
+        filling = rounded.new_zeros(-len(rounded) % GROUP, rounded.shape[1])
+        return torch.cat([rounded, filling]), step, float(self.rows.norm(dim=1).max())
 
-    def _products(self, queries: Tensor, rows: Tensor) -> Tensor:
-        size = max(1, 2**18 // (rows.shape[1] * queries.shape[1]))
+    def _products(self, queries: Tensor, owners: Tensor, rows: Tensor) -> Tensor:
+        size = max(1, 2**16 // queries.shape[1])
+        parts = zip(owners.split(size), rows.split(size))
         return torch.cat(
-            [
-                self.rows.index_select(0, part.flatten())
-                .unflatten(0, part.shape)
-                .mul_(own[:, None])
-                .sum(2)
-                for own, part in zip(queries.split(size), rows.split(size))
-            ]
+            [queries.index_select(0, i).mul_(self.rows.index_select(0, j)).sum(1) for i, j in parts]
         )
 
 
-def _scan(
-    queries: Tensor, rows: Tensor, top: int, penalty: Tensor | None, units: Tensor | None = None
+def _leading(
+    owners: Tensor, rows: Tensor, scores: Tensor, count: int, top: int
 ) -> tuple[Tensor, Tensor]:
-    """Every product, a tile at a time. For int8, `units` is what 1 stands for, for each query."""
-    tiles = -(-len(rows) // max(TILE_ROWS, 8 * top)) if rows.is_cpu else 1
+    """For each of `count` owners, its `top` scores and their rows. −∞ where it has too few."""
+    order = torch.from_numpy(np.lexsort((-scores.numpy(), owners.numpy())))
+    owners = owners[order]
+    ranks = torch.arange(len(order)) - torch.searchsorted(owners, owners)
+    kept = ranks < top
+    best, numbers = scores.new_full((count, top), -torch.inf), rows.new_zeros(count, top)
+    places, order = (owners[kept], ranks[kept]), order[kept]
+    return best.index_put_(places, scores[order]), numbers.index_put_(places, rows[order])
+
+
+def _scan(queries: Tensor, rows: Tensor, top: int, penalty: Tensor | None) -> tuple[Tensor, Tensor]:
+    """Every product as it is, a tile at a time."""
+    tiles = max(1, len(rows) // max(TILE_ROWS, 8 * top)) if rows.is_cpu else 1
     found, start = [], 0
     for tile in rows.tensor_split(tiles):
-        own = None if penalty is None else penalty[start : start + len(tile)]
-        scores, places = _of_blocks(similarities(queries, tile), top, own, units)
+        blocks = similarities(queries, tile)
+        if penalty is not None:
+            own = penalty[start : start + len(tile)]
+            blocks = map(partial(Tensor.sub_, other=own), blocks)
+        scores, places = (torch.cat(parts) for parts in zip(*(largest(b, top) for b in blocks)))
         found.append((scores, places + start))
         start += len(tile)
     scores, places = (torch.cat(parts, dim=1) for parts in zip(*found))
@@ -90,17 +155,3 @@ def _scan(
         scores, order = scores.topk(top)
         places = places.gather(1, order)
     return scores, places
-
-
-def _of_blocks(
-    blocks: Iterable[Tensor], top: int, penalty: Tensor | None, units: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    found, start = [], 0
-    for block in blocks:
-        unit = None if units is None else units[start : start + len(block)]
-        start += len(block)
-        if penalty is not None and unit is not None:
-            block, unit = block.view(torch.float32).copy_(block).mul_(unit), None
-        scores, places = largest(block if penalty is None else block.sub_(penalty), top)
-        found.append((scores if unit is None else scores * unit, places))
-    return torch.cat([scores for scores, _ in found]), torch.cat([places for _, places in found])

@@ -9,9 +9,10 @@ from unpaired.transport.index import Index
 from unpaired.transport.products import largest, similarities
 
 CSLS_NEIGHBOURS = 10
-BOUND_ROWS = 3000  # Sources against which a target's hubness is bounded.
+BOUND_ROWS = 3072  # Sources against which a target's hubness is bounded.
 CELL_ROWS = 400  # Targets that share those sources.
 PARTS = 8  # Of the sources, which a candidate meets one at a time.
+BUNDLES = 8  # Of each part's sources near a cell.
 CLEAR_STEPS = 5  # Steps of int8 that must part the nearest row from the tenth.
 
 
@@ -46,47 +47,43 @@ def csls_search(x: Tensor, queries: Tensor, y: Tensor, top: int) -> tuple[Tensor
     """
     if len(x) <= PARTS * BOUND_ROWS or len(queries) * top >= len(y) // 2:
         return search(queries, y, top, hubness(y, x))
-    hubs, scores = _Hubness(y, x), queries.new_empty(len(queries), top)
+    hubs, targets, scores = _Hubness(y, x), Index(y), queries.new_empty(len(queries), top)
     rows = torch.empty_like(scores, dtype=torch.long)
     waiting, listed = torch.arange(len(queries), device=queries.device), 5 * top + 30
     while len(waiting):
-        bounds, candidates = search(queries[waiting], y, listed, hubs.bounds)
-        unpenalised = bounds + hubs.bounds[candidates]
+        bounds, candidates = targets.best(queries[waiting], listed, hubs.bounds / 2)
+        cosines = bounds + hubs.bounds[candidates] / 2
         while True:
-            best, places = (unpenalised - hubs.bounds[candidates]).topk(top)
+            best, places = (cosines - hubs.bounds[candidates] / 2).topk(top)
             if not hubs.tighten(leading := candidates.gather(1, places)):
                 break
         scores[waiting], rows[waiting] = best, leading
         # A row that was not listed may beat the corrected scores, unless its bound is below them.
         waiting = waiting[(best[:, -1] < bounds[:, -1]) & (listed < len(y))]
         listed *= 2
-    return scores, rows
+    return 2 * scores - hubness(queries, targets)[:, None], rows
 
 
 class _Hubness:
     """Lower bounds on r(y), which are exact for the targets that have met every part of `x`."""
 
     def __init__(self, y: Tensor, x: Tensor) -> None:
-        size = -(-len(x) // PARTS)
-        self.y, self.parts = y, [Index(part) for part in x.split(size)]
-        self.cosines, sources = _near_sources(y, x)
-        self.owners, self.bounds = sources // size, self.cosines.mean(1)
+        self.y, self.parts = y, [Index(x[part::PARTS]) for part in range(PARTS)]
+        self.cosines, self.owners = _near_sources(y, x)
+        self.bounds = self.cosines.mean(1)
         self.met = torch.zeros_like(self.bounds, dtype=torch.long)
 
     def tighten(self, targets: Tensor) -> bool:
         """Search the part for which most of these targets wait. False if all are exact."""
-        targets = targets[self.met[targets] < len(self.parts)].unique()
+        targets = targets[self.met[targets] < PARTS].unique()
         if not len(targets):
             return False
         part = int(self.met[targets].bincount().argmax())
         targets = targets[self.met[targets] == part]
-        found, owners = (
-            self.parts[part].best(self.y[targets], CSLS_NEIGHBOURS)[0],
-            self.owners[targets],
-        )
-        others = self.cosines[targets].masked_fill(
-            owners == part, -torch.inf
-        )  # Or they count twice.
+        known, owners = self.cosines[targets], self.owners[targets]
+        floor = known[:, -1] - 1e-6  # The same product may be rounded another way.
+        found = self.parts[part].best(self.y[targets], CSLS_NEIGHBOURS, floor=floor)[0]
+        others = known.masked_fill(owners == part, -torch.inf)  # Or they would count twice.
         cosines, places = torch.cat([others, found], dim=1).topk(CSLS_NEIGHBOURS)
         owners = functional.pad(owners, (0, found.shape[1]), value=part).gather(1, places)
         self.cosines[targets], self.owners[targets] = cosines, owners
@@ -95,23 +92,29 @@ class _Hubness:
 
 
 def _near_sources(y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-    """Each target's cosines with some near rows of `x`, and those rows' numbers.
+    """Each target's cosines with ten near rows of `x`, and the parts in which those lie.
 
-    The targets are cut into cells of like rows, and each cell meets only the sources nearest it.
+    The targets are cut into cells of like rows. Each cell meets only the sources nearest it, in
+    bundles of which a target keeps the best alone.
     """
     centres = y[::CELL_ROWS]
-    for some in (y[:: max(1, CELL_ROWS // 100)], y):
-        cells = Index(centres).best(some, 1)[1][:, 0]
+    for some in (y[:: CELL_ROWS // 50], y):
+        cells = torch.cat([block.max(1).indices for block in similarities(some, centres)])
         centres = functional.normalize(torch.zeros_like(centres).index_add_(0, cells, some))
+    depth = max(1, BOUND_ROWS // (PARTS * BUNDLES))
+    near = [
+        Index(x[part::PARTS]).best(centres, depth * BUNDLES)[1] * PARTS + part
+        for part in range(PARTS)
+    ]
     cosines = y.new_empty(len(y), CSLS_NEIGHBOURS)
-    sources = torch.empty_like(cosines, dtype=torch.long)
+    bundles = torch.empty_like(cosines, dtype=torch.long)
     members = cells.argsort().split(cells.bincount().tolist())
-    for own, row in zip(members, (row for block in similarities(centres, x) for row in block)):
-        if len(own):
-            near = row.topk(BOUND_ROWS, sorted=False).indices
-            cosines[own], places = Index(x.index_select(0, near)).best(y[own], CSLS_NEIGHBOURS)
-            sources[own] = near[places]
-    return cosines, sources
+    for cell, rows in zip(members, torch.stack(near, dim=2).flatten(1)):
+        sources = x.index_select(0, rows)
+        for own in cell.split(2 * CELL_ROWS):
+            peaks = (sources @ y[own].T).unflatten(0, (depth, -1)).amax(0)
+            cosines[own], bundles[own] = peaks.T.topk(CSLS_NEIGHBOURS)
+    return cosines, bundles % PARTS
 
 
 def mutual_neighbours(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
