@@ -1,14 +1,25 @@
-"""Images a second in pretraining, beside a plain float32 DataLoader loop on the same network."""
+"""Time the autoencoder's training step, beside a plain float32 DataLoader loop on the same network.
+
+On a CPU the time is CPU time, and on a GPU that of the clock. What a fit does only once is left out.
+"""
 
 import argparse
+import resource
+import statistics
+import subprocess
+import sys
 import time
 
 import numpy as np
 import torch
+from common import add_earlier, processor, sides
 from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.flop_counter import FlopCounterMode
 
 from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings, reconstruction_loss
 from unpaired.training.loop import Run
+
+FEW, REPEATS = 3, 3
 
 
 def ours(images, settings, device):
@@ -31,32 +42,50 @@ def plain(images, settings, device):
         loss.item()
 
 
+def time_loops(args):
+    device = Run(device=args.device).device
+    shape = 4 * args.batch_size, args.size, args.size, 3
+    images = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    settings = AutoencoderSettings(width=args.width, attention=True, batch_size=args.batch_size)
+    clock = time.perf_counter if device.type == "cuda" else time.process_time
+
+    def seconds(loop, steps):
+        start = clock()
+        loop(images, settings.replace(steps=steps), device)
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+        return clock() - start
+
+    steps = {plain: [], ours: []}
+    for loop in steps:
+        seconds(loop, FEW)  # Warms the kernels up.
+    for loop in [*steps] * REPEATS:
+        steps[loop].append((seconds(loop, FEW + args.steps) - seconds(loop, FEW)) / args.steps)
+    with FlopCounterMode(display=False) as counter:
+        plain(images, settings.replace(steps=1), device)
+    for loop, own in steps.items():
+        step = steps[loop] = statistics.median(own)
+        rates = args.batch_size / step, counter.get_total_flops() / step / 1e9
+        print("  {}: {:.0f} images/s, {:.0f} GFLOP/s".format(loop.__name__, *rates))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
+    print(f"  ours / plain: {steps[plain] / steps[ours]:.2f} on {name}, {peak:.0f} MB resident")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (("size", 128), ("width", 64), ("batch-size", 64), ("steps", 300)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    add_earlier(parser)
     args = parser.parse_args()
-    device = Run(device=args.device).device
-    images = np.random.default_rng(0).integers(
-        0, 256, (4 * args.batch_size, args.size, args.size, 3), np.uint8
-    )
-    settings = AutoencoderSettings(
-        width=args.width, attention=True, batch_size=args.batch_size, steps=args.steps
-    )
-    print(
-        torch.cuda.get_device_name(device)
-        if device.type == "cuda"
-        else f"CPU, {torch.get_num_threads()} threads"
-    )
-    for loop in (plain, ours):
-        loop(images, settings.replace(steps=3), device)  # Warms the kernels up.
-        start = time.perf_counter()
-        loop(images, settings, device)
-        if device.type == "cuda":
-            torch.cuda.synchronize()
-        seconds = time.perf_counter() - start
-        print(f"{loop.__name__}: {args.steps * args.batch_size / seconds:.0f} images/s")
+    if args.child:
+        return time_loops(args)
+    print(processor())
+    for side, env in sides(args.earlier).items():
+        print(f"{side}:", flush=True)
+        subprocess.run([sys.executable, *sys.argv, "--child"], env=env, check=True)
 
 
 if __name__ == "__main__":

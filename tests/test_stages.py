@@ -70,6 +70,14 @@ def test_bfloat16_follows_the_gpu_that_is_used(monkeypatch):
     assert [mixed_precision(torch.device("cuda", index)) for index in (0, 1)] == [False, True]
 
 
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_cpu_trains_in_bfloat16_only_if_it_is_fast_and_never_applies_in_it(monkeypatch, fast):
+    monkeypatch.setattr("unpaired.training.images.has_bfloat16", lambda: fast)
+    monkeypatch.setattr(torch, "autocast", lambda *_, enabled: enabled)
+    assert mixed_precision(torch.device("cpu"), training=True) is fast
+    assert not mixed_precision(torch.device("cpu"))
+
+
 def test_evaluation_goes_on_after_the_runs_that_it_has_scored(monkeypatch):
     planned(PARAMS, "train-a")
     calls = interrupt(monkeypatch, scores, "score", at=3)  # The second scores no map.

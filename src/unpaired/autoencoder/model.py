@@ -71,7 +71,7 @@ class Autoencoder(nn.Module):
             batch = to_float(run.batch(data, settings.batch_size))
             if settings.mirror:
                 batch = mirrored(batch, run)
-            with mixed_precision(run.device):
+            with mixed_precision(run.device, training=True):
                 codes = model.encoder(batch)
                 output = model.render(codes)
             loss = reconstruction_loss(output.float(), batch, settings.structure)

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 ATTENTION_SIDES = (16, 8)  # The feature maps that get a self-attention layer.
 CORE = 4  # The side of the smallest feature map.
@@ -19,8 +18,9 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         query, key, value = self.project(x).flatten(2).mT.split(self.sizes, dim=2)
-        attended = functional.scaled_dot_product_attention(query, key, value)
-        return x + self.strength * attended.mT.reshape(x.shape)
+        # With keys narrower than values, torch's own attention falls back to float32 on a CPU.
+        attended = (query * self.sizes[0] ** -0.5 @ key.mT).softmax(2) @ value
+        return x + self.strength.to(x.dtype) * attended.mT.reshape(x.shape)
 
 
 class UpBlock(nn.Module):

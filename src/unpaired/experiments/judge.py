@@ -54,7 +54,7 @@ class Judge(nn.Module):
         def step(i: int) -> dict[str, Tensor]:
             rows = run.indices(len(data), settings.batch_size)
             batch = _jittered(to_float(data[rows]), run)
-            with mixed_precision(run.device):
+            with mixed_precision(run.device, training=True):
                 logits = judge(mirrored(batch, run) if settings.mirror else batch)
             loss = functional.binary_cross_entropy_with_logits(logits.float(), truth[rows].float())
             descent.descend(loss, i)

@@ -69,7 +69,7 @@ class Backbone(nn.Module):
 
     def forward(self, pictures: Tensor, stages: int) -> list[Tensor]:
         x, found = standardised(pictures).contiguous(memory_format=torch.channels_last), []
-        with mixed_precision(x.device):
+        with mixed_precision(x.device, training=True):
             x = self.stem(x)
             for stage in self.stages[:stages]:
                 found.append(x := stage(x))

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unpaired.core.processor import has_bfloat16
 from unpaired.training.loop import Run
 
 BATCH_PIXELS = 128 * 64 * 64
@@ -35,9 +36,15 @@ def mirrored(images: Tensor, run: Run) -> Tensor:
     return torch.where(run.uniform(len(images), 1, 1, 1) < 0.5, images.flip(3), images)
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on GPUs that have it. Unlike float16 it needs no loss scaling, and so no sync."""
-    enabled = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+def mixed_precision(device: torch.device, *, training: bool = False) -> torch.autocast:
+    """bfloat16 where it is fast. Unlike float16 it needs no loss scaling, and so no sync.
+
+    A CPU uses it only in `training`, so that a model gives the same outputs on every processor.
+    """
+    if device.type == "cuda":
+        enabled = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        enabled = training and device.type == "cpu" and has_bfloat16()
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 
