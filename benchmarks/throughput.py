@@ -1,6 +1,6 @@
 """Time the autoencoder's training step, beside a plain float32 DataLoader loop on the same network.
 
-On a CPU the time is CPU time, and on a GPU that of the clock. What a fit does only once is left out.
+On a CPU the time is CPU time, and on a GPU that of the clock. What a fit does once is left out.
 """
 
 import argparse

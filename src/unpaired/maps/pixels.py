@@ -28,7 +28,8 @@ from unpaired.training.optimise import Descent, averaged
 SEPARABLE = 0.82  # From this accuracy of a pretrained network, the domains show different things.
 COMPARED = 100  # Pictures a side from which the critic and the steps are chosen.
 MOST_SUBJECT_STEPS, MOST_REVERSE_STEPS = 2000, 400
-SUBJECT_WEIGHT = 3.0
+SUBJECT_WEIGHT = 8.0
+SURE = 0.8  # The log-odds of being subject from which a field is wholly free. Marks are generous.
 INSIDE, OUTSIDE = 0.1, 8 / 3  # What a change costs in a subject, and beside one.
 NO_ROWS = (
     "pixels maps pictures, not rows of numbers. Give unpaired.fit two folders of pictures, or "
@@ -288,7 +289,7 @@ def _transport_cost(velocities: Tensor, subjects: Tensor | None) -> Tensor:
 
 def _subject_loss(logits: Tensor, crops: Crops) -> Tensor:
     subjects = functional.adaptive_avg_pool2d(crops.subjects, logits.shape[2])
-    return functional.binary_cross_entropy_with_logits(logits, subjects)
+    return functional.binary_cross_entropy_with_logits(logits + SURE, subjects)
 
 
 def _total(losses: list[Tensor]) -> Tensor:
