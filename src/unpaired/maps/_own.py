@@ -47,7 +47,7 @@ class OwnMap(SharedSpaceMap[SpaceSettings]):
         _fill(again, self.network.state_dict())
         try:
             same = all(
-                torch.allclose(*(_ends(net.eval(), rows, way) for net in (self.network, again)))
+                _ends(self.network.eval(), rows, way).allclose(_ends(again.eval(), rows, way))
                 for way, rows in ((False, x[:COMPARED_ROWS]), (True, y[:COMPARED_ROWS]))
             )
         except (AttributeError, TypeError) as error:
@@ -70,7 +70,7 @@ def own_method(name: str, path: str) -> type[OwnMap]:
     module = find(name, path)
     if not (isinstance(module, type) and issubclass(module, nn.Module) and hasattr(module, "fit")):
         raise InputError(f"{path}: {name!r} must be a torch.nn.Module with fit(source, target).")
-    return _wrapped(name, module)
+    return _wrapped(name, module)  # type: ignore[arg-type]
 
 
 @functools.cache

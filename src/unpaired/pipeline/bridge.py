@@ -115,7 +115,7 @@ class Pipeline:
     @cached_property
     def _decided(self) -> tuple[set[str], set[str]]:
         """The stages that the user forces, and all that may run. Snakemake is told of the stale."""
-        dag, forced, unsettled = self._workflow.dag, set(), set()
+        dag, forced, unsettled = self._workflow.dag, set[str](), set[str]()
         asked = {rule.name for rule in dag.forcerules}
         others = [rule for rule in self._workflow.rules if rule.name not in self.nodes]
         for rule in self.rules:

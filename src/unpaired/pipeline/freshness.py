@@ -41,7 +41,7 @@ def survey(wanted: Graph, *, judge: bool) -> dict[str, Node]:
             made = [p for p in (dep, *dep.parents) if p in makers]
             if not made and dep.is_dir():
                 made = [p for p in makers if p.is_relative_to(dep)]
-            node.inputs |= {path: makers[path] for path in made} or {dep: None}
+            node.inputs |= {path: makers.get(path) for path in made or [dep]}
     try:
         order = TopologicalSorter(
             {n: filter(None, node.inputs.values()) for n, node in nodes.items()}

@@ -235,7 +235,8 @@ class Plan:
                 for role, ending in endings.items()
             }
 
-        top, gathered = self.params.top, {}
+        top = self.params.top
+        gathered: dict[str, Path] = {}
         for table, names in self.tables.items():
             datasets = [self._dataset(name) for name in names]
             extra = [name.lower() for one in datasets for name in getattr(one, "report", ())]

@@ -105,10 +105,8 @@ class Index:
             found.append((owners[hits], rows, members[hits, places]))
         owners, rows, rough = map(np.concatenate, zip(*found))
         kept = (rough >= cut[owners]) & (rows < len(self.rows))
-        owners, rows, rough, cut = map(
-            torch.from_numpy, (owners[kept], rows[kept], rough[kept], cut)
-        )
-        return owners, rows, rough, cut
+        tensor = torch.from_numpy
+        return tensor(owners[kept]), tensor(rows[kept]), tensor(rough[kept]), tensor(cut)
 
     @cached_property
     def _rounded(self) -> tuple[Tensor, float, float]:

@@ -58,5 +58,5 @@ def fit(job: Job, run: dict[str, Any]) -> Model | Hub:
         request = replace(request, queries=files["queries"])
     else:
         request = replace(request, use=without_queries(data["use"]))
-    ends = {"source": files["source"], "target": files["target"]}
-    return fit_inputs(replace(request, test_rows=kept_rows(part), **ends)).model
+    request = replace(request, source=files["source"], target=files["target"])
+    return fit_inputs(replace(request, test_rows=kept_rows(part))).model
