@@ -193,9 +193,8 @@ def test_a_folder_that_the_released_init_made_runs():
     sh("snakemake --cores 1")
     assert not stale()
     # The figure in that release's own table.
-    assert pd.read_csv("results/quick/tables/known_maps.csv")["l2_uvp"][0] == pytest.approx(
-        6.6504, abs=0.01
-    )
+    no_map, linear = pd.read_csv("results/quick/tables/known_maps.csv")["l2_uvp"]
+    assert no_map > linear == pytest.approx(6.6504, abs=0.01)
 
     Path("Snakefile").write_text(Path("Snakefile").read_text() + "# Mine.\n")
     params = Path("params.yaml").read_text()

@@ -51,17 +51,17 @@ class ConvexPotential(nn.Module):
         reach, width = self.reach[:, None], len(self.out)
         between = softplus(POSITIVE_RATE * self.between)
         out = functional.softplus(POSITIVE_RATE * self.out) * (len(reach) / width)
-        lowered = functional.pad(
-            between.sum(0), (width, 0)
-        )  # The first layer's outputs, by a half.
+        # The first layer's outputs are lowered by a half.
+        lowered = functional.pad(between.sum(0), (width, 0))
         stretch = reach * self.quadratic
         curvature = 1 - self.trust * self.reach**2 * (1 - LEAST_CURVATURE)
+        diagonal = curvature * torch.eye(len(reach), device=reach.device)  # ONNX has no `diag`.
         return Folded(
             reach * torch.cat([-SHARPNESS * self.affine, SHARPNESS**0.5 * self.squared], dim=1),
             -SHARPNESS * (self.bias - lowered / 2),
             between,
             -self.trust / SHARPNESS * out,
-            (curvature.diag() + self.trust * stretch @ stretch.T) / 2,
+            (diagonal + self.trust * stretch @ stretch.T) / 2,
             self.trust * self.reach * self.linear,
         )
 
