@@ -67,7 +67,9 @@ def test_the_written_gradients_of_the_potential_are_autograds(random):
     inputs, shares = (x.requires_grad_(), *f.parameters()), torch.linspace(-1, 2, 9).double()
     ours, theirs = (torch.autograd.grad(v @ shares, inputs) for v in (f(x), defined(f, x)))
     assert all(map(torch.allclose, ours, theirs))
-    value, gradient = f.value_and_gradient(x)
+    with torch.no_grad():
+        value, gradient = f.folded().value_and_gradient(x)
+    assert torch.allclose(f.folded().gradient(x), gradient)
     assert torch.allclose(value, defined(f, x)) and torch.allclose(gradient.T * shares, theirs[0].T)
     hessian = torch.autograd.functional.hessian(lambda row: defined(f, row[None])[0], x[0])
     assert torch.linalg.eigvalsh(hessian).min() > 0

@@ -117,7 +117,7 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
             self._report_inverse(solved.error < ACCEPTED * (1 + start.square().mean(1)))
             end = solved.x
         else:
-            end = f.value_and_gradient(start)[1]
+            end = f.folded().gradient(start)
         return torch.lerp(points, balance.restore(end, not reverse), time)
 
 

@@ -42,10 +42,6 @@ class ConvexPotential(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.folded().value(x)
 
-    @torch.no_grad()
-    def value_and_gradient(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return self.folded().value_and_gradient(x)
-
     def folded(self) -> Folded:
         """f at its present weights, with all that does not depend on x worked out once."""
         reach, width = self.reach[:, None], len(self.out)

@@ -28,6 +28,15 @@ class Folded(NamedTuple):
         done = _Pass(self, x)
         return done.value, done.gradient(done.on_terms())
 
+    def gradient(self, x: Tensor) -> Tensor:
+        """∇f(x) without writing into slices, which an export to ONNX would silently leave out."""
+        layers, roots = (x @ self.inputs).chunk(2, dim=1)
+        first, second = (layers + self.bias - roots * roots).chunk(2, dim=1)
+        on_second = self.out * (softplus(-first) @ self.between - second).sigmoid()
+        on_layers = torch.cat([on_second @ self.between.T * (-first).sigmoid(), on_second], dim=1)
+        on_terms = torch.cat([on_layers, -2 * roots * on_layers], dim=1)
+        return 2 * x @ self.quadratic + self.linear + on_terms @ self.inputs.T
+
 
 class _Pass:
     """The layers at some points."""
@@ -81,12 +90,15 @@ class _Value(torch.autograd.Function):
 
 
 def softplus(x: Tensor) -> Tensor:
-    """torch's own takes four times as long on a CPU."""
-    inside = x.clamp(max=30)  # Further up, softplus is x itself.
-    return x - inside - (-inside).sigmoid().log()
+    """torch's own takes four times as long on a CPU.
+
+    The sigmoid stays above a half, because onnxruntime's has few right digits near 0.
+    """
+    size = x.abs()
+    return (x + size) / 2 - size.clamp(max=30).sigmoid().log()
 
 
 def _log_sigmoid(z: Tensor) -> tuple[Tensor, Tensor]:
-    """log sigmoid(z) and sigmoid(z), as in `softplus`."""
+    """log sigmoid(z) and sigmoid(z)."""
     sigmoid = z.clamp(min=-30).sigmoid_()
     return sigmoid.log().clamp_(max=z), sigmoid
