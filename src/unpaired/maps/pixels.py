@@ -52,7 +52,7 @@ class Recipe:
 
 # For a change of texture the critic is kept weak. A keen one asks for the target's own grain.
 TEXTURE = Recipe(700, 16, 0.015, 1e-3, 15.0)
-CONTENT = Recipe(3800, 32, 0.018, 2e-3, 60.0)
+CONTENT = Recipe(4400, 32, 0.018, 2e-3, 60.0)
 
 
 class PixelSettings(Settings):
