@@ -156,8 +156,8 @@ class PixelMap(Map[PixelSettings]):
             backbone = Backbone(pretrained.DEFAULT)
         except RunError as error:
             log.warning(
-                "%s The fit goes on without a pretrained critic, which only a change of what the "
-                "pictures show would need. See --set critic.",
+                "%s The fit continues without a pretrained critic, which only a change of what "
+                "the pictures show would need. See --set critic.",
                 error,
             )
             return "none", None

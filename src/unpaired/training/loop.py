@@ -121,7 +121,7 @@ class Run:
                 if stops:
                     raise RunError(
                         f"stopped by {stops[0].name} at step {done} of {steps} of {name}, after "
-                        "writing a checkpoint. Run the same command to go on."
+                        "writing a checkpoint. Run the same command to resume."
                     )
         self.history += history
 
