@@ -50,4 +50,6 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
 
 def _run(*command: str | Path, folder: Path = Path()) -> None:
     if subprocess.run(command, cwd=folder).returncode:
-        raise RunError(f"{Path(command[0]).name} failed; see above. Run the same command to resume.")
+        raise RunError(
+            f"{Path(command[0]).name} failed; see above. Run the same command to resume."
+        )
