@@ -9,7 +9,7 @@ from unpaired.training.loop import Run
 from unpaired.transport import neighbours
 from unpaired.transport.couplings import sinkhorn
 from unpaired.transport.frames import Sphere
-from unpaired.transport.products import rough
+from unpaired.transport.products import product, rough
 
 
 def random(x: Tensor, y: Tensor, run: Run) -> Tensor:
@@ -46,7 +46,8 @@ def relaxation_gradient(
     a: Tensor, values_a: Tensor, b: Tensor, values_b: Tensor, pa: Tensor, pb: Tensor
 ) -> Tensor:
     """Kₓ²P + PKᵧ² − 2KₓPKᵧ, given AᵀA and BᵀB as diagonals, pa = PᵀA and pb = PB."""
-    return ((pb * values_b - 2 * a @ (a.T @ pb)) @ b.T).addmm_(a * values_a, pa.T)
+    left = torch.cat([pb * values_b - 2 * a @ (a.T @ pb), a * values_a], dim=1)
+    return product(left, torch.cat([b, pa], dim=1).T)
 
 
 def profiles(x: Tensor, y: Tensor, run: Run, *, rows: int) -> Tensor:

@@ -112,7 +112,7 @@ def _near_sources(y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     for cell, rows in zip(members, torch.stack(near, dim=2).flatten(1)):
         sources = x.index_select(0, rows)
         for own in cell.split(2 * CELL_ROWS):
-            peaks = (sources @ y[own].T).unflatten(0, (depth, -1)).amax(0)
+            peaks = products.product(sources, y[own].T).unflatten(0, (depth, -1)).amax(0)
             cosines[own], bundles[own] = peaks.T.topk(CSLS_NEIGHBOURS)
     return cosines, bundles % PARTS
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,11 +15,25 @@ LEAST_WORK, LEAST_DIMENSIONS = 2**24, 48  # Below these, rounding costs more tha
 LARGEST_BYTE = 127
 
 
+def product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
+    """a @ b, with no gradient.
+
+    On AMD processors NumPy's is up to twice as fast as torch's. With several threads it loses,
+    because each library's threads spin while the other's work.
+    """
+    if not a.is_cpu or a.numel() * b.shape[1] < LEAST_WORK or torch.get_num_threads() > 1:
+        return torch.mm(a, b, out=out)
+    out = a.new_empty(len(a), b.shape[1]) if out is None else out
+    with np.errstate(all="ignore"):
+        np.matmul(a.numpy(), b.numpy(), out=out.numpy())
+    return out
+
+
 def rough(a: Tensor, b: Tensor) -> Tensor:
     """a @ b to two or three digits, which is enough for a step of a search."""
     small = a.numel() * b.shape[1] < LEAST_WORK or min(*b.shape, len(a)) < LEAST_DIMENSIONS
     if small or not (a.is_cpu and a.dtype == torch.float32 and has_bfloat16()):
-        return a @ b
+        return product(a, b)
     return (a.bfloat16() @ b.bfloat16()).float()
 
 
@@ -49,7 +64,7 @@ def similarities(x: Tensor, y: Tensor) -> Iterator[Tensor]:
     size, whole = max(1, min(len(x), block_rows(y))), x.dtype == torch.int8
     buffer = x.new_empty(size, len(y), dtype=torch.int32 if whole else x.dtype)
     for rows in x.split(size):
-        yield (torch._int_mm if whole else torch.mm)(rows, y.T, out=buffer[: len(rows)])
+        yield (torch._int_mm if whole else product)(rows, y.T, out=buffer[: len(rows)])
 
 
 def largest(block: Tensor, count: int) -> tuple[Tensor, Tensor]:
