@@ -24,18 +24,19 @@ from unpaired.training.images import to_float
 from unpaired.training.loop import Run
 
 SETTINGS = [
-    *("autoencoder.steps=2000", "autoencoder.isometry=0", "autoencoder.mirror=true"),
+    *("autoencoder.width=32", "autoencoder.steps=4500", "autoencoder.learning_rate=0.002"),
+    *("autoencoder.isometry=0", "autoencoder.structure=0.1", "autoencoder.mirror=true"),
     *("steps=1000", "batch_size=128", "learning_rate=0.002", "lambda_start=20", "lambda_end=10"),
     "margin=1",
 ]
-FRAME = np.s_[35:183, 15:163]  # The middle of a picture, which the judge sees.
+FRAME = 15, 35, 163, 183  # The middle 148 pixels, as in the pipeline. Nothing is resized.
 
 
 def folder_of(root, names, folder):
     if not folder.exists():
         folder.mkdir(parents=True)
         for name, face in zip(names, celeba.open_faces(root, names)):
-            face.save((folder / name).with_suffix(".png"), compress_level=0)
+            face.crop(FRAME).save((folder / name).with_suffix(".png"), compress_level=0)
     return folder
 
 
@@ -50,11 +51,11 @@ def judge_of(root, attributes, path):
 
 
 def read(judge, pictures):
-    return judge.read(np.stack([Image.fromarray(p[FRAME]).resize((64, 64)) for p in pictures]))[0]
+    return judge.read(np.stack([Image.fromarray(p).resize((64, 64)) for p in pictures]))[0]
 
 
 def floats(picture):
-    return to_float(torch.tensor(picture[FRAME])[None])
+    return to_float(torch.tensor(picture)[None])
 
 
 def sharpness(pictures):
