@@ -1,4 +1,4 @@
-"""CelebA's men as women at their own size, by `unpaired fit` and `unpaired apply --detail`.
+"""CelebA's men as women, cropped but not resized, by `unpaired fit` and `unpaired apply --detail`.
 
 DATA holds celeba/. Inputs, the judge, models and outputs stay in WORK, and a model that is there
 is not fitted again. The judge takes no part in the fit.
