@@ -1,4 +1,4 @@
-"""Whatever commit 3830ac9 documented or stored still works. Nothing here is ever removed."""
+"""Whatever a release documented or stored still works. Nothing here is ever removed."""
 
 import json
 import shutil
@@ -88,6 +88,19 @@ def test_stored_models_give_their_stored_results_and_survive_being_saved_again(n
     for model in map(library.load, (STORED / f"{name}.safetensors", "again")):
         for way, move in (("forward", model.transform), ("reverse", model.inverse_transform)):
             assert np.allclose(move(data), stored[f"{name} {way}"].astype(float), atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["unbalanced", "barycentric", "stretched", "pixels", "domains"])
+def test_stored_models_of_format_2_give_their_stored_results(name):
+    folder = STORED / "format-2"
+    library.load(folder / f"{name}.safetensors", device="cpu").save("again")
+    stored, rows = np.load(folder / "results.npz"), pd.read_csv(folder / "rows.csv")
+    data, tolerance = (stored["pictures"], 2) if name == "pixels" else (rows[["x", "y"]], 1e-3)
+    names = {"source": "a", "to": "c"} if name == "domains" else {}
+    for model in map(library.load, (folder / f"{name}.safetensors", "again")):
+        for way, move in (("forward", model.transform), ("reverse", model.inverse_transform)):
+            expected = stored[f"{name} {way}"].astype(float)
+            assert np.allclose(move(np.asarray(data), **names), expected, atol=tolerance)
 
 
 def test_stored_models_keep_their_class_their_verdict_and_their_coders():
