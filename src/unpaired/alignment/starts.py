@@ -9,7 +9,7 @@ from unpaired.training.loop import Run
 from unpaired.transport import neighbours
 from unpaired.transport.couplings import sinkhorn
 from unpaired.transport.frames import Sphere
-from unpaired.transport.products import product, rough
+from unpaired.transport.products import product
 
 
 def random(x: Tensor, y: Tensor, run: Run) -> Tensor:
@@ -33,8 +33,9 @@ def convex(
     def step(i: int) -> dict[str, Tensor]:
         gradient = relaxation_gradient(a, values_a, b, values_b, pa, pb)
         vertex = sinkhorn(gradient, regularisation, iterations=50, tolerance=0.01).plan.mul_(n)
-        pb.lerp_(rough(vertex, b), 2 / (i + 3))
-        pa.lerp_(rough(vertex.T, a), 2 / (i + 3))
+        # The first plans are so nearly uniform that bfloat16 would round their signal away.
+        pb.lerp_(product(vertex, b), 2 / (i + 3))
+        pa.lerp_(product(vertex.T, a), 2 / (i + 3))
         squares = (pa.square() @ values_a).sum() + (pb.square() @ values_b).sum()
         return {"loss": squares - 2 * (a.T @ pb).square().sum()}
 

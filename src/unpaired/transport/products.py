@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unpaired.core.processor import has_bfloat16, has_int8
+from unpaired.core.processor import has_bfloat16, has_int8, is_amd
 
 BLOCK_ENTRIES = 2**24
 CACHED_ENTRIES, FEWEST_BLOCK_ROWS = 2**22, 512  # On a CPU. Fewer rows make a slow product.
@@ -18,10 +18,11 @@ LARGEST_BYTE = 127
 def product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
     """a @ b, with no gradient.
 
-    On AMD processors NumPy's is up to twice as fast as torch's. With several threads it loses,
-    because each library's threads spin while the other's work.
+    On AMD processors NumPy's is up to twice as fast as torch's. It loses on Intel's, and with
+    several threads, because each library's threads spin while the other's work.
     """
-    if not a.is_cpu or a.numel() * b.shape[1] < LEAST_WORK or torch.get_num_threads() > 1:
+    large = a.numel() * b.shape[1] >= LEAST_WORK
+    if not (large and a.is_cpu and is_amd() and torch.get_num_threads() == 1):
         return torch.mm(a, b, out=out)
     out = a.new_empty(len(a), b.shape[1]) if out is None else out
     with np.errstate(all="ignore"):
