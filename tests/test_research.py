@@ -251,3 +251,14 @@ def test_latex_keeps_a_users_text_as_text():
     table = pd.DataFrame([row | {"experiment": "e", "data": "d", "scale": "quick"}])
     expected = r"a\_b \& 5\% \textbackslash{}input\{x\} & 12346 $\pm$ 0.12 \\"
     assert expected in tables.latex(table).splitlines()
+
+
+def test_a_spread_that_rounds_to_a_hundred_has_no_exponent():
+    table = pd.DataFrame([{"error": 182.7, "error_std": 99.8}])
+    assert tables.readable(table)["error"].item() == "182.7 ± 100"
+
+
+def test_the_row_for_no_map_does_not_set_a_plots_scale():
+    table = pd.DataFrame({"method": ["no map", "a", "a"], "size": ["", "1", "2"]})
+    figure = plots.against(table.assign(score=[0.1, 85, 96]), "size", ["score"])
+    assert figure.axes[0].get_yscale() == "linear"

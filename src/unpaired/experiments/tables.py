@@ -107,7 +107,7 @@ def latex(table: pd.DataFrame) -> str:
 
 
 def _number(value: float, digits: int) -> str:
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e6 else f"{value:.{digits}g}"
+    return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e6 else f"{value:.{digits}g}"
 
 
 def _typeset(text: str) -> str:

@@ -108,8 +108,9 @@ def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
 def against(table: pd.DataFrame, x: str, columns: list[str]) -> Figure:
     """Each column against `x`, with its spread, one line a method."""
     figure, axes = _grid(len(columns))
+    table = table[table[x] != ""]
     for panel, column in zip(axes, columns):
-        for method, rows in table[table[x] != ""].groupby("method"):
+        for method, rows in table.groupby("method"):
             spread = rows.get(f"{column}_std")
             panel.errorbar(
                 rows[x].astype(float), rows[column], spread, marker="o", capsize=3, label=method
