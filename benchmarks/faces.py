@@ -26,7 +26,7 @@ from unpaired.training.loop import Run
 SETTINGS = [
     *("autoencoder.width=32", "autoencoder.steps=4500", "autoencoder.learning_rate=0.002"),
     *("autoencoder.isometry=0", "autoencoder.structure=0.1", "autoencoder.mirror=true"),
-    *("steps=1000", "batch_size=128", "learning_rate=0.002", "lambda_start=20", "lambda_end=10"),
+    *("steps=2500", "batch_size=128", "learning_rate=0.002", "lambda_start=20", "lambda_end=2"),
     "margin=1",
 ]
 FRAME = 15, 35, 163, 183  # The middle 148 pixels, as in the pipeline. Nothing is resized.
