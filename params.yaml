@@ -326,4 +326,4 @@ experiments:
     method: pixels
     label: cyclegan
     settings: {transport: 0, cycle: 10, steps: 1050}
-    note: CycleGAN's objective with the same fields and critics, for about as long on a CPU
+    note: CycleGAN's objective with the same fields and critics, in fewer steps, since each costs more
