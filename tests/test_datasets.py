@@ -19,6 +19,7 @@ from unpaired.experiments.faces import files as celeba
 from unpaired.experiments.known import synthetic
 from unpaired.experiments.words import published, tokens
 from unpaired.pipeline import runner
+from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import Project
 
 NAME, CONTENT = "t10k-labels-idx1-ubyte.gz", bytes(range(256)) * 20
@@ -132,7 +133,7 @@ def test_a_broken_download_stage_goes_on_where_it_stopped(breaking, server, monk
         "{scale: paper, groups: [], datasets: {d: {kind: languages, pairs: [en-es], words: 50}},"
         " experiments: {e: {dataset: d, method: identity}}}"
     )
-    Project().refresh()
+    Graph(Project()).write()
     runner.plan()
     for _ in ("en", "es"):
         with pytest.raises(RunError, match="ended early"):

@@ -214,5 +214,5 @@ def test_a_folder_that_the_released_init_made_runs():
     sh("python stages/run.py upgrade")
     assert "# Mine." in Path("Snakefile.old").read_text()
     assert Path("params.yaml").read_text() == params
-    assert "quick-tables" not in sh("snakemake --dry-run results/quick/models/known_linear")
-    assert "quick-tables" in sh("snakemake --dry-run results/quick/tables/known_maps.csv")
+    assert "rule quick-tables" not in sh("snakemake --dry-run results/quick/models/known_linear")
+    assert "rule quick-tables" in sh("snakemake --dry-run results/quick/tables/known_maps.csv")
