@@ -5,7 +5,7 @@ import scipy.linalg
 import torch
 
 from unpaired import InputError, Procrustes
-from unpaired.alignment.orthogonal import procrustes
+from unpaired.alignment.wasserstein_procrustes import procrustes
 
 
 def accuracy(model, x, y):

@@ -9,7 +9,7 @@ from scipy.stats import ortho_group
 from torch.utils.flop_counter import FlopCounterMode
 
 from unpaired import ConvergenceWarning
-from unpaired.alignment.orthogonal import procrustes, project
+from unpaired.alignment.wasserstein_procrustes import procrustes, project
 from unpaired.maps import adversarial, gromov_wasserstein, icp
 
 ADVERSARIAL = {"width": 64, "epochs": 3, "steps": 400, "critic_steps": 2, "learning_rate": 0.4}

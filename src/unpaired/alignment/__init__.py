@@ -1,1 +1,1 @@
-"""The steps from which orthogonal alignments are built."""
+"""Orthogonal alignment of two spaces. `wasserstein_procrustes` is the paper; read it first."""

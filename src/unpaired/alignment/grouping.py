@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.transport.classes import UNKNOWN
-from unpaired.transport.groups import find_groups, nearest, reduced
+from unpaired.transport.groups import find_groups, nearest, reduced, sample_rows
 
-MOST_ROWS, MOST_GROUPS = 1500, 7
+MOST_GROUPS = 7
 SHAPE_NOISE = 0.07  # Of the logarithm of the distance between two groups, from space to space.
 SIZE_NOISE, SIZE_CHANGE = 0.05, 1.0  # The same for a group's size, if it is kept and if not.
 CHANGED = 0.2  # The share of groups that are expected to change their size.
@@ -56,8 +56,7 @@ class _Groups:
     def __init__(self, rows: Tensor) -> None:
         unit = functional.normalize(rows.float())
         points = reduced(unit, unit)[0]
-        random = torch.Generator().manual_seed(0)
-        some = points[torch.randperm(len(points), generator=random)[:MOST_ROWS]]
+        some = points[sample_rows(len(points), torch.Generator().manual_seed(0))]
         centre = some.mean(0)
         # Groups stand out as an alignment sees them, but centring depends on their sizes.
         groups = find_groups(functional.normalize(some - centre))

@@ -1,74 +1,45 @@
-"""First guesses at Q that do not depend on how the two clouds happen to be turned."""
+"""Other first guesses at Q (d, e), between X (n, d) and Y (m, e), for when the convex one fails."""
 
-import torch
+import itertools
+
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.alignment.orthogonal import procrustes, project
+from unpaired.alignment.wasserstein_procrustes import gram_root, project, stochastic_optimisation
 from unpaired.training.loop import Run
-from unpaired.transport import neighbours
-from unpaired.transport.couplings import sinkhorn
 from unpaired.transport.frames import Sphere
-from unpaired.transport.products import product
+from unpaired.transport.groups import kmeans
+from unpaired.transport.neighbours import CSLS_NEIGHBOURS
+
+WIDEST = 1.5  # The widest short search of `consensus`, in multiples of the components.
+# Those searches go through these at different paces, so that they make different mistakes.
+SHARES = (0.65, 0.5, 0.8, 0.55, 1.0)
+WHITENINGS = (0.25, 0.0, 0.12, 0.4)
+PROFILE_ROWS = (3000, 2000, 4000, 1500, 2500, 3500, 1000)
 
 
 def random(x: Tensor, y: Tensor, run: Run) -> Tensor:
     return project(run.normal(x.shape[1], y.shape[1]))
 
 
-def convex(
-    x: Tensor, y: Tensor, run: Run, *, rows: int, steps: int, regularisation: float
-) -> Tensor:
-    """Minimise |Kₓ P − P Kᵧ|² over the Birkhoff polytope by Frank-Wolfe, then solve for Q.
-
-    With Kₓ = AAᵀ and Kᵧ = BBᵀ of rank d, the gradient needs only PB and PᵀA. So P is never
-    stored, and a step costs n²d rather than n³.
-    """
-    n = min(rows, len(x), len(y))
-    (a, values_a, axes_a), (b, values_b, axes_b) = _root(x[:n]), _root(y[:n])
-    ratio = values_a.norm() / values_b.norm()  # Gives the two Gram matrices one norm.
-    b, values_b = b * ratio.sqrt(), values_b * ratio
-    pb, pa = b.mean(0).repeat(n, 1), a.mean(0).repeat(n, 1)
-
-    def step(i: int) -> dict[str, Tensor]:
-        gradient = relaxation_gradient(a, values_a, b, values_b, pa, pb)
-        vertex = sinkhorn(gradient, regularisation, iterations=50, tolerance=0.01).plan.mul_(n)
-        # The first plans are so nearly uniform that bfloat16 would round their signal away.
-        pb.lerp_(product(vertex, b), 2 / (i + 3))
-        pa.lerp_(product(vertex.T, a), 2 / (i + 3))
-        squares = (pa.square() @ values_a).sum() + (pb.square() @ values_b).sum()
-        return {"loss": squares - 2 * (a.T @ pb).square().sum()}
-
-    run.loop("convex", steps, step, {"pa": pa, "pb": pb})
-    return procrustes(a @ axes_a, pb @ axes_b)
-
-
-def relaxation_gradient(
-    a: Tensor, values_a: Tensor, b: Tensor, values_b: Tensor, pa: Tensor, pb: Tensor
-) -> Tensor:
-    """Kₓ²P + PKᵧ² − 2KₓPKᵧ, given AᵀA and BᵀB as diagonals, pa = PᵀA and pb = PB."""
-    left = torch.cat([pb * values_b - 2 * a @ (a.T @ pb), a * values_a], dim=1)
-    return product(left, torch.cat([b, pa], dim=1).T)
-
-
-def profiles(x: Tensor, y: Tensor, run: Run, *, rows: int) -> Tensor:
-    """Pair the leading rows whose sorted similarities to their own cloud are most alike."""
+def profiles(x: Tensor, y: Tensor, *, rows: int) -> Tensor:
+    """Pair those of the leading `rows` whose sorted similarities to their own cloud are most alike."""
     n = min(rows, len(x), len(y))
 
     def profile(cloud: Tensor) -> Tensor:
-        root = _root(cloud[:n])[0]
+        root = gram_root(cloud[:n])[0]
         ordered = (root @ root.T).sort(dim=1).values
         return Sphere.fit(ordered)(ordered)
 
     a, b = profile(x), profile(y)
     alike = a @ b.T
-    k = min(neighbours.CSLS_NEIGHBOURS, n)
+    k = min(CSLS_NEIGHBOURS, n)
     csls = 2 * alike - alike.topk(k, 0).values.mean(0) - alike.topk(k, 1).values.mean(1)[:, None]
     return project(x[:n].T @ y[csls.argmax(1)] + x[csls.argmax(0)].T @ y[:n])
 
 
 def clusters(x: Tensor, y: Tensor, run: Run, *, count: int, rounds: int = 24) -> Tensor:
-    """Match cluster centres by quadratic assignment, which needs no order of the rows.
+    """Match `count` cluster centres by quadratic assignment, which needs no order of the rows.
 
     Most single matchings are partly wrong, but the wrong parts cancel in the sum over rounds.
     """
@@ -85,14 +56,34 @@ def clusters(x: Tensor, y: Tensor, run: Run, *, count: int, rounds: int = 24) ->
     return project(total)
 
 
+def consensus(x: Tensor, y: Tensor, run: Run, *, searches: int, components: int) -> Tensor:
+    """Q between the first `components` columns of two clouds in principal coordinates.
+
+    A short search that fails still leans a little towards the true Q. Over several `searches` those
+    leanings add up, while the mistakes cancel, and a long one from the sum climbs the rest.
+    """
+
+    def view(count: int, whitening: float) -> tuple[Tensor, Tensor]:
+        return _whitened(x[:, :count], whitening), _whitened(y[:, :count], whitening)
+
+    def search(a: Tensor, b: Tensor, q: Tensor, steps: int) -> Tensor:
+        return stochastic_optimisation(
+            a, b, q, run, steps=steps, batch_size=600, regularisation=0.03
+        )
+
+    total = x.new_zeros(x.shape[1], y.shape[1])
+    variants = zip(*map(itertools.cycle, (SHARES, WHITENINGS, PROFILE_ROWS)))
+    for share, whitening, rows in itertools.islice(variants, searches):
+        count = min(x.shape[1], round(share * WIDEST * components))
+        a, b = view(count, whitening)
+        total[:count, :count] += search(a, b, profiles(a, b, rows=rows), 150)
+    return search(*view(components, WHITENINGS[0]), project(total[:components, :components]), 500)
+
+
 def centres(x: Tensor, count: int, run: Run, *, iterations: int = 12) -> Tensor:
-    """Spherical k-means on a sample of the rows."""
+    """(count, d) centres, by spherical k-means on a sample of the rows."""
     sample = run.subset(x, 10_000)
-    means = sample[:count]
-    for _ in range(iterations):
-        nearest = (sample @ means.T).argmax(1)
-        means = functional.normalize((1e-3 * means).index_add_(0, nearest, sample))
-    return means
+    return kmeans(sample, sample[:count], iterations, spherical=True)
 
 
 def _quadratic_assignment(
@@ -112,7 +103,6 @@ def _quadratic_assignment(
     return plans[agreement.argmax()], agreement.max()
 
 
-def _root(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """U√S, S and Vᵀ, for X = USVᵀ."""
-    u, values, axes = torch.linalg.svd(x, full_matrices=False)
-    return u * values.sqrt(), values, axes
+def _whitened(rows: Tensor, whitening: float) -> Tensor:
+    variances = rows.square().mean(0)
+    return functional.normalize(rows * (variances + 1e-4 * variances[0]) ** (-whitening / 2))

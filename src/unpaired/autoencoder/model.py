@@ -23,6 +23,7 @@ from unpaired.training.images import (
 )
 from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent
+from unpaired.transport.wide import principal_axes
 
 
 class AutoencoderSettings(Settings):
@@ -93,7 +94,7 @@ class Autoencoder(nn.Module):
         A strong factor such as position then lies in few coordinates, where a probe can find it.
         """
         centre = codes.mean(0)
-        axes = torch.linalg.eigh((codes - centre).T @ (codes - centre)).eigenvectors.flip(1)
+        axes = principal_axes(codes - centre, codes.shape[1])[1]
         last, first = self.encoder[-1].state_dict(), self.decoder[0].state_dict()
         last["weight"].copy_(axes.T @ last["weight"])
         last["bias"].copy_(axes.T @ (last["bias"] - centre))

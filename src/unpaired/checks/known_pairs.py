@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.alignment.orthogonal import procrustes
+from unpaired.alignment.wasserstein_procrustes import procrustes
 from unpaired.checks.case import Case
 from unpaired.checks.outputs import units_of
 from unpaired.checks.verdict import Check, at_least, at_most, undecided

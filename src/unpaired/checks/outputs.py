@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unpaired.transport.mixing import separation
+from unpaired.transport.discrepancies import separation
+from unpaired.transport.wide import principal_axes
 
 LEVELS = 100  # Quantiles at which two columns are compared.
 BLUR = 0.2  # Jitter, in each column's spread, below which detail is ignored.
@@ -61,8 +62,8 @@ class Arrival:
     def directions(self) -> Gap:
         """The same along principal axes, which one part of the rows chooses and the rest judge."""
         a, b = len(self.outputs) // 4, len(self.real) // 4
-        first, second = (rows - rows.mean(0) for rows in (self.outputs[:a], self.real[:b]))
-        axes = torch.cat([_principal(first), _principal(second)], dim=1)
+        parts = (rows - rows.mean(0) for rows in (self.outputs[:a], self.real[:b]))
+        axes = torch.cat([principal_axes(p, min(MOST_AXES, len(p)))[1] for p in parts], dim=1)
         outputs, real = self.outputs[a:] @ axes, self.real[b:] @ axes
         units = torch.maximum(real.std(0), 0.5 * real.std(0).square().mean().sqrt()).clamp(min=0.5)
         return _worst_column(outputs / units, real / units, self.slack)
@@ -119,7 +120,3 @@ def _worst_column(outputs: Tensor, real: Tensor, slack: float) -> Gap:
     thresholds = np.maximum(COLUMN_TOLERANCE + 0.025 * many, (2.4 + 0.2 * many) * noise)
     worst = int((distances / thresholds).argmax())
     return Gap(float(distances[worst]), slack * float(thresholds[worst]), worst)
-
-
-def _principal(rows: Tensor) -> Tensor:
-    return torch.linalg.svd(rows, full_matrices=False).Vh[:MOST_AXES].T

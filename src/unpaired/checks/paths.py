@@ -6,6 +6,7 @@ from torch import Tensor
 from unpaired.transport import couplings, gaussian
 from unpaired.transport.costs import Cost, Norm, squared_distances
 from unpaired.transport.frames import Balance
+from unpaired.transport.wide import principal_axes
 
 COUPLED_ROWS = 400
 NEIGHBOURHOOD_ROWS = 600
@@ -27,7 +28,7 @@ def excess_cost(cost: Cost, x: Tensor, mapped: Tensor) -> float:
 
 
 def _diagonal_is_cheapest(costs: Tensor) -> bool:
-    """True if Bellman-Ford soon shows that no cycle of swaps gains. It spares importing SciPy."""
+    """True if Bellman-Ford soon shows that no cycle of swaps gains. It spares importing POT."""
     swaps, paths = costs - costs.diagonal()[:, None], costs.new_zeros(len(costs))
     for _ in range(BELLMAN_FORD_ROUNDS):
         before, paths = paths, (paths[:, None] + swaps).amin(0)
@@ -44,7 +45,7 @@ def linear_part(x: Tensor, mapped: Tensor) -> tuple[float, float]:
     """
     x, mapped = (x - x.mean(0)).double(), (mapped - mapped.mean(0)).double()
     if x.shape[1] > (count := max(1, len(x) // ROWS_AN_AXIS)):
-        axes = torch.linalg.svd(torch.cat([x, mapped]), full_matrices=False).Vh[:count].T
+        axes = principal_axes(torch.cat([x, mapped]), count)[1]
         x, mapped = x @ axes, mapped @ axes
     balance = Balance(x.shape[1])
     spreads = balance.fit(x, mapped)

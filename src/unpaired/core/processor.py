@@ -1,7 +1,5 @@
 """Which products this processor has instructions for. Without them they are far slower."""
 
-from functools import cache
-
 import torch
 
 
@@ -13,11 +11,6 @@ def has_bfloat16() -> bool:
 def has_int8() -> bool:
     """Whether `torch._int_mm` is faster than a product in float32 on this CPU."""
     return _has("avx512_vnni")
-
-
-@cache
-def is_amd() -> bool:
-    return bool(torch.cpu.get_capabilities().get("sse4a"))  # Only AMD's have these instructions.
 
 
 def _has(instructions: str) -> bool:

@@ -10,7 +10,7 @@ from unpaired.maps import Aligner, Map
 from unpaired.transport.classes import UNKNOWN
 from unpaired.transport.groups import nearest, vote
 
-MOST_ROWS = 5000
+SCORED_ROWS = 5000
 NEIGHBOURS = 15
 
 
@@ -35,7 +35,7 @@ class Labelled:
         if not len(i):
             return None
         j = (t != UNKNOWN).nonzero()[:, 0]  # A source may land among any of the target's classes.
-        i, j = (rows[:: len(rows) // MOST_ROWS + 1] for rows in (i, j))
+        i, j = (rows[:: len(rows) // SCORED_ROWS + 1] for rows in (i, j))
         x, y = x[i], y[j]
         if isinstance(mapping, Aligner):
             x, y = mapping.meet(x, y)

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from unpaired.core.errors import InputError
-from unpaired.transport import neighbours
-from unpaired.transport.index import Index
+from unpaired.transport.neighbours import CSLS_NEIGHBOURS, csls_search, hubness, search
 
 ENTRIES = 2**20  # Translations held at once.
 
@@ -33,7 +32,7 @@ class Lexicon:
         self, asked: Iterable[Words], top: int, *, many: bool
     ) -> Iterator[tuple[str, str, float]]:
         """Each word's `top` translations and scores. For `many` words, all hubs are measured."""
-        step = max(1, ENTRIES // (top + neighbours.CSLS_NEIGHBOURS))
+        step = max(1, ENTRIES // (top + CSLS_NEIGHBOURS))
         for words, rows in asked:
             for start in range(0, len(words), step):
                 scores, names = self._best(rows[start : start + step], top, many=many)
@@ -44,23 +43,18 @@ class Lexicon:
         scores, nearest = queries.new_zeros(len(queries), 0), queries.new_zeros(len(queries), 0)
         names = np.empty((len(queries), 0), object)
         for number, (words, targets) in enumerate(self.targets()):
-            index = Index(targets)
-            near = index.best(queries, neighbours.CSLS_NEIGHBOURS)[0]
+            if many and number not in self._hubs:
+                self._hubs[number] = hubness(targets, self.sources)
             if many:
-                if number not in self._hubs:
-                    self._hubs[number] = neighbours.hubness(targets, self.sources)
-                halves, rows = index.best(queries, top, self._hubs[number] / 2)
-                found = 2 * halves
+                found, rows = search(queries, targets, top, self._hubs[number] / 2)
             else:
-                found, rows = neighbours.csls_search(self.sources, queries, targets, top)
-                # A query's own hubness was measured in this block alone, so it is taken out again.
-                found += near.mean(1, keepdim=True)
+                found, rows = csls_search(self.sources, queries, targets, top)
             scores = torch.cat([scores, found], dim=1)
             names = np.hstack([names, np.array(words, object)[rows.cpu().numpy()]])
             if min(top, scores.shape[1]) > ENTRIES:
                 raise InputError(f"--top: the limit is {ENTRIES} translations a word.")
             scores, order = scores.topk(min(top, scores.shape[1]))
             names = np.take_along_axis(names, order.cpu().numpy(), axis=1)
-            nearest = torch.cat([nearest, near], dim=1)
-            nearest = nearest.topk(min(neighbours.CSLS_NEIGHBOURS, nearest.shape[1])).values
-        return scores - nearest.mean(1, keepdim=True), names
+            nearest = torch.cat([nearest, search(queries, targets, CSLS_NEIGHBOURS)[0]], dim=1)
+            nearest = nearest.topk(min(CSLS_NEIGHBOURS, nearest.shape[1])).values
+        return 2 * scores - nearest.mean(1, keepdim=True), names

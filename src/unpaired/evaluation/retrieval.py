@@ -45,7 +45,7 @@ class Retrieval:
         return Retrieval(_compacted(self.mapped, sources), _compacted(self.targets, targets))
 
     def best(self, queries: Any, top: int, *, csls: bool = True) -> tuple[Tensor, Tensor]:
-        """Scores and target rows for the sources at the row numbers `queries`."""
+        """(k, top) ranking scores and target rows, for the sources at the k numbers `queries`."""
         rows = torch.as_tensor(queries, device=self.mapped.device)
         if csls:
             return neighbours.csls_search(self.mapped, self.mapped[rows], self.targets, top)

@@ -4,17 +4,16 @@ import logging
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import torch
-from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unpaired.alignment.orthogonal import refine, rotated
+from unpaired.alignment.settings import AlignerSettings
+from unpaired.alignment.wasserstein_procrustes import refine, rotated
 from unpaired.core.errors import InputError
-from unpaired.core.limits import BOUNDED_ALIGNMENT, FEWEST_ROWS, MOST_ALIGNED_DIMENSIONS
-from unpaired.core.settings import Settings
+from unpaired.core.limits import BOUNDED_ALIGNMENT, MOST_ALIGNED_DIMENSIONS
 from unpaired.maps import _groups
 from unpaired.maps._base import Map
 from unpaired.problem import SIDES, Problem
@@ -29,18 +28,6 @@ GUIDING_ROWS = 2000
 HELD_NUMBERS = 36_000_000  # In one copy of a side's rows, of which a fit holds several.
 
 log = logging.getLogger(__name__)
-
-RowCount = Annotated[int, Field(ge=FEWEST_ROWS)]
-
-
-class AlignerSettings(Settings):
-    rows: RowCount = 20_000
-    """How many leading rows of each side are fitted."""
-    refinements: NonNegativeInt = 5
-    """Rounds of Procrustes' solution on mutual nearest neighbours."""
-    refine_rows: RowCount = 10_000
-    """How many leading rows those rounds search."""
-
 
 S = TypeVar("S", bound=AlignerSettings)
 

@@ -7,8 +7,8 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unpaired.alignment.orthogonal import procrustes, project, rotated
 from unpaired.alignment.reduction import Reduction
+from unpaired.alignment.wasserstein_procrustes import procrustes, project, rotated
 from unpaired.maps._aligner import Aligner, AlignerSettings
 from unpaired.training.loop import Run
 from unpaired.transport.neighbours import hubness, mutual_neighbours, search
@@ -45,7 +45,7 @@ class Adversarial(Aligner[AdversarialSettings]):
         s = self.settings
         if s.components is None:
             return self._refine(x, y, project(self._train(x, y, run)), run)
-        a, b = (Reduction.fit(rows[: s.words], s.components, 0)(rows) for rows in (x, y))
+        a, b = (Reduction(rows[: s.words], s.components, 0)(rows) for rows in (x, y))
         q = self._train(a, b, run)
         sources, targets = mutual_neighbours(rotated(a[: s.refine_rows], q), b[: s.refine_rows])
         return self._refine(x, y, procrustes(x[sources], y[targets]), run)
@@ -100,5 +100,5 @@ class Adversarial(Aligner[AdversarialSettings]):
 def _mean_cosine(x: Tensor, y: Tensor, q: Tensor) -> float:
     """The authors' unsupervised criterion: the cosine of frequent words with their translations."""
     mapped = rotated(x, q)
-    translations = search(mapped, y, 1, hubness(y, mapped))[1][:, 0]
+    translations = search(mapped, y, 1, hubness(y, mapped) / 2)[1][:, 0]
     return float((mapped * y[translations]).sum(1).mean())

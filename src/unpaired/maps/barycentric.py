@@ -13,7 +13,7 @@ from unpaired.transport.classes import UNKNOWN
 from unpaired.transport.groups import nearest
 from unpaired.transport.wide import leading_axes
 
-MOST_ROWS, MOST_RANK = 3000, 128
+COUPLED_ROWS, MOST_RANK = 3000, 128
 ROUNDS, NEIGHBOURS = 8, 10
 TEACHER = 0.25  # The labelled side's classifier's share in the other side's scores.
 FIT_RIDGE = 0.1  # Of the map itself, which should stay near the fitted rows' partners.
@@ -55,7 +55,7 @@ class Barycentric(SharedSpaceMap[BarycentricSettings]):
         return framed  # In so many dimensions, neighbours tell classes apart too poorly.
 
     def _train(self, problem: Problem, run: Run) -> None:
-        picks = [run.permutation(len(rows))[:MOST_ROWS] for rows in problem.domains]
+        picks = [run.permutation(len(rows))[:COUPLED_ROWS] for rows in problem.domains]
         x, y = (rows[pick] for rows, pick in zip(problem.domains, picks))
         a, b = (functional.normalize(rows - rows.mean(0)) for rows in (x, y))
         if problem.labels is None:

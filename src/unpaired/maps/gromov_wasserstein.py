@@ -5,7 +5,7 @@ import warnings
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from unpaired.alignment.orthogonal import project
+from unpaired.alignment.wasserstein_procrustes import project
 from unpaired.core.errors import ConvergenceWarning
 from unpaired.maps._aligner import Aligner, AlignerSettings
 from unpaired.training.loop import Run

@@ -5,8 +5,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.alignment.orthogonal import procrustes
 from unpaired.alignment.reduction import Reduction
+from unpaired.alignment.wasserstein_procrustes import procrustes
 from unpaired.maps._aligner import Aligner, AlignerSettings
 from unpaired.training.loop import Run
 
@@ -46,7 +46,7 @@ class ICP(Aligner[ICPSettings]):
         components = min(s.components, x.shape[1], y.shape[1])
         # Each restart finds its axes within this wider set, which is quicker than within all.
         centred = (rows[:words] - rows[:words].mean(0) for rows in (x, y))
-        sides = [rows @ Reduction.fit(rows, 4 * components, 0).axes for rows in centred]
+        sides = [rows @ Reduction(rows, 4 * components, 0).axes for rows in centred]
         lowest, best = x.new_tensor(torch.inf), x.new_zeros(x.shape[1], y.shape[1])
 
         def restart(i: int) -> dict[str, Tensor]:
@@ -83,7 +83,7 @@ class ICP(Aligner[ICPSettings]):
 
 def _random_start(rows: Tensor, components: int, run: Run) -> Tensor:
     """The rows along the principal axes of a sample of them, with a mean square of one."""
-    points = rows @ Reduction.fit(run.batch(rows, len(rows)), components, 0).axes
+    points = rows @ Reduction(run.batch(rows, len(rows)), components, 0).axes
     # An axis has no sign of its own. Skew suggests one, and where it is faint, chance does.
     standard = functional.normalize(points, dim=0) * len(points) ** 0.5
     signs = (standard.pow(3).mean(0) + 0.1 * run.normal(components)).sign()

@@ -3,7 +3,7 @@
 from pydantic import NonNegativeInt
 from torch import Tensor
 
-from unpaired.alignment.orthogonal import procrustes
+from unpaired.alignment.wasserstein_procrustes import procrustes
 from unpaired.maps._aligner import Aligner, AlignerSettings
 from unpaired.training.loop import Run
 

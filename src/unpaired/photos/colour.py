@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unpaired.transport.gaussian import monge_matrix
+
 KNOTS = 256
 QUANTILES = np.linspace(0, 1, 201)[1:-1]
 SHOULDER = 0.2  # The least share of their contrast that a picture's highlights keep.
@@ -128,8 +130,7 @@ class ColourTransport(nn.Module):
     def _fit_mixing(self, toned: Tensor, target: Tensor) -> None:
         x, y = (colours.transpose(0, 1).flatten(1).double() for colours in (toned, target))
         floor = COLOUR_FLOOR * torch.eye(3, device=x.device)
-        root, inverse = (_power(x.cov() + floor, p) for p in (0.5, -0.5))
-        mixing = inverse @ _power(root @ (y.cov() + floor) @ root, 0.5) @ inverse
+        mixing = monge_matrix(x.cov() + floor, y.cov() + floor)
         self.mixing.copy_(mixing)
         self.offset.copy_(y.mean(1) - mixing @ x.mean(1))
 
@@ -154,8 +155,3 @@ def _ratio_of_spreads(source: Tensor, target: Tensor) -> float:
     found = math.log(other / own) / 2
     chance = 1 / len(source) + 1 / len(target)
     return min(2.0, math.exp(found * max(0.0, 1 - chance / (found**2 + 1e-12))))
-
-
-def _power(matrix: Tensor, exponent: float) -> Tensor:
-    values, axes = torch.linalg.eigh(matrix)
-    return (axes * values**exponent) @ axes.T

@@ -9,9 +9,8 @@ from unpaired.transport import couplings, proportions
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.frames import Standardisation, enough_components
 from unpaired.transport.gaussian import covariance, monge_matrix
-from unpaired.transport.groups import nearest
+from unpaired.transport.groups import nearest, sample_rows
 
-COUPLED_ROWS = 1500
 NEIGHBOURS = 40  # Over which a displacement is averaged, so that its noise cancels no variance.
 
 
@@ -59,7 +58,7 @@ def _displacement(points: Tensor, x: Tensor, y: Tensor, random: torch.Generator)
     ridge = torch.eye(len(a)).to(a) * (a + b).trace() / min(len(x), len(y))
     matrix = monge_matrix(a + ridge, b + ridge).float()
     linear, x = ((rows - x.mean(0)) @ matrix + y.mean(0) for rows in (points, x))
-    x, y = (rows[torch.randperm(len(rows), generator=random)[:COUPLED_ROWS]] for rows in (x, y))
+    x, y = (rows[sample_rows(len(rows), random)] for rows in (x, y))
     cost = squared_distances(x, y)
     plan = couplings.sinkhorn(cost, 0.01 * float(cost.mean()) + 1e-12, iterations=200).plan
     rest = plan @ y / plan.sum(1, keepdim=True) - x

@@ -6,10 +6,9 @@ from torch.nn import functional
 
 from unpaired.transport import couplings
 from unpaired.transport.costs import squared_distances
-from unpaired.transport.groups import nearest, neighbour_graph, reduced, vote
+from unpaired.transport.groups import nearest, neighbour_graph, reduced, sample_rows, vote
 
 UNKNOWN = -1
-MOST_ROWS = 1500
 SPREADING, SMOOTHING = 20, 2  # Steps along the graph of neighbours.
 EPSILON = 0.02  # In units of the two domains' total variance.
 
@@ -27,7 +26,7 @@ def spread(rows: Tensor, classes: Tensor) -> Tensor:
     if not unknown.any():
         return classes
     rows, random = reduced(rows, rows)[0], torch.Generator().manual_seed(0)
-    known, others = (_some(mask.nonzero()[:, 0], random) for mask in (~unknown, unknown))
+    known, others = (m.nonzero()[sample_rows(int(m.sum()), random), 0] for m in (~unknown, unknown))
     some = torch.cat([known, others])
     given = functional.one_hot(classes[known]).float()
     # Each row's nearest known one decides only where the graph leads to none.
@@ -42,7 +41,7 @@ def spread(rows: Tensor, classes: Tensor) -> Tensor:
 def carried(x: Tensor, classes: Tensor, y: Tensor, known: Tensor) -> Tensor:
     """The classes of `y`, from those of all `x` by a plan that respects the `known` ones."""
     (x, y), random = reduced(x, y), torch.Generator().manual_seed(0)
-    i, j = (_some(torch.arange(len(rows), device=x.device), random) for rows in (x, y))
+    i, j = (sample_rows(len(rows), random) for rows in (x, y))
     cost = squared_distances(x[i] - x.mean(0), y[j] - y.mean(0))
     cost += (known[j] != UNKNOWN) & (classes[i, None] != known[j])
     count = int(max(classes.max(), known.max())) + 1
@@ -53,7 +52,3 @@ def carried(x: Tensor, classes: Tensor, y: Tensor, known: Tensor) -> Tensor:
         beliefs[given] = functional.one_hot(known[j][given], count).float()
         beliefs = graph @ beliefs
     return known.where(known != UNKNOWN, vote(y, y[j], beliefs.argmax(1), 1))
-
-
-def _some(positions: Tensor, random: torch.Generator) -> Tensor:
-    return positions[torch.randperm(len(positions), generator=random)[:MOST_ROWS]]

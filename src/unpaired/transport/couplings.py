@@ -15,20 +15,11 @@ ABSORB_ABOVE = 1e4
 
 
 def exact(cost: Tensor, *, iterations: int = SIMPLEX_ITERATIONS) -> Tensor:
-    """The plan of total mass one that minimises ⟨plan, cost⟩."""
+    """The (n, m) plan of total mass one that minimises ⟨plan, cost⟩, by POT's network simplex."""
+    import ot  # It takes a second, and most fits never come here.
+
     n, m = cost.shape
     matrix = cost.detach().double().cpu().numpy()
-    if n == m:
-        from scipy.optimize import linear_sum_assignment
-
-        # Reducing rows and columns keeps the optimum, and spares the solver most of its search.
-        matrix = matrix - matrix.mean(0)
-        plan = torch.zeros(n, m)
-        plan[linear_sum_assignment(matrix - matrix.mean(1, keepdims=True))] = 1 / n
-        return plan.to(cost)
-
-    import ot
-
     with warnings.catch_warnings(action="ignore"):
         solution, log = ot.emd([], [], matrix - matrix.min(), numItermax=iterations, log=True)
     if log["warning"]:

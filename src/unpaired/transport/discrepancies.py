@@ -1,10 +1,12 @@
-"""Discrepancies D between two samples that need no training. Both are differentiable."""
+"""Discrepancies D between two samples (n, d) and (m, d) that need no training."""
 
 import torch
 from torch import Tensor
 
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.couplings import sinkhorn
+
+VOTERS, VOTING_ROWS = 10, 1000
 
 
 def sinkhorn_divergence(x: Tensor, y: Tensor, epsilon: float, *, iterations: int = 200) -> Tensor:
@@ -31,3 +33,18 @@ def energy_distance(x: Tensor, y: Tensor) -> Tensor:
         return torch.cdist(a, a).triu(1).sum() / (len(a) * (len(a) - 1))
 
     return 2 * (torch.cdist(x, y).mean() - within(x) - within(y))
+
+
+def separation(a: Tensor, b: Tensor) -> tuple[float, float]:
+    """How well a row's neighbours tell which sample it is from, and that figure's noise.
+
+    It is 2 AUC − 1 of that vote: 0 for two samples of one distribution, and 1 if they lie apart.
+    The rows must come in random order. It has no gradient.
+    """
+    count = min(len(a), len(b), VOTING_ROWS)
+    rows = torch.cat([a[:count], b[:count]])
+    rows = (rows - rows.mean(0)).float()
+    distances = squared_distances(rows, rows).fill_diagonal_(torch.inf)
+    nearest = distances.topk(min(VOTERS, count // 2), largest=False).indices
+    first, second = (nearest >= count).sum(1).split(count)
+    return float((second[:, None] - first).sign().float().mean()), 1.1 / count**0.5

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unpaired.transport.gaussian import covariance
-from unpaired.transport.wide import blocks, by_blocks, leading_axes
+from unpaired.transport.wide import blocks, by_blocks, leading_axes, principal_axes
 
 MOST_FITTED = 512  # More than this are fitted in principal components.
 EXACT_DIMENSIONS, EXACT_NUMBERS = 1024, 2**24  # Within either, those are found exactly.
@@ -49,13 +49,14 @@ class Standardisation(nn.Module):
     def _find_basis(self, x: Tensor, y: Tensor, components: int) -> None:
         some = [side[:: len(side) // 2000 + 1] for side in (x, y)]
         if x.shape[1] <= EXACT_DIMENSIONS or sum(map(torch.numel, some)) <= EXACT_NUMBERS:
-            axes = torch.linalg.svd(self._scaled(torch.cat(some)), full_matrices=False).Vh
-            self.basis = axes[:components].T.contiguous()
-            points = self(torch.cat([x[:2000], y[:2000]]))
+            rows = self._scaled(torch.cat(some))
+            # Squares of columns in unrelated units need double precision.
+            rows = rows.double() if len(rows) >= rows.shape[1] else rows
+            self.basis = principal_axes(rows, components)[1].float().contiguous()
         else:
             parts = [part for side in some for part in blocks(side)]
             self.basis = leading_axes(lambda: map(self._scaled, parts), components)
-            points = torch.cat([self(x[:2000]), self(y[:2000])])
+        points = torch.cat([self(x[:2000]), self(y[:2000])])
         self.scale *= points.square().mean().sqrt() + 1e-12
 
     def forward(self, rows: Tensor) -> Tensor:

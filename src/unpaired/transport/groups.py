@@ -4,10 +4,12 @@ import itertools
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.wide import leading_axes
 
+DENSE_ROWS = 1500  # Of a side, where every pair of rows is compared.
 MOST_PIECES, ROWS_A_PIECE = 30, 25
 FEWEST_MEMBERS = 8
 DIP = 0.55  # The density between two groups, as a share of the lower of their peaks.
@@ -38,6 +40,24 @@ def find_groups(rows: Tensor) -> Tensor:
             break
     _, groups, sizes = groups.unique(return_inverse=True, return_counts=True)
     return sizes.argsort(descending=True, stable=True).argsort()[groups]
+
+
+def sample_rows(count: int, random: torch.Generator) -> Tensor:
+    """Up to `DENSE_ROWS` of the row numbers below `count`, in random order."""
+    return torch.randperm(count, generator=random)[:DENSE_ROWS]
+
+
+def kmeans(
+    rows: Tensor, centres: Tensor, iterations: int, *, smallest: int = 0, spherical: bool = False
+) -> Tensor:
+    """Lloyd's steps on (n, d) rows from (k, d) centres. Clusters under `smallest` are dropped."""
+    for _ in range(iterations):
+        owners = torch.addmm(centres.square().sum(1) / -2, rows, centres.T).argmax(1)
+        sizes = owners.bincount(minlength=len(centres))
+        means = torch.zeros_like(centres).index_add_(0, owners, rows) / sizes[:, None]
+        centres = means.where(sizes[:, None] > 0, centres)[sizes >= sizes.max().clamp(max=smallest)]
+        centres = functional.normalize(centres) if spherical else centres
+    return centres
 
 
 def nearest(rows: Tensor, among: Tensor, count: int) -> Tensor:
@@ -85,12 +105,7 @@ def _pieces(rows: Tensor, count: int) -> Tensor:
         trials = torch.minimum(distances[:, None], squared_distances(rows, rows[drawn]))
         best = int(trials.sum(0).argmin())
         centres, distances = torch.cat([centres, rows[drawn[best]][None]]), trials[:, best]
-    for _ in range(10):
-        owners = squared_distances(rows, centres).argmin(1)
-        sizes = owners.bincount(minlength=len(centres))
-        kept = sizes >= min(FEWEST_MEMBERS, int(sizes.max()))
-        centres = (torch.zeros_like(centres).index_add_(0, owners, rows) / sizes[:, None])[kept]
-    return squared_distances(rows, centres).argmin(1)
+    return nearest(rows, kmeans(rows, centres, 10, smallest=FEWEST_MEMBERS), 1)[:, 0]
 
 
 def _gap_between(a: Tensor, b: Tensor) -> bool:

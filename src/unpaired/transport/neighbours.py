@@ -1,136 +1,103 @@
-"""Nearest neighbours of unit vectors by cosine or CSLS, a block of rows at a time."""
+"""Nearest neighbours of unit rows by cosine or CSLS, a block of rows at a time.
+
+CSLS(x, y) = 2 cos(x, y) − r(x) − r(y), where the hubness r is a row's mean cosine with its ten
+nearest rows on the other side (Conneau et al., 2017).
+"""
+
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.transport import products
-from unpaired.transport.index import Index
-from unpaired.transport.products import largest, similarities
+from unpaired.core.processor import has_int8
+from unpaired.transport.wide import by_blocks
 
 CSLS_NEIGHBOURS = 10
-BOUND_ROWS = 3072  # Sources against which a target's hubness is bounded.
-CELL_ROWS = 400  # Targets that share those sources.
-PARTS = 8  # Of the sources, which a candidate meets one at a time.
-BUNDLES = 8  # Of each part's sources near a cell.
+BLOCK_ENTRIES = 2**24
+CACHED_ENTRIES, FEWEST_BLOCK_ROWS = 2**22, 512  # On a CPU. Fewer rows make a slow product.
+TILE_ROWS = 2**14  # Rows that are searched at once.
+MANY_SOURCES = 25_000  # Beyond this, hubness is measured exactly only where it matters.
+# The start and the stride of each part of those sources. A target meets them one at a time.
+PARTS = (0, 16), (8, 16), (4, 8), (2, 8), (6, 8), (1, 4), (3, 4)
+INT8_WORK, INT8_DIMENSIONS = 2**29, 48  # Below these, rounding costs more than it saves.
 CLEAR_STEPS = 5  # Steps of int8 that must part the nearest row from the tenth.
 
 
-def hubness(x: Tensor, y: Tensor | Index) -> Tensor:
-    """r(x) of CSLS: each row's mean cosine with its nearest rows of `y`."""
-    return (y if isinstance(y, Index) else Index(y)).best(x, CSLS_NEIGHBOURS)[0].mean(1)
-
-
 def search(
-    queries: Tensor, y: Tensor, top: int, hubs: Tensor | None = None
+    queries: Tensor, rows: Tensor, top: int, penalty: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """The best `top` scores and rows of `y` for each query.
+    """For (n, d) `queries` and (m, d) `rows`, the largest of query · row − the row's `penalty`.
 
-    The score is the cosine or, given `hubs` = hubness(y, all sources), the CSLS
-    2 cos(x, y) − r(x) − r(y).
+    Returns the scores and their row numbers, both (n, top), the best first. Where int8 is fast it
+    makes a shortlist, and a query whose shortlist may be incomplete is searched again without it.
     """
-    if hubs is None:
-        return Index(y).best(queries, top)
-    found = []
-    for block in similarities(queries, y):
-        own = largest(block, min(CSLS_NEIGHBOURS, len(y)))[0].mean(1, keepdim=True)
-        halves, rows = largest(block.sub_(hubs / 2), min(top, len(y)))
-        found.append((2 * halves - own, rows))
-    return torch.cat([scores for scores, _ in found]), torch.cat([rows for _, rows in found])
+    listed = 2 * top + 10
+    if 100 * listed > len(rows) or not _suits_int8(queries, rows):
+        return _scan(queries, rows, top, penalty)
+    (a, step_a), (b, step_b) = _to_int8(queries), _to_int8(rows)
+    unit = step_a * step_b
+    rough, shortlist = _scan(a, b, listed, None if penalty is None else (penalty / unit).int())
+    rows, parts = rows.contiguous(), zip(queries[:, None].split(16), shortlist.split(16))
+    exact = torch.cat([functional.embedding(own, rows).mul_(part).sum(2) for part, own in parts])
+    exact -= 0 if penalty is None else penalty[shortlist]
+    scores, places = exact.topk(top)
+    found, margin = shortlist.gather(1, places), 1.5 * (exact - unit * rough).abs().max()
+    if (unsure := scores[:, -1] <= unit * rough[:, -1] + margin).any():
+        scores[unsure], found[unsure] = _scan(queries[unsure], rows, top, penalty)
+    return scores, found
+
+
+def hubness(x: Tensor, y: Tensor) -> Tensor:
+    """r(x) for each of the (n, d) rows `x`, among the (m, d) rows `y`."""
+    return search(x, y, CSLS_NEIGHBOURS)[0].mean(1)
 
 
 def csls_search(x: Tensor, queries: Tensor, y: Tensor, top: int) -> tuple[Tensor, Tensor]:
-    """`search` by CSLS for `queries` from the space of `x`, without r(y) for every y.
+    """`search` of `y` by cos − r(y) / 2, which ranks as CSLS does, with r(y) measured among `x`.
 
-    Against some of `x`, r(y) can only come out too low, and so a score too high. The leading
-    candidates meet more of `x` until they have met all of it, which makes the result exact.
+    Against a part of `x`, r(y) can only come out too low, and so a score too high. The leading
+    candidates meet more parts until they have met all, which makes the result exact.
     """
-    if len(x) <= PARTS * BOUND_ROWS or len(queries) * top >= len(y) // 2:
-        return search(queries, y, top, hubness(y, x))
-    hubs, targets, scores = _Hubness(y, x), Index(y), queries.new_empty(len(queries), top)
-    rows = torch.empty_like(scores, dtype=torch.long)
-    waiting, listed = torch.arange(len(queries), device=queries.device), 5 * top + 30
-    while len(waiting):
-        bounds, candidates = targets.best(queries[waiting], listed, hubs.bounds / 2)
-        cosines = bounds + hubs.bounds[candidates] / 2
+    if len(x) <= MANY_SOURCES or len(queries) * top >= len(y) // 2:
+        return search(queries, y, top, hubness(y, x) / 2)
+    parts = [x[start::stride] for start, stride in PARTS]
+    nearest = search(y, parts[0], CSLS_NEIGHBOURS)[0]
+    penalty, met = nearest.mean(1) / 2, y.new_ones(len(y), dtype=torch.long)
+    listed = 10 * top + 60
+    while True:
+        bounds, candidates = search(queries, y, listed, penalty)
+        cosines = bounds + penalty[candidates]
         while True:
-            best, places = (cosines - hubs.bounds[candidates] / 2).topk(top)
-            if not hubs.tighten(leading := candidates.gather(1, places)):
+            scores, places = (cosines - penalty[candidates]).topk(top)
+            leading = candidates.gather(1, places)
+            if not len(waiting := leading[met[leading] < len(parts)].unique()):
                 break
-        scores[waiting], rows[waiting] = best, leading
-        # A row that was not listed may beat the corrected scores, unless its bound is below them.
-        waiting = waiting[(best[:, -1] < bounds[:, -1]) & (listed < len(y))]
+            part = int(met[waiting].bincount().argmax())
+            waiting = waiting[met[waiting] == part]
+            found = search(y[waiting], parts[part], CSLS_NEIGHBOURS)[0]
+            nearest[waiting] = torch.cat([nearest[waiting], found], 1).topk(CSLS_NEIGHBOURS).values
+            penalty[waiting], met[waiting] = nearest[waiting].mean(1) / 2, part + 1
+        # A row that was not listed may beat the exact scores, unless its bound is below them.
+        if listed >= len(y) or (scores[:, -1] >= bounds[:, -1]).all():
+            return scores, leading
         listed *= 2
-    return 2 * scores - hubness(queries, targets)[:, None], rows
-
-
-class _Hubness:
-    """Lower bounds on r(y), which are exact for the targets that have met every part of `x`."""
-
-    def __init__(self, y: Tensor, x: Tensor) -> None:
-        self.y, self.parts = y, [Index(x[part::PARTS]) for part in range(PARTS)]
-        self.cosines, self.owners = _near_sources(y, x)
-        self.bounds = self.cosines.mean(1)
-        self.met = torch.zeros_like(self.bounds, dtype=torch.long)
-
-    def tighten(self, targets: Tensor) -> bool:
-        """Search the part for which most of these targets wait. False if all are exact."""
-        targets = targets[self.met[targets] < PARTS].unique()
-        if not len(targets):
-            return False
-        part = int(self.met[targets].bincount().argmax())
-        targets = targets[self.met[targets] == part]
-        known, owners = self.cosines[targets], self.owners[targets]
-        floor = known[:, -1] - 1e-6  # The same product may be rounded another way.
-        found = self.parts[part].best(self.y[targets], CSLS_NEIGHBOURS, floor=floor)[0]
-        others = known.masked_fill(owners == part, -torch.inf)  # Or they would count twice.
-        cosines, places = torch.cat([others, found], dim=1).topk(CSLS_NEIGHBOURS)
-        owners = functional.pad(owners, (0, found.shape[1]), value=part).gather(1, places)
-        self.cosines[targets], self.owners[targets] = cosines, owners
-        self.bounds[targets], self.met[targets] = cosines.mean(1), part + 1
-        return True
-
-
-def _near_sources(y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-    """Each target's cosines with ten near rows of `x`, and the parts in which those lie.
-
-    The targets are cut into cells of like rows. Each cell meets only the sources nearest it, in
-    bundles of which a target keeps the best alone.
-    """
-    centres = y[::CELL_ROWS]
-    for some in (y[:: CELL_ROWS // 50], y):
-        cells = torch.cat([block.max(1).indices for block in similarities(some, centres)])
-        centres = functional.normalize(torch.zeros_like(centres).index_add_(0, cells, some))
-    depth = max(1, BOUND_ROWS // (PARTS * BUNDLES))
-    near = [
-        Index(x[part::PARTS]).best(centres, depth * BUNDLES)[1] * PARTS + part
-        for part in range(PARTS)
-    ]
-    cosines = y.new_empty(len(y), CSLS_NEIGHBOURS)
-    bundles = torch.empty_like(cosines, dtype=torch.long)
-    members = cells.argsort().split(cells.bincount().tolist())
-    for cell, rows in zip(members, torch.stack(near, dim=2).flatten(1)):
-        sources = x.index_select(0, rows)
-        for own in cell.split(2 * CELL_ROWS):
-            peaks = products.product(sources, y[own].T).unflatten(0, (depth, -1)).amax(0)
-            cosines[own], bundles[own] = peaks.T.topk(CSLS_NEIGHBOURS)
-    return cosines, bundles % PARTS
 
 
 def mutual_neighbours(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows (i, j) that are each other's best under CSLS, from one pass over x yᵀ.
+    """The row numbers (i, j) that are each other's best under CSLS, from one pass over x yᵀ.
 
     A source's best is sought among its ten nearest by cosine, which r(x) needs anyway. For r(y),
     rows at the same place in their blocks compete first, which seldom loses one of the ten.
     """
-    if products.suits_bytes(x, y):
-        (a, step_a), (b, step_b) = products.to_bytes(x), products.to_bytes(y)
-        probed = Index(y).best(x[:: len(x) // 32 + 1], CSLS_NEIGHBOURS)[0]
+    if _suits_int8(x, y):
+        (a, step_a), (b, step_b) = _to_int8(x), _to_int8(y)
+        probed = search(x[:: len(x) // 32 + 1], y, CSLS_NEIGHBOURS)[0]
         if (probed[:, 0] - probed[:, -1]).median() > CLEAR_STEPS * max(step_a, step_b):
             x, y = a, b
     found, peaks, claims = [], None, None
-    for block in similarities(x, y):
-        near, columns = largest(block, min(CSLS_NEIGHBOURS, len(y)))
+    for block in _products(x, y):
+        near, columns = block.topk(min(CSLS_NEIGHBOURS, len(y)))
         peaks = block.clone() if peaks is None else peaks
         peaks[: len(block)].clamp_(min=block)
         block -= (near.float().mean(1, keepdim=True) / 2).to(block.dtype)
@@ -138,8 +105,46 @@ def mutual_neighbours(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         found.append((block.gather(1, columns), columns))
     assert peaks is not None and claims is not None
     offers, columns = (torch.cat(parts) for parts in zip(*found))
-    hubs = largest(peaks.T, min(CSLS_NEIGHBOURS, len(peaks)))[0].float().mean(1)
+    hubs = peaks.topk(min(CSLS_NEIGHBOURS, len(peaks)), dim=0).values.float().mean(0)
     places = (offers - hubs[columns] / 2).argmax(1, keepdim=True)
     offers, forward = offers.gather(1, places)[:, 0], columns.gather(1, places)[:, 0]
     (sources,) = (offers == claims[forward]).nonzero(as_tuple=True)
     return sources, forward[sources]
+
+
+def _scan(queries: Tensor, rows: Tensor, top: int, penalty: Tensor | None) -> tuple[Tensor, Tensor]:
+    """`search` by every product as it is. Many rows are halved, so that blocks stay in cache."""
+    if (half := len(rows) // 2) > max(TILE_ROWS, 8 * top):
+        parts = (slice(half), slice(half, None))
+        (a, i), (b, j) = (
+            _scan(queries, rows[part], top, None if penalty is None else penalty[part])
+            for part in parts
+        )
+        scores, places = torch.cat([a, b], dim=1).topk(top)
+        return scores, torch.cat([i, j + half], dim=1).gather(1, places)
+    found = [
+        (block if penalty is None else block.sub_(penalty)).topk(min(top, len(rows)))
+        for block in _products(queries, rows)
+    ]
+    return torch.cat([one.values for one in found]), torch.cat([one.indices for one in found])
+
+
+def _products(x: Tensor, y: Tensor) -> Iterator[Tensor]:
+    """Blocks of rows of x yᵀ, in int32 if both are int8. Each overwrites the last."""
+    size, whole = BLOCK_ENTRIES // len(y), x.dtype == torch.int8
+    if y.is_cpu:
+        size = min(size, max(FEWEST_BLOCK_ROWS, CACHED_ENTRIES // len(y)))
+    buffer = x.new_empty(max(1, min(len(x), size)), len(y), dtype=torch.int32 if whole else x.dtype)
+    for rows in x.split(len(buffer)):
+        yield (torch._int_mm if whole else torch.mm)(rows, y.T, out=buffer[: len(rows)])
+
+
+def _suits_int8(x: Tensor, y: Tensor) -> bool:
+    large = len(x) >= 128 and x.shape[1] >= INT8_DIMENSIONS and x.numel() * len(y) >= INT8_WORK
+    return large and x.is_cpu and x.dtype == torch.float32 and has_int8()
+
+
+def _to_int8(rows: Tensor) -> tuple[Tensor, float]:
+    """The rounded rows, and the step that a unit stands for."""
+    step = max(1e-12, *(abs(float(end)) for end in rows.aminmax())) / 127
+    return by_blocks(lambda part: (part / step).round_().to(torch.int8), rows), step

@@ -8,9 +8,8 @@ from torch import Tensor
 
 from unpaired.transport import couplings
 from unpaired.transport.costs import squared_distances
-from unpaired.transport.groups import find_groups, nearest, neighbour_graph, reduced
+from unpaired.transport.groups import find_groups, nearest, neighbour_graph, reduced, sample_rows
 
-MOST_ROWS = 1500
 EPSILON = 0.02  # Like the penalties, in units of the two domains' total variance.
 SHIFT_PENALTY, MARGINAL_PENALTY = 0.3, 0.02
 SHIFT_ROWS, SHIFT_ROUNDS = 600, 6
@@ -82,7 +81,7 @@ def estimate(x: Tensor, y: Tensor) -> tuple[Shares, Shares]:
     a row receives is then spread over its neighbours, so that a group gains or loses as a whole.
     """
     random = torch.Generator().manual_seed(0)
-    picks = [torch.randperm(len(rows), generator=random)[:MOST_ROWS] for rows in (x, y)]
+    picks = [sample_rows(len(rows), random) for rows in (x, y)]
     x, y = reduced(x, y)
     first, second = _Cloud(x[picks[0]]), _Cloud(y[picks[1]])
     shift = _shift(first.rows[:SHIFT_ROWS], second.rows[:SHIFT_ROWS])

@@ -1,4 +1,4 @@
-"""Work on rows that are too wide or too many to copy."""
+"""Principal axes, and work on rows that are too wide or too many to copy."""
 
 from collections.abc import Callable, Iterable
 
@@ -24,6 +24,15 @@ def by_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int = 0
     for number, (part, place) in enumerate(zip(parts, result.split(len(first)))):
         place.copy_(function(part) if number else first)
     return result
+
+
+def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """PCA of (n, d) rows about the origin: (count,) sums of squares, falling, and (d, count) axes."""
+    if count <= len(rows) < rows.shape[1]:
+        _, values, vh = torch.linalg.svd(rows, full_matrices=False)
+        return values[:count].square(), vh[:count].T.contiguous()
+    values, axes = torch.linalg.eigh(rows.T @ rows)
+    return values[-count:].flip(0), axes[:, -count:].flip(1)
 
 
 def leading_axes(parts: Callable[[], Iterable[Tensor]], count: int) -> Tensor:
