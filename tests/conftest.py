@@ -26,10 +26,11 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, tmp_path_factory, monkeypatch):
     """Every test works in an empty folder, with no data of the user's in reach."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("UNPAIRED_DATA", raising=False)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     return tmp_path
 
 

@@ -5,16 +5,16 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image, ImageDraw
 from safetensors.numpy import save_file
 from scipy.stats import ortho_group
 
 from unpaired import maps
+from unpaired.fitting.data import Data, Side
+from unpaired.fitting.solve import solve
+from unpaired.fitting.training import Context
 from unpaired.model.coders import as_tensor
 from unpaired.model.domain import Domain
-from unpaired.model.learning import learn, pose
-from unpaired.model.model import Model
 
 ATTRIBUTES = ["5_o_Clock_Shadow", "Male", "Smiling", "Black_Hair"]
 
@@ -32,9 +32,11 @@ def embeddings(rows=600, dimensions=16, target_dimensions=None, seed=0, noise=0.
 
 def baseline(method, x, y, pairs=None, **settings):
     """A model of a method that has no class, fitted on all the rows and not checked."""
-    model = Model(maps.method(method)(**settings), (Domain(), Domain()), device=torch.device("cpu"))
-    learn(model, pose(model, as_tensor(x), as_tensor(y), pairs))
-    return model
+    sides = [
+        Side.of_codes(n, Domain(), as_tensor(rows)) for n, rows in (("source", x), ("target", y))
+    ]
+    data = Data(sides, [maps.method(method)(**settings)], pairs=None if pairs is None else np.array(pairs))
+    return solve(data, Context.of(0, "cpu"), hold_out=False, check=False).model
 
 
 def write_vectors(path, rows, prefix="w"):

@@ -8,7 +8,8 @@ import unpaired
 ROOT = Path(unpaired.__file__).parent
 ORDER = (
     "core formats transport training networks autoencoder alignment photos problem maps "
-    "evaluation checks model fitting exporting adapter report experiments pipeline commands cli"
+    "evaluation checks spaces model fitting estimator methods api adapter report experiments "
+    "pipeline commands cli"
 ).split()
 
 

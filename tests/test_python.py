@@ -143,7 +143,7 @@ def test_repr_shows_what_was_changed(frames):
     assert repr(Potential(width=4, seed=2).fit(*frames)) == "Potential(width=4, seed=2)"
 
 
-@pytest.mark.parametrize("module", ["model.methods", "fitting.functions", "adapter"])
+@pytest.mark.parametrize("module", ["methods", "api", "adapter"])
 def test_the_docstrings_examples(module):
     failures, tried = doctest.testmod(importlib.import_module(f"unpaired.{module}"))
     assert tried and not failures

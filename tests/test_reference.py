@@ -17,7 +17,7 @@ from unpaired.commands.evaluate import LABELS
 from unpaired.experiments.judge import JudgeSettings
 from unpaired.fitting.options import DataSettings
 from unpaired.formats import Reading
-from unpaired.model.estimator import Keywords
+from unpaired.estimator import Keywords
 from unpaired.pipeline import schema
 
 PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *DOCS.glob("*.md")]}

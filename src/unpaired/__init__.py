@@ -7,9 +7,9 @@ from unpaired.core.errors import ConvergenceWarning, InputError, RunError
 
 if TYPE_CHECKING:
     from unpaired.adapter import Adapter
-    from unpaired.fitting.functions import evaluate, fit
-    from unpaired.model.loading import load
-    from unpaired.model.methods import CycleGAN, Flow, Matching, Potential, Procrustes
+    from unpaired.api import evaluate, fit, load
+    from unpaired.methods import CycleGAN, Flow, Matching, Potential, Procrustes
+    from unpaired.model.model import Model
 
 __version__ = "0.2.0"
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Flow",
     "InputError",
     "Matching",
+    "Model",
     "Potential",
     "Procrustes",
     "RunError",
@@ -29,9 +30,10 @@ __all__ = [
 
 _HOMES = {
     "Adapter": "adapter",
-    "evaluate": "fitting.functions",
-    "fit": "fitting.functions",
-    "load": "model.loading",
+    "Model": "model.model",
+    "evaluate": "api",
+    "fit": "api",
+    "load": "api",
 }
 
 
@@ -39,7 +41,7 @@ def __getattr__(name: str) -> Any:
     # These need torch, which `unpaired --help` must not wait for.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'model.methods')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'methods')}"), name)
 
 
 def __dir__() -> list[str]:

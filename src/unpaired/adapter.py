@@ -6,19 +6,24 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from unpaired.api import fit_and_warn
 from unpaired.core.errors import InputError
-from unpaired.fitting.functions import fit
-from unpaired.maps import Aligner
-from unpaired.maps.procrustes import ProcrustesMap
+from unpaired.core.limits import MOST_CLASSES
+from unpaired.fitting.request import Request
+from unpaired.fitting.training import Context
 from unpaired.model.model import Model
+
+TARGET = "target"
 
 
 class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Moves the source's rows onto the target's, and leaves the target's where they are.
+    """Moves each source's rows onto the target's, and leaves the target's where they are.
 
-    A row belongs to the target if its `sample_domain` is negative. Every column is fitted.
+    A row belongs to the target if its `sample_domain` is negative. Every other number is a source
+    with a map of its own. Every column is fitted.
 
     Args:
         method: as for `unpaired.fit`. By default it is chosen from the data.
@@ -52,9 +57,14 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.method, self.settings, self.seed, self.device = method, settings, seed, device
 
     def fit(self, X: Any, y: Any = None, sample_domain: Any = None) -> Self:
-        """Learn the map between the two domains of (n, d) rows. The labels `y` are not used."""
+        """Learn the maps between the domains of (n, d) rows.
+
+        If `y` holds a class for each row, with −1 where that is unknown, they are the `labels` of
+        `unpaired.fit` for any method that can use them.
+        """
         rows = self._rows(X, reset=True)
-        target = _is_target(sample_domain, len(rows))
+        domains = _domains(sample_domain, len(rows))
+        target = domains < 0
         self.model_: Model | None = None
         if target.all() or not target.any():
             warnings.warn(
@@ -63,16 +73,18 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 stacklevel=2,
             )
             return self
-        self.model_ = fit(
-            rows[~target],
-            rows[target],
+        members = {f"{number:g}": domains == number for number in np.unique(domains[~target])}
+        inputs = {name: rows[own] for name, own in (members | {TARGET: target}).items()}
+        request = Request(
+            inputs if len(members) > 1 else list(inputs.values()),
             self.method,
-            seed=self.seed,
-            device=self.device,
-            **self.settings or {},
+            self.settings or {},
+            labels=_labels(y, [*members.values(), target]),
+            to=TARGET if len(members) > 1 else None,
+            defaults={"orthogonal": True},  # Outputs and targets must share one space.
+            optional_labels=True,
         )
-        if isinstance(self.model_.map, ProcrustesMap):
-            self.model_.map.keep_rotation()
+        self.model_ = fit_and_warn(request, Context.of(self.seed, self.device))
         return self
 
     def transform(self, X: Any, sample_domain: Any = None, *, allow_source: bool = True) -> Any:
@@ -83,14 +95,14 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         rows = self._rows(X, reset=False)
         result = rows.copy()
-        source = ~_is_target(sample_domain, len(rows))
-        if self.model_ is None:
+        domains = _domains(sample_domain, len(rows))
+        if (model := self.model_) is None:
             return result
-        if isinstance(self.model_.map, Aligner):
-            # An alignment's outputs have unit length, so the target's rows must have it too.
+        if not model.space.keeps_units:  # The target's rows must have unit length, as outputs do.
             result /= np.linalg.norm(result, axis=1, keepdims=True).clip(min=1e-30)
-        if source.any():
-            result[source] = self.model_.transform(rows[source])
+        for number in np.unique(domains[domains >= 0]):
+            own, name = domains == number, None if model.two_sided else f"{number:g}"
+            result[own] = model.transform(rows[own], source=name)
         return result
 
     def fit_transform(  # type: ignore[override]
@@ -124,8 +136,22 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return rows.toarray() if hasattr(rows, "toarray") else rows
 
 
-def _is_target(sample_domain: Any, count: int) -> np.ndarray:
+def _domains(sample_domain: Any, count: int) -> np.ndarray:
     domains = np.asarray(-1 if sample_domain is None else sample_domain)
     if domains.dtype.kind not in "if" or domains.shape not in ((), (count,)):
         raise InputError(f"sample_domain: expected {count} numbers, negative for the target.")
-    return np.broadcast_to(domains < 0, count)
+    return np.broadcast_to(domains, count)
+
+
+def _labels(y: Any, members: list[np.ndarray]) -> list[np.ndarray | None] | None:
+    """Each domain's classes, if `y` has classes. One value for all the target's rows is none."""
+    values = np.asarray(y)
+    if values.shape != members[0].shape or values.dtype.kind == "c":
+        return None
+    known = values[values == values]  # skada masks the targets of a regression with NaN.
+    if type_of_target(known) not in ("binary", "multiclass"):
+        return None
+    *sources, target = (values[own] for own in members)
+    if not 2 <= len(set(np.concatenate(sources)) - {-1}) <= min(MOST_CLASSES, len(known) / 10):
+        return None
+    return [*sources, target if len(set(target) - {-1}) > 1 else None]

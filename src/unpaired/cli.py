@@ -1,6 +1,7 @@
 """The `unpaired` command. Each verb imports its work when called, so that --help is quick."""
 
 import csv
+import dataclasses
 import json
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,18 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(path_type=Path)
 
 
+class Command(click.Command):
+    """Refuses a repeated option, of which click would keep only the last."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if single and given.count(option) > 1:
+                raise click.UsageError(f"{option.opts[-1]} is given twice. Give it once.", ctx)
+        return super().parse_args(ctx, args)
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 @click.pass_context
@@ -25,6 +38,9 @@ def main(context: click.Context) -> None:
     Parquet, JSON Lines, .xlsx) or AnnData (.h5ad).
     """
     context.with_resource(reporting())
+
+
+main.command_class = Command
 
 
 def _settings(
@@ -44,9 +60,13 @@ def _settings(
         except ValueError:
             value = text
         if key.startswith("autoencoder."):
-            settings.setdefault("autoencoder", {})[key.removeprefix("autoencoder.")] = value
-        else:
-            settings[key] = value
+            key, value = "autoencoder", {key.removeprefix("autoencoder."): value}
+        earlier = settings.get(key, value)
+        if isinstance(earlier, dict) and isinstance(value, dict):
+            earlier, value = value | earlier, earlier | value
+        if earlier != value:
+            raise click.BadParameter(f"{item.partition('=')[0]} is given twice. Give it once.")
+        settings[key] = value
     return settings
 
 
@@ -55,6 +75,16 @@ def _names(
 ) -> list[list[str]]:
     """Each --use as a list. A name that holds a comma is quoted, as in CSV."""
     return [[name.strip() for name in row] for row in csv.reader(items, skipinitialspace=True)]
+
+
+def _request(options: dict[str, Any], **others: Any) -> Any:
+    """Take the options that make a `Request` out of a verb's."""
+    from unpaired.fitting.pairs import Known
+    from unpaired.fitting.request import Request
+
+    known = Known(*map(options.pop, ("pairs", "paired", "pair_on")))
+    names = [field.name for field in dataclasses.fields(Request) if field.name in options]
+    return Request(known=known, **{name: options.pop(name) for name in names}, **others)
 
 
 def _set(example: str) -> Any:
@@ -85,6 +115,9 @@ STRICT = click.option("--strict", is_flag=True, help="Exit with 3 unless the ver
 REPORT = click.option(
     "--report", type=OUTPUT, metavar="FILE.html", help="Write a page with the checks and pictures."
 )
+FORCE = click.option(
+    "--force", is_flag=True, help="Replace a file that is not an unchanged output of unpaired."
+)
 OWN_METHOD = click.option(
     "--method", metavar="M", help="The module:Class of MODEL's method, if that is your own."
 )
@@ -101,8 +134,8 @@ DEVICE = click.option(
 @click.option(
     "--method",
     metavar="M",
-    help="potential, matching, flow, cyclegan, procrustes, barycentric, pixels or module:Class. "
-    "Default: chosen from the data.",
+    help="potential, matching, flow, cyclegan, procrustes, regression, barycentric, pixels or "
+    "module:Class; or several, with commas, to pick from. Default: chosen from the data.",
 )
 @click.option(
     "--cost",
@@ -127,36 +160,21 @@ DEVICE = click.option(
 @_set("Change a setting, such as steps=500, ignore=id,dose or autoencoder.width=32.")
 @STRICT
 @REPORT
+@FORCE
 @click.option("--seed", default=0, type=click.IntRange(0, 2**32), metavar="N", help="Default: 0.")
 @DEVICE
-def fit(
-    inputs: tuple[Path, ...],
-    output: Path,
-    cost: str | None,
-    pairs: Path | None,
-    paired: bool,
-    pair_on: str | None,
-    balanced: bool,
-    unbalanced: bool,
-    by: str | None,
-    to: str | None,
-    settings: dict[str, Any],
-    strict: bool,
-    report: Path | None,
-    **request: Any,
-) -> None:
+def fit(output: Path, cost: str | None, balanced: bool, unbalanced: bool, **options: Any) -> None:
     """Learn a map from SOURCE to TARGET. If it is interrupted, the same command resumes.
 
     For many domains, give three or more inputs, or one input with --by.
     """
     from unpaired.commands.fit import fit
-    from unpaired.fitting.request import Request, balance
-    from unpaired.fitting.rows import Known
+    from unpaired.fitting.request import balance
 
-    settings |= {"cost": cost} if cost else {}
-    request |= {"known": Known(pairs, paired, pair_on), "balanced": balance(balanced, unbalanced)}
-    asked = Request(None, None, settings=settings, **request)
-    fit(inputs, asked, output, by=by, to=to, strict=strict, report=report)
+    if cost and options["settings"].setdefault("cost", cost) != cost:
+        raise click.UsageError("--cost and --set cost differ. Give one of them.")
+    request = _request(options, balanced=balance(balanced, unbalanced))
+    fit(request, output, **options)
 
 
 @main.command()
@@ -176,6 +194,7 @@ def fit(
 @USE
 @READING
 @OWN_METHOD
+@FORCE
 @DEVICE
 def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
     """Map INPUT with MODEL."""
@@ -199,25 +218,14 @@ def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @STRICT
 @REPORT
+@FORCE
 @DEVICE
-def evaluate(
-    model: Path,
-    inputs: tuple[Path, ...],
-    pairs: Path | None,
-    paired: bool,
-    pair_on: str | None,
-    labels: Any,
-    queries: Path | None,
-    relevance: Path | None,
-    **options: Any,
-) -> None:
+def evaluate(model: Path, **options: Any) -> None:
     """Score MODEL, and say whether it can be trusted."""
     from unpaired.commands.evaluate import evaluate
-    from unpaired.fitting.evaluating import Scoring
-    from unpaired.fitting.rows import Known
 
-    known, scoring = Known(pairs, paired, pair_on), Scoring(labels, queries, relevance)
-    evaluate(model, inputs, known, scoring, **options)
+    request = _request(options)
+    evaluate(model, request, **options)
 
 
 @main.command()
@@ -226,6 +234,7 @@ def evaluate(
 @REVERSE
 @FROM
 @TO
+@FORCE
 def export(model: Path, output: Path, **options: Any) -> None:
     """Write MODEL's map for NumPy or an ONNX runtime."""
     from unpaired.commands.export import export

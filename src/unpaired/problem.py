@@ -2,29 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
+import torch
 from torch import Tensor
 
-from unpaired.core.errors import InputError
-from unpaired.core.limits import FEWEST_ROWS
 from unpaired.transport.costs import CostFunction
 
 SIDES = ("source", "target")
+PER_ROW = ("labels", "attribute", "validation")  # The fields that have an entry for each row.
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Each domain's rows, and whatever else is known of them.
+    """Two domains' rows, and whatever else is known of them.
 
     Attributes:
-        source, target: (n, d) and (m, e) finite numbers.
+        source, target: (n, d) and (m, e) finite numbers. Photographs come as two `Album`s.
         pairs: known partners, as (k, 2) row numbers.
         cost: the user's own cost, if the setting `cost` names one.
         view: if the rows are codes, from rows to what they stand for, which is what a cost sees.
         pictures: whether they stand for pictures.
         labels: each row's class, as a number that both sides share, or −1 where it is unknown.
         attribute: the same for what the cost `probe` should leave free to change.
+        validation: which rows a method that stops early keeps out of its steps, to stop by.
         balanced: whether the domains hold their groups in the same proportions, if the user said.
         queries: rows of the source's space like those that will be mapped to search the target.
     """
@@ -37,13 +38,9 @@ class Problem:
     pictures: bool = False
     labels: tuple[Tensor, Tensor] | None = None
     attribute: tuple[Tensor, Tensor] | None = None
+    validation: tuple[Tensor, Tensor] | None = None
     balanced: bool | None = None
     queries: Tensor | None = None
-
-    def __post_init__(self) -> None:
-        for side, rows in zip(SIDES, self.domains):
-            if len(rows) < FEWEST_ROWS:
-                raise InputError(f"{side}: {len(rows)} rows, but fitting needs {FEWEST_ROWS}.")
 
     @property
     def domains(self) -> tuple[Tensor, Tensor]:
@@ -53,12 +50,19 @@ class Problem:
     def dimensions(self) -> tuple[int, int]:
         return self.source.shape[1], self.target.shape[1]
 
-    def among(self, i: Tensor, j: Tensor) -> Self:
-        """The problem between the rows at these positions, with no pairs."""
-        labels, attribute = (
-            one and (one[0][i], one[1][j]) for one in (self.labels, self.attribute)
-        )
-        source, target = self.source[i], self.target[j]
-        return replace(
-            self, source=source, target=target, pairs=None, labels=labels, attribute=attribute
-        )
+    def among(self, i: Tensor | slice, j: Tensor | slice, pairs: Tensor | None = None) -> Self:
+        """The problem between the sources at the rising positions `i` and the targets at `j`.
+
+        `pairs` are those to keep, by their positions in this problem. A slice starts at 0.
+        """
+        known: dict[str, Any] = {
+            name: (both[0][i], both[1][j]) for name in PER_ROW if (both := getattr(self, name))
+        }
+        known["pairs"] = None
+        if pairs is not None and len(pairs):
+            places = [
+                rows if isinstance(kept, slice) else torch.searchsorted(kept.to(rows), rows)
+                for kept, rows in zip((i, j), pairs.T.contiguous())
+            ]
+            known["pairs"] = torch.stack(places, dim=1)
+        return replace(self, source=self.source[i], target=self.target[j], **known)

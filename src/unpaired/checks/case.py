@@ -1,16 +1,19 @@
 """What a check is given."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
+from torch import Tensor
 
 from unpaired.checks.coordinates import Coordinates
+from unpaired.checks.photographs import Comparison
 from unpaired.checks.verdict import Verdict
-from unpaired.formats.base import Place
-from unpaired.maps import Map
-from unpaired.problem import SIDES, Problem
+from unpaired.formats import Layout
+from unpaired.maps import Map, thinned
+from unpaired.problem import Problem
 from unpaired.transport.proportions import Shares
 
 NO_ROWS = np.zeros(0, int)
@@ -21,37 +24,70 @@ class Case:
     """A fitted map, and rows to judge it on.
 
     Attributes:
-        held: for each side, the positions of rows that are known not to have been fitted.
-        pictures: each side's byte pictures, if the rows are their codes.
-        pairs_fitted: whether the problem's pairs were fitted, so that finding them proves nothing.
-        started_from_pairs: whether the fit was given any pairs.
+        findings: what the fit noted, such as the start that it kept.
+        layouts: what was read of each input.
+        inputs: each side's rows or byte pictures, before any coder.
         ranked: whether the rows are the leading words of longer lists.
+        classes: the names of the problem's labels.
+        held: for each side, the positions of rows that are known not to have been fitted.
+        pairs_fitted: whether the problem's pairs were fitted, so that finding them proves nothing.
         coordinates: what the rows showed, if the method was chosen by that.
         earlier: the verdict on the fit, when the map is judged again.
-        names: each side's column names, if it has any.
-        column_name, places: what sentences call a column, and each side's cells.
-        advice: sentences to add to a doubt.
-        uncovered: what is already known not to be covered.
-        shares: how each side's rows count, if the map is between unequal proportions.
-        classes: the names of the problem's labels.
-        guided: whether the fit was given labels, so that the map need not be the cheapest.
+        psnr_gain: for pictures with known partners, how many dB nearer the map brings them.
     """
 
     map: Map[Any]
     problem: Problem
-    held: tuple[np.ndarray, np.ndarray] = (NO_ROWS, NO_ROWS)
-    pictures: Sequence[np.ndarray] | None = None
-    pairs_fitted: bool = False
-    started_from_pairs: bool = False
+    findings: Mapping[str, Any]
+    layouts: Sequence[Layout]
+    inputs: Sequence[Any]
     ranked: bool = False
+    classes: Sequence[str] = ()
+    seed: int = 0
+    held: Sequence[np.ndarray] = (NO_ROWS, NO_ROWS)
+    pairs_fitted: bool = False
     coordinates: Coordinates | None = None
     earlier: Verdict = field(default_factory=Verdict)
-    names: Sequence[Sequence[str]] = ((), ())
-    column_name: Callable[[int], str] = "column {}".format
-    places: Sequence[Place] = tuple(f"{side}, at [{{}}, {{}}]".format for side in SIDES)
-    advice: Sequence[str] = ()
-    uncovered: Sequence[str] = ()
-    seed: int = 0
-    shares: tuple[Shares, Shares] | None = None
-    classes: Sequence[str] = ()
-    guided: bool = False
+    psnr_gain: float | None = None
+
+    @property
+    def started_from_pairs(self) -> bool:
+        return self.findings.get("start") == "pairs" or self.map.needs_pairs
+
+    @property
+    def guided(self) -> bool:
+        """Whether the fit was given labels, so that the map need not be the cheapest."""
+        return bool(self.findings.get("labels"))
+
+    @cached_property
+    def shares(self) -> tuple[Shares, Shares] | None:
+        """How each side's rows count, if the map is between unequal proportions."""
+        told = self.problem
+        if self.guided and told.balanced is None and self.findings.get("proportions"):
+            told = replace(told, balanced=False)
+        # Labels that are given for scoring alone must not say what the map should have done.
+        if not self.guided or any(int(own.max()) < 0 for own in told.labels or ()):
+            told = replace(told, labels=None)
+        return None if self.map.averages else self.map.shares(told)
+
+    @cached_property
+    def even_rows(self) -> tuple[Tensor, Tensor] | None:
+        """The positions of rows that hold their groups alike, unless all of them do."""
+        return self.shares and thinned(self.shares)
+
+    def evened(self) -> "Case":
+        """The case on `even_rows`, which is what a map between unequal groups was fitted to."""
+        if self.even_rows is None:
+            return self
+        held = [np.flatnonzero(np.isin(a.cpu(), b)) for a, b in zip(self.even_rows, self.held)]
+        case = replace(self, problem=self.problem.among(*self.even_rows), held=held)
+        vars(case)["shares"] = self.shares
+        return case
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """For photographs: some of them, before and after the map."""
+        return Comparison(cast(Any, self.map), cast(Any, self.problem.domains))
+
+    def column_name(self, column: int, side: int = 1) -> str:
+        return self.layouts[side].column_name(column)

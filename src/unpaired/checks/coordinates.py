@@ -47,7 +47,7 @@ def compare(x: Tensor, y: Tensor, names: Sequence[Sequence[str]] = ((), ())) -> 
     dimensions = x.shape[1]
     if dimensions != y.shape[1]:
         return Coordinates(False, True, f"the sides have {dimensions} and {y.shape[1]} dimensions")
-    if _meaningful(names[0]) and _meaningful(names[1]):
+    if meaningful(names[0]) and meaningful(names[1]):
         return Coordinates(True, True, "the columns' names show that both sides share them", 1.0)
     x, y = _some(x), _some(y)
     level = equally_long(x) and equally_long(y) and dimensions > 2
@@ -131,12 +131,14 @@ def _some(rows: Tensor) -> Tensor:
     return (rows / rows.abs().max().clamp(min=1e-300)).float()
 
 
-def _meaningful(names: Sequence[str]) -> bool:
+def meaningful(names: Sequence[str]) -> bool:
     """Whether the names say more than `dim_0`, `dim_1` and so on."""
+    if not names:
+        return False
     stems = {re.sub(r"\d+", "", name) for name in names}
     numbers = sorted(int("0" + "".join(re.findall(r"\d+", name))) for name in names)
     counting = len(stems) == 1 and numbers[-1] - numbers[0] == len(names) - 1
-    return bool(names) and not counting
+    return not counting
 
 
 def _cosine(a: Tensor, b: Tensor) -> float:

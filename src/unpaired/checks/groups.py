@@ -1,6 +1,7 @@
 """Whether the domains' groups and classes go where they should."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -27,23 +28,28 @@ BOTH_FLAGS = (
 )
 
 
-def check_proportions(case: Case) -> Iterator[Check]:
+def check_moved_rows(case: Case) -> Iterator[Check]:
     """With no word from the user: whether unequal proportions explain what the map did."""
-    if case.problem.balanced is not None or case.shares is not None:
-        return
+    if case.problem.balanced is None and case.shares is None:
+        yield _proportions(*_moved_between_groups(cast(SharedSpaceMap, case.map), *_drawn(case)))
+
+
+def check_group_sizes(case: Case) -> Iterator[Check]:
+    """The same for an alignment, from the sizes of the groups that match."""
+    if case.problem.balanced is None and case.shares is None:
+        x, y = _drawn(case)
+        if found := match_groups(x, y):
+            shares = proportions.of_classes(*(own + 1 for own in found.classes))
+            yield _proportions(*_difference(shares[0].table(), len(x), len(y)))
+
+
+def _drawn(case: Case) -> list[Tensor]:
     random = torch.Generator().manual_seed(case.seed)
-    x, y = (
-        rows[torch.randperm(len(rows), generator=random)[:MOST_ROWS]]
-        for rows in case.problem.domains
-    )
-    if isinstance(case.map, SharedSpaceMap):
-        moved, threshold = _moved_between_groups(case.map, x, y)
-    elif found := match_groups(x, y):
-        shares = proportions.of_classes(*(own + 1 for own in found.classes))
-        moved, threshold = _difference(shares[0].table(), len(x), len(y))
-    else:
-        return
-    yield at_most(
+    return [r[torch.randperm(len(r), generator=random)[:MOST_ROWS]] for r in case.problem.domains]
+
+
+def _proportions(moved: float, threshold: float) -> Check:
+    return at_most(
         "proportions",
         moved,
         threshold,
@@ -55,13 +61,14 @@ def check_proportions(case: Case) -> Iterator[Check]:
 
 def check_lone_rows(case: Case) -> Iterator[Check]:
     """Whether rows with no counterpart stay away from the target's rows."""
-    if not (isinstance(case.map, SharedSpaceMap) and case.shares and case.shares[0].lone.any()):
+    if not (case.shares and case.shares[0].lone.any()):
         return
     lone = case.problem.source[case.shares[0].lone]
     y = case.problem.target[:: len(case.problem.target) // MOST_ROWS + 1]
     count = max(5, len(lone) * len(y) // len(case.problem.source))
     mapped = case.map.move(lone[:: len(lone) // count + 1])
-    both = torch.cat(reduced(case.map.frame(mapped), case.map.frame(y)))
+    frame = cast(SharedSpaceMap, case.map).frame
+    both = torch.cat(reduced(frame(mapped), frame(y)))
     near = nearest(both[: len(mapped)], both, min(6, len(mapped)))
     absorbed = float(((near >= len(mapped)).float().mean(1) > 0.5).float().mean())
     yield at_most(
@@ -105,7 +112,7 @@ def check_classes(case: Case) -> Iterator[Check]:
         cure = "Fit again with --labels." if case.earlier.checks else "Check the labels."
         slack = 200 * (ceiling / 100 * (1 - ceiling / 100) / len(scored.mapped)) ** 0.5
         yield at_least("labels", kept, LEAST_KEPT * ceiling - slack, said, f"Only {said} {cure}")
-    elif case.map.averages:
+    elif case.map.averages and not case.map.needs_pairs:
         sentence = (
             "Outputs are means of rows, so only classes can show whether they are right. Evaluate "
             f"with --labels on {FEWEST_LABELLED} or more rows of each side."

@@ -7,6 +7,7 @@ import torch
 from unpaired.checks.case import Case
 from unpaired.checks.outliers import far_cells
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.problem import SIDES
 from unpaired.transport.copies import distinct, first_copies
 
 ENOUGH_ROWS = 100
@@ -44,7 +45,7 @@ def _count(case: Case) -> Check:
 def _outliers(case: Case) -> Check:
     """The share of a column's variance that a few far cells hold, if they do not form a group."""
     worst, sentence = 0.0, ""
-    for rows, place in zip(case.problem.domains, case.places):
+    for side, rows in enumerate(case.problem.domains):
         cells = far_cells(rows)
         for column in list(dict.fromkeys(cells[:, 1].tolist()))[:100]:
             far, values = cells[cells[:, 1] == column, 0], rows[:, column].double().cpu()
@@ -54,8 +55,8 @@ def _outliers(case: Case) -> Check:
             if (weight := 1 - float(others.var() / values.var())) > worst:
                 worst = weight
                 sentence = (
-                    f"{place(int(far[0]), column)}: {float(values[far[0]]):g} lies far from the "
-                    f"rest. Such cells ({len(far)} here) bend the map for all rows. If they mark "
-                    "missing values, empty them and add --set missing=skip."
+                    f"In the {SIDES[side]}'s {case.column_name(column, side)}, {len(far)} cells "
+                    "lie far from the rest, and bend the map for all rows. If they mark missing "
+                    "values, empty them and add --set missing=skip."
                 )
     return at_most("outliers", worst, MOST_WEIGHT, "No few cells dominate a column.", sentence)

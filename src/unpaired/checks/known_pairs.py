@@ -1,6 +1,7 @@
 """Whether known pairs are found. Where they are many and decisive, they outrank the other signs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 import torch
@@ -20,15 +21,19 @@ LEAST_FOUND, DECISIVE_FOUND = 50.0, 70.0
 NEAR = 0.95  # A cosine with the partner that counts as finding it, where rows lie denser than that.
 NEIGHBOURHOOD, LEAST_SURVIVING, MOST_INDEXED = 10, 30.0, 2**23
 MOST_ERROR, DECISIVE_ERROR = 20.0, 10.0
+COST_CURE = "The true map is not the cheapest under this cost: try another --cost or --method."
+PAIRS_CURE = "Check that the rows really match, and give more pairs."
 
 
-def check_pairs(case: Case) -> tuple[Check | None, bool]:
-    """The check, unless it can say nothing, and whether it outranks the others."""
-    if case.problem.pairs is None:
-        return None, False
+def check_pairs(
+    case: Case, judge: Callable[[Case, np.ndarray], tuple[Check, bool]]
+) -> tuple[Check | None, bool]:
+    """The check by `judge`, unless it can say nothing, and whether it outranks the others."""
+    if case.problem.pairs is None:  # Pairs that spoke against the fit still do.
+        return next((c for c in case.earlier.objections if c.name == "pairs"), None), False
     pairs = case.problem.pairs.cpu().numpy()
     sources = np.unique(pairs[:, 0])
-    check, decisive = (_found if isinstance(case.map, Aligner) else _near)(
+    check, decisive = judge(
         case, pairs[np.isin(pairs[:, 0], sources[:: len(sources) // CHECKED_PAIRS + 1])]
     )
     # A rotation can learn by heart about as many pairs as it has dimensions.
@@ -39,10 +44,22 @@ def check_pairs(case: Case) -> tuple[Check | None, bool]:
     return check, decisive and not (perhaps_fitted and few)
 
 
+def check_left_out(case: Case, error: float) -> tuple[Check, bool]:
+    """The same for a fit that left out each pair in turn, and missed it by `error`."""
+    assert case.problem.pairs is not None
+    count = len(case.problem.pairs)
+    said = (
+        f"Left out in turn, the {count} known pairs are missed by {error:.3g}% of the target's "
+        "variance."
+    )
+    check = at_most("pairs", error, MOST_ERROR, said, f"{said} {PAIRS_CURE}")
+    return check, error <= DECISIVE_ERROR and count >= FEWEST_PAIRS
+
+
 def check_neighbourhoods(case: Case) -> Iterator[Check]:
     """How many of the targets nearest to a known partner are also nearest to the mapped row."""
     (x, y), pairs = case.problem.domains, case.problem.pairs
-    if not isinstance(case.map, Aligner) or case.ranked or case.pairs_fitted or pairs is None:
+    if case.ranked or case.pairs_fitted or pairs is None:
         return
     if len(y) < 20 * NEIGHBOURHOOD:
         return
@@ -62,11 +79,12 @@ def check_neighbourhoods(case: Case) -> Iterator[Check]:
     failed = f"Only {said} Give more pairs, or embed everything again with one model."
     check = at_least("neighbourhood", kept, LEAST_SURVIVING, said, failed)
     # In a few dimensions, rows lie so densely that the neighbours of near copies differ.
-    if check.answer == "pass" or not case.map.orthogonal:
+    if check.answer == "pass" or not cast(Aligner, case.map).orthogonal:
         yield check
 
 
-def _found(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
+def by_search(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
+    """Whether sources find their partners, for (k, 2) row numbers."""
     x, y = case.problem.domains
     i, j, pairs = distinct_rows(x, y, pairs, directions=True)
     search = Retrieval.through(case.map, x, y).keeping(i, j)
@@ -102,7 +120,8 @@ def _as_good_as_any_rotation(a: Tensor, b: Tensor) -> bool:
     return bool(ours >= 0.85 * best and ours >= 0.4)
 
 
-def _near(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
+def by_error(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
+    """Whether outputs lie near their partners, for (k, 2) row numbers."""
     most = max(4 * FEWEST_PAIRS, MOST_NUMBERS // case.map.dimensions[0])
     pairs = pairs[:: len(pairs) // most + 1]
     (x, y), (i, j) = case.problem.domains, torch.from_numpy(pairs).T
@@ -112,9 +131,7 @@ def _near(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     said = (
         f"Outputs miss their {len(pairs)} known partners by {error:.3g}% of the target's variance."
     )
-    failed = (
-        f"{said} The true map is not the cheapest under this cost: try another --cost or --method."
-    )
+    failed = f"{said} {PAIRS_CURE if case.map.needs_pairs else COST_CURE}"
     decisive = error <= DECISIVE_ERROR and errors.max() <= 2 * MOST_ERROR
     return at_most("pairs", error, MOST_ERROR, said, failed), bool(
         decisive and len(pairs) >= FEWEST_PAIRS

@@ -6,6 +6,30 @@ from torch import Tensor
 GAP = 3.0  # An empty stretch this many times the range of the other numbers sets a cell apart.
 TAIL = 0.1  # The share of rows at each end that may be set apart.
 CHUNK_NUMBERS = 2**21
+_NINES = [9, 99, 999, 9999, 99_999, 999_999, 9_999_999, 99.9, 999.9, 9999.9, 99.99, 999.99, 9999.99]
+_SIZES = [*_NINES, 777, 888, 7777, 8888, 999.25, 32_767, 32_768, 65_535]
+MISSING_CODES = torch.tensor(
+    [-1, *_SIZES, *(-size for size in _SIZES)]
+)  # As surveys and loggers write.
+
+
+def is_missing_code(rows: Tensor) -> Tensor:
+    """Which numbers are among those that commonly stand for a missing value, such as −999."""
+    return torch.isin(rows.float(), MISSING_CODES.to(rows.device))
+
+
+def coded_cells(rows: Tensor) -> Tensor:
+    """The (row, column) of every missing code that a wide gap parts from its column."""
+    found, rows = [torch.zeros(0, 2, dtype=torch.long)], rows.cpu()
+    suspects = is_missing_code(rows.amin(0)) | is_missing_code(rows.amax(0))
+    for column in suspects.nonzero()[:, 0].tolist():
+        values = rows[:, column]
+        coded = is_missing_code(values)
+        if len(others := values[~coded]) and others.max() > others.min():
+            gaps = torch.maximum(others.min() - values, values - others.max())
+            far = (coded & (gaps > GAP * (others.max() - others.min()))).nonzero()
+            found.append(torch.cat([far, torch.full_like(far, column)], 1))
+    return torch.cat(found)
 
 
 def far_cells(rows: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Whether translated photographs keep their scenes, resemble the target, and gain no faults."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.evaluation import metrics
 from unpaired.maps.pixels import PixelMap
 from unpaired.photos import looks
-from unpaired.photos.album import PATCH, Album, middle
+from unpaired.photos.album import PATCH, Album
 from unpaired.photos.colour import ColourTransport, Palette
 from unpaired.photos.field import OPPONENT, blurred, rotated
 
@@ -20,7 +20,7 @@ LEAST_KEPT = 0.7
 LARGE_GAP, GAP_LEFT = 1.25, 0.6  # Any other gap passes if it is down to this share of what it was.
 MOST_GRID = 1.0  # In levels of 255.
 MOST_SPILT = 5.0  # In % of the background.
-FAINT, MASKING = 3.0, 0.5  # New detail shows from so many levels, plus this share of the old.
+LEAST_GAIN = 1.0  # In dB.
 MOST_BURNT = 2.0  # In % of the pixels.
 MOST_LOST = 50.0  # In % of the sources' spread.
 UNSEEN_LEVELS, UNSURE_SHARE = 8.0, 0.35
@@ -100,22 +100,12 @@ def check_photographs(seen: Comparison) -> Iterator[Check]:
         "No regular pattern was added.",
         "The field adds a regular pattern, such as a checkerboard. Raise --set steps or transport.",
     )
-    if subjects := seen.albums[0].subjects:
-        marks = (middle(subjects[row]) for row in seen.albums[0].spread(COUNT))
-        yield at_most(
-            "background",
-            spilt(seen.starts, seen.outputs, marks),
-            MOST_SPILT,
-            "In the fitted pictures, little was drawn beside what tells the domains apart.",
-            "In the fitted pictures, texture was drawn beside what tells the domains apart, as "
-            "stripes on grass or a hatching on the sky. Raise --set transport or steps.",
-        )
     yield at_most(
         "highlights",
         clipped(seen.outputs) - max(clipped(seen.sources), clipped(seen.targets)),
         MOST_BURNT,
         "The outputs have hardly more clipped pixels than real pictures.",
-        "Bright parts burn out. Try `apply --time 0.8`, or give sources as bright as these.",
+        "Bright parts burn out. Apply it with --time 0.8, or give sources as bright as these.",
     )
     yield at_most(
         "round_trip",
@@ -124,6 +114,29 @@ def check_photographs(seen: Comparison) -> Iterator[Check]:
         "Going there and back roughly restores a picture.",
         "Going there and back does not restore a picture, so the map loses much of it and "
         "--reverse is a guess. Raise --set transport or steps.",
+    )
+
+
+def check_background(spilt: float) -> Check:
+    return at_most(
+        "background",
+        spilt,
+        MOST_SPILT,
+        "In the fitted pictures, little was drawn beside what tells the domains apart.",
+        "In the fitted pictures, texture was drawn beside what tells the domains apart, as "
+        "stripes on grass or a hatching on the sky. Raise --set transport or steps.",
+    )
+
+
+def check_gain(decibels: float) -> Check:
+    """Whether the map raises the PSNR of pictures that have known partners."""
+    return at_least(
+        "pairs",
+        decibels,
+        LEAST_GAIN,
+        "The outputs are nearer to their partners than the inputs are.",
+        "The outputs are hardly nearer to their partners than the inputs are. Give more pictures "
+        "to the fit, or check that these are of its domains.",
     )
 
 
@@ -165,20 +178,6 @@ def likeness(x: Tensor, y: Tensor) -> float:
     return float(
         (first @ second + floor) / ((first @ first + floor) * (second @ second + floor)) ** 0.5
     )
-
-
-def spilt(starts: Iterable[Tensor], outputs: Iterable[Tensor], subjects: Iterable[Tensor]) -> float:
-    """The % of the background on which new detail shows, in squares of 8 pixels."""
-
-    def strength(picture: Tensor) -> Tensor:
-        detail = 255 * (picture - blurred(blurred(blurred(picture, 1), 2), 4))
-        return functional.avg_pool2d(detail.square().mean(1), 8, ceil_mode=True).sqrt()
-
-    drawn = []
-    for start, output, subject in zip(starts, outputs, subjects):
-        beside = functional.max_pool2d(subject[:, 0], 8, ceil_mode=True) < 0.5
-        drawn.append((strength(output - start) > FAINT + MASKING * strength(start))[beside])
-    return 100 * float(torch.cat(drawn).sum()) / max(1, sum(map(len, drawn)))
 
 
 def clipped(pictures: Sequence[Tensor]) -> float:

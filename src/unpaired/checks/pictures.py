@@ -13,10 +13,10 @@ MOST_LOST = 0.3
 
 
 def check_pictures(case: Case) -> Iterator[Check]:
-    if case.pictures is None or case.problem.view is None:
+    if not case.problem.pictures or case.problem.view is None:
         return
     lost = 0.0
-    for pictures, codes in zip(case.pictures, case.problem.domains):
+    for pictures, codes in zip(case.inputs, case.problem.domains):
         step = len(codes) // COUNT + 1
         real = to_float(torch.tensor(pictures[::step]))
         again = torch.cat([case.problem.view(part).cpu() for part in codes[::step].split(8)])

@@ -266,7 +266,9 @@ class Transport:
 
     def _coordinates(self) -> Iterator[Check]:
         case = self.case
-        found = case.coordinates or coordinates.compare(*case.problem.domains, case.names)
+        found = case.coordinates or coordinates.compare(
+            *case.problem.domains, [layout.names for layout in case.layouts]
+        )
         said = found.sentence[0].upper() + found.sentence[1:]
         earlier = [check for check in case.earlier.checks if check.name == "coordinates"]
         if found.clear and not found.shared:

@@ -1,7 +1,10 @@
 """A check's result, and the verdict that all of them give."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from unpaired.core.wording import worded
 
 Answer = Literal["pass", "fail", "unknown"]
 
@@ -40,6 +43,52 @@ class Verdict:
         """The checks that keep it from being reliable."""
         worst = "fail" if self.answer == "doubtful" else "unknown"
         return [check for check in self.checks if check.answer == worst]
+
+    @property
+    def doubt(self) -> str:
+        """What to tell the owner of a map that is not reliable."""
+        sentences = worded(" ".join(dict.fromkeys(check.sentence for check in self.objections)))
+        if self.answer == "doubtful":
+            return f"the verdict is doubtful: this map is not reliable. {sentences}"
+        return (
+            f"the verdict is unknown: the data cannot tell whether this map is right. {sentences}"
+        )
+
+    def worded_checks(self) -> list[Check]:
+        """The checks, with options named as their reader would type them."""
+        return [replace(check, sentence=worded(check.sentence)) for check in self.checks]
+
+    def entries(self) -> dict[str, Any]:
+        """The verdict as `evaluate` returns it."""
+        return {
+            "reliable": self.answer == "reliable",
+            "verdict": self.answer,
+            "checks": [asdict(check) for check in self.worded_checks()],
+            "not_covered": [worded(sentence) for sentence in self.uncovered],
+        }
+
+
+def joined(verdicts: Mapping[str, Verdict]) -> Verdict:
+    """One verdict on several domains' maps. Each check is that of the one which does worst."""
+    checks: dict[str, list[tuple[str, Check]]] = {}
+    for name, verdict in verdicts.items():
+        for check in verdict.checks:
+            checks.setdefault(check.name, []).append((name, check))
+    worst = []
+    for found in checks.values():
+        check = max((check for _, check in found), key=_badness)
+        if check.answer != "pass" and len(verdicts) > 1:
+            names = ", ".join(repr(name) for name, own in found if own.answer == check.answer)
+            check = replace(check, sentence=f"Domain {names}: {check.sentence}")
+        worst.append(check)
+    uncovered = (sentence for verdict in verdicts.values() for sentence in verdict.uncovered)
+    return Verdict(worst, list(dict.fromkeys(uncovered)))
+
+
+def _badness(check: Check) -> tuple[int, float]:
+    distance = abs(check.figure - check.threshold)
+    rank = ("pass", "unknown", "fail").index(check.answer)
+    return rank, distance if rank else -distance
 
 
 def at_most(name: str, figure: float, threshold: float, passed: str, failed: str) -> Check:

@@ -1,20 +1,15 @@
 """`unpaired evaluate`: print a model's scores and verdict on two inputs."""
 
 import json
-from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from unpaired.commands.verdicts import check_report, conclude
+from unpaired.commands.verdicts import conclude, guarded_report
 from unpaired.core.console import say
-from unpaired.core.errors import InputError
-from unpaired.fitting import domains, unequal
-from unpaired.fitting.evaluating import Scoring, evaluate_inputs
-from unpaired.fitting.evaluating_many import evaluate_many
-from unpaired.fitting.options import Use
-from unpaired.fitting.rows import Known
-from unpaired.model.hub import Hub
-from unpaired.model.loading import load
+from unpaired.fitting import evaluating, unequal
+from unpaired.fitting.request import Request
+from unpaired.model.model import Model
 
 LABELS = {
     "transport_cost": "transport cost",
@@ -39,39 +34,24 @@ LABELS = {
 
 def evaluate(
     path: Path,
-    inputs: Sequence[Path],
-    known: Known,
-    scoring: Scoring,
+    request: Request,
     *,
-    use: Use,
-    settings: dict[str, Any],
     device: str,
-    method: str | None,
     as_json: bool,
     strict: bool,
     report: Path | None,
+    force: bool,
 ) -> None:
-    check_report(report, path, *inputs, known.path, scoring.queries, scoring.relevance)
-    model = load(path, device=device, method=method)
-    if isinstance(model, Hub):
-        scoring.refuse_for_many(known)
-        named = domains.named(inputs)
-        summary, verdict, members = evaluate_many(model, named, use, settings, scoring.labels)
-    elif len(inputs) != 2:
-        raise InputError("this model has two domains: give SOURCE and TARGET.")
-    else:
-        result = evaluate_inputs(model, inputs[0], inputs[1], known, use, settings, None, scoring)
-        summary, verdict = result.summary, result.verdict
-    say(json.dumps(summary, indent=2) if as_json else _table(summary))
-    if report and isinstance(model, Hub):
-        from unpaired.report import hub_page
+    others = request.known.path, request.queries, request.relevance
+    files = [file for file in (*request.inputs, *others) if file]
+    with guarded_report(report, path, files, force=force) if report else nullcontext():
+        outcome = evaluating.evaluate(Model.read(path, device, request.method), request)
+        say(json.dumps(outcome.summary, indent=2) if as_json else _table(outcome.summary))
+        if report:
+            from unpaired.report.fit_page import write_page
 
-        hub_page.write_page(report, model, verdict, members)
-    elif report:
-        from unpaired.report import fit_page
-
-        fit_page.write_page(report, model, verdict, result.sides, result.case)
-    conclude(verdict, strict=strict, quiet=as_json)
+            write_page(report, outcome)
+    conclude(outcome.verdict, strict=strict, quiet=as_json)
 
 
 def _table(summary: dict[str, Any]) -> str:

@@ -1,34 +1,27 @@
 """`unpaired export`: write a model's map as a file that runs without this library."""
 
-import logging
 from pathlib import Path
 
-from unpaired.commands.apply import is_reverse
-from unpaired.core.console import say
+from unpaired.core.console import say, warn
 from unpaired.core.errors import InputError
-from unpaired.exporting import files
-from unpaired.model.hub import Hub
-from unpaired.model.loading import load
-from unpaired.model.outputs import check_output
-from unpaired.model.passage import Passage
-
-log = logging.getLogger(__name__)
+from unpaired.core.outputs import check_output, replacing
+from unpaired.model import export as writer
+from unpaired.model.model import Model
 
 
-def export(path: Path, output: Path, *, reverse: bool, source: str | None, to: str | None) -> None:
+def export(
+    path: Path, output: Path, *, reverse: bool, source: str | None, to: str | None, force: bool
+) -> None:
     check_output(output, path)
-    model = load(path, device="cpu")
-    if isinstance(model, Hub):
-        legs = [] if source is None else model.route(*(source, to)[:: -1 if reverse else 1]).legs
-        if not legs:
-            raise InputError(
-                f"name the domain to map with --from, and perhaps another with --to: "
-                f"{', '.join(model.names)}."
-            )
-    else:
-        reverse = is_reverse(model, source, to, reverse=reverse)
-        legs = [Passage(model.map, model.domains, reverse=reverse)]
-    files.export(legs, output)
+    model = Model.read(path, "cpu")
+    route = model.route(*model.ends(source, to, reverse=reverse))
+    if not route.legs or not (source or model.two_sided):
+        raise InputError(
+            "name the domain to map with --from, and perhaps another with --to: "
+            f"{', '.join(model.names)}."
+        )
+    with replacing(output, path, force=force):
+        writer.export(route, output)
     say(f"Wrote {output}")
     if model.verdict == "doubtful":
-        log.warning("the verdict on this model is doubtful, and the exported file does not say so")
+        warn("the verdict on this model is doubtful, and the exported file does not say so")

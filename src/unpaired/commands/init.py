@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from unpaired.core.errors import RunError
-from unpaired.model.outputs import check_output
+from unpaired.core.outputs import check_output
 from unpaired.pipeline import template
 from unpaired.pipeline.graph import CODE, Graph
 from unpaired.pipeline.project import Project

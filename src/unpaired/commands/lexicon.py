@@ -14,10 +14,8 @@ from torch.nn import functional
 from unpaired.core.errors import InputError
 from unpaired.evaluation.lexicon import Lexicon, Words
 from unpaired.formats import pairs, vectors
-from unpaired.maps import Aligner
-from unpaired.model.hub import Hub
-from unpaired.model.loading import load
 from unpaired.model.model import Model
+from unpaired.problem import SIDES
 
 BLOCK_WORDS, BLOCK_NUMBERS = 500_000, 200_000 * 300  # The slides' vocabularies are one block.
 
@@ -34,8 +32,8 @@ def lexicon(
     reverse: bool,
     device: str,
 ) -> None:
-    model = load(model_path, device=device)
-    if isinstance(model, Hub):
+    model = Model.read(model_path, device)
+    if not model.two_sided:
         raise InputError(
             "lexicon takes a model of two domains. Map one file to the other's space with "
             "`unpaired apply --from --to`, or fit the two alone."
@@ -55,7 +53,7 @@ class _Vocabulary:
     """One side's words, as unit rows of the space in which translations are sought."""
 
     def __init__(self, model: Model, path: Path, side: int, *, moved: bool) -> None:
-        given = model.open(path, side)[0]
+        given = model.open(path, SIDES[side], {})[0]
         if not isinstance(given, vectors.WordVectors):
             raise InputError(f"{path}: lexicon needs two files of word vectors.")
         self.model, self.given, self.side, self.moved = model, given, side, moved
@@ -111,14 +109,8 @@ class _Vocabulary:
         for block in self.given.blocks():
             nonzero = np.flatnonzero(block.rows.any(1))
             for part in (block.take(nonzero[i : i + step]) for i in range(0, len(nonzero), step)):
-                rows = self.model.domains[self.side].encode(part.rows, self.given.name)
-                rows = rows.to(self.model.device)
-                if isinstance(mapping, Aligner):
-                    rows = mapping.sphere(self.side)(rows)
-                    if self.moved:
-                        rows = rows @ mapping.linear(bool(self.side))
-                elif self.moved:
-                    rows = mapping.move(rows, reverse=bool(self.side))
+                rows = self.model.link.domains[self.side].encode(part.rows, self.given.name)
+                rows = mapping.compared(rows.to(mapping.device), self.side, moved=self.moved)
                 yield part.words, functional.normalize(rows.float())
 
 

@@ -2,27 +2,30 @@
 
 import logging
 import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from unpaired.checks.verdict import Verdict
 from unpaired.core.console import say
 from unpaired.core.errors import InputError
-from unpaired.fitting.evaluating import doubt
-from unpaired.model.outputs import check_output
+from unpaired.core.outputs import check_output, replacing
 
 NOT_RELIABLE = 3  # The exit status under --strict.
 
 log = logging.getLogger(__name__)
 
 
-def check_report(report: Path | None, *others: Path | None) -> None:
-    if report is None:
-        return
+def guarded_report(
+    report: Path, model: Path, inputs: Sequence[Path], *, force: bool
+) -> AbstractContextManager[None]:
+    """The context in which the page is written, once its place is known to be free."""
     if report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report: {report} is a web page, so end its name in .html.")
-    if report.resolve() in [other.resolve() for other in others if other]:
+    if report.resolve() in [other.resolve() for other in (model, *inputs)]:
         raise InputError(f"--report: {report} is also an input or the model. Choose another name.")
-    check_output(report, *others)
+    check_output(report, model, *inputs)
+    return replacing(report, model, force=force)
 
 
 def conclude(verdict: Verdict, *, strict: bool, quiet: bool = False) -> None:
@@ -38,6 +41,6 @@ def conclude(verdict: Verdict, *, strict: bool, quiet: bool = False) -> None:
             say(f"Not covered: {sentence}")
         say(f"Verdict: {verdict.answer}")
     if verdict.answer != "reliable":
-        log.warning("%s", doubt(verdict))
+        log.warning("%s", verdict.doubt)
         if strict:
             sys.exit(NOT_RELIABLE)

@@ -10,7 +10,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from unpaired.core.errors import InputError, RunError
+from unpaired.core.errors import InputError, RunError, is_out_of_memory
+from unpaired.core.wording import IN_COMMAND, worded
 
 COLLECT_AFTER = 50_000  # New objects.
 
@@ -30,16 +31,21 @@ def reporting() -> Iterator[None]:
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    token = IN_COMMAND.set(True)
     try:
         with warnings.catch_warnings(), _seldom_collecting():
             warnings.showwarning = lambda message, *_: log.warning("%s", message)  # type: ignore[assignment,misc]
             yield
     except BrokenPipeError:  # As under `| head`.
         _discard_output()
-    except (InputError, RunError, OSError, MemoryError, KeyboardInterrupt) as error:
+    except (InputError, RuntimeError, OSError, MemoryError, KeyboardInterrupt) as error:
+        foreseen = isinstance(error, RunError) or not isinstance(error, RuntimeError)
+        if not (foreseen or is_out_of_memory(error)):
+            raise
         log.error("%s", _describe(error))
         sys.exit(2 if isinstance(error, InputError | FileNotFoundError | NotADirectoryError) else 1)
     finally:
+        IN_COMMAND.reset(token)
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
 
@@ -64,6 +70,19 @@ def say(line: str) -> None:
         _discard_output()
 
 
+def announce(line: str) -> None:
+    """Tell what a fit read or chose: on standard output, or in the log of a Python caller."""
+    if IN_COMMAND.get():
+        say(line)
+    else:
+        log.info("%s", worded(line))
+
+
+def warn(message: str) -> None:
+    """Log a warning, which Python shows on standard error by default."""
+    log.warning("%s", worded(message))
+
+
 def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -71,8 +90,8 @@ def _discard_output() -> None:
 def _describe(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "interrupted. Run the same command to resume."
-    if isinstance(error, MemoryError):
-        return f"out of memory ({error}). Lower max_rows, or the settings that give a size."
+    if isinstance(error, MemoryError | RuntimeError) and is_out_of_memory(error):
+        return "out of memory. Free some, or lower max_rows or the settings that give a size."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"the disk is full ({error.strerror}). Free some space and run the same command."
     return str(error)

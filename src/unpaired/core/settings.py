@@ -48,6 +48,11 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def listed(settings: Mapping[str, Any]) -> str:
+    """Settings as keywords, such as `steps=3, width=4`."""
+    return ", ".join(f"{key}={value!r}" for key, value in settings.items())
+
+
 def unknown(what: str, given: str, allowed: Any) -> str:
     """The message for a name that is not among the `allowed` ones."""
     names = sorted(allowed)

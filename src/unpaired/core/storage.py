@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from unpaired.core.errors import InputError
 from unpaired.core.files import whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KEY = "unpaired"  # A single key, because safetensors writes several in varying order.
 MISMATCH = "its tensors do not have the sizes that its header gives"
 
@@ -33,7 +33,7 @@ def write(path: Path, tensors: Mapping[str, Tensor], record: Mapping[str, Any]) 
 
 
 def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors, on the CPU, and the record that `write` stored."""
+    """The tensors, on the CPU, and the record that `write` stored, with its `format_version`."""
     if not path.is_file():
         raise InputError(f"{path}: no such model file. Make one with `unpaired fit`.")
     try:
@@ -43,7 +43,7 @@ def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
                 raise InputError(f"{path}: a safetensors file, but not a model made by unpaired.")
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         record = json.loads(text)
-        version = int(record.pop("format_version"))
+        version = int(record["format_version"])
     except InputError:
         raise
     except (SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -108,7 +108,8 @@ def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _checksum(tensors: Mapping[str, Tensor], record: Mapping[str, Any]) -> int:
-    total = zlib.crc32(json.dumps(record, sort_keys=True).encode())
+    content = {key: value for key, value in record.items() if key != "format_version"}
+    total = zlib.crc32(json.dumps(content, sort_keys=True).encode())
     for name in sorted(tensors):
         total = zlib.crc32(tensors[name].numpy().data, zlib.crc32(name.encode(), total))
     return total

@@ -1,15 +1,15 @@
 """The scores of any fitted map on any rows, with those of the identity beside them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from unpaired.evaluation import metrics
 from unpaired.evaluation.classes import Labelled
 from unpaired.evaluation.retrieval import pair_scores
-from unpaired.maps import Aligner, Map
+from unpaired.maps import Map
 from unpaired.problem import Problem
 
 SAMPLE_ROWS, SAMPLE_NUMBERS = 1500, 2**23
@@ -18,12 +18,14 @@ SAMPLE_ROWS, SAMPLE_NUMBERS = 1500, 2**23
 def summarise(
     mapping: Map[Any],
     problem: Problem,
-    unmapped: Tensor | None = None,
-    even: tuple[Tensor, Tensor] | None = None,
+    project: Callable[[Tensor], Tensor],
+    unmapped: Tensor | None,
+    even: tuple[Tensor, Tensor] | None,
 ) -> dict[str, Any]:
     """Scores under the keys `map` and `identity`. The latter may have an `unmapped` target.
 
-    The two clouds are compared on the rows at the positions `even`, if their proportions differ.
+    The two clouds are compared after `project`, and on the rows at the positions `even` if their
+    proportions differ.
     """
     (x, y), labels = problem.domains, problem.labels
     pairs = None if problem.pairs is None else problem.pairs.cpu().numpy()
@@ -32,9 +34,7 @@ def summarise(
     among = even or (torch.arange(len(x)), torch.arange(len(y)))
     i, j = (own[torch.randperm(len(own), generator=random)[:count]] for own in among)
     before = y if unmapped is None else unmapped
-    a, b, c = x[i], y[j], before[j]
-    if isinstance(mapping, Aligner):
-        a, b, c = (functional.normalize(rows.float()) for rows in (a, b, c))
+    a, b, c = project(x[i]), project(y[j]), project(before[j])
     mapped, comparable = mapping.move(a), x.shape[1] == before.shape[1]
     ours = _scores(a, mapped, mapping.move(mapped, reverse=True), b)
     identity = _scores(a, a, a, c) if comparable else None

@@ -9,19 +9,34 @@ from unpaired import maps
 from unpaired.autoencoder.model import Autoencoder
 from unpaired.experiments.job import Job
 from unpaired.experiments.networks import load_network
+from unpaired.fitting.data import Data, Side
+from unpaired.fitting.solve import solve
+from unpaired.fitting.training import Context
 from unpaired.formats import Layout
 from unpaired.model.coders import as_tensor
 from unpaired.model.domain import Domain
-from unpaired.model.learning import learn, pose
 from unpaired.model.model import Model
-from unpaired.problem import SIDES, Problem
-from unpaired.training.loop import choose_device
+from unpaired.problem import SIDES
 
 
-def fit(job: Job, run: dict[str, Any]) -> Model:
-    model, problem = prepare(job, run)
-    learn(model, problem, job.scratch)
-    return model
+def fit(job: Job, run: dict[str, Any], *, words: bool = False, **defaults: Any) -> Model:
+    """Only a method that needs pairs is given any. Procrustes on `words` gets a verdict."""
+    folder, domain = job.inputs["codes"] / run["part"], Domain()
+    if "autoencoder" in job.inputs:
+        coder = load_network(job, "autoencoder", Autoencoder)
+        domain = Domain(coder, Layout(size=coder.size, channels=coder.channels))
+    mapping = maps.method(job.options["method"])(**defaults | run["settings"])
+    sides = [
+        Side.of_codes(name, domain, as_tensor(np.load(folder / f"{name}.npy")), ranked=words)
+        for name in SIDES
+    ]
+    pairs = np.load(folder / "train_pairs.npy") if mapping.needs_pairs else None
+    data, checked = Data(sides, [mapping], pairs=pairs), words and mapping.name == "procrustes"
+    return solve(data, context_of(job, run), hold_out=False, check=checked).model
+
+
+def context_of(job: Job, run: dict[str, Any]) -> Context:
+    return Context.of(run["seed"], job.device, job.scratch)
 
 
 def taken_by(method: str, rivals: Sequence[str], settings: dict[str, Any]) -> dict[str, Any]:
@@ -31,16 +46,3 @@ def taken_by(method: str, rivals: Sequence[str], settings: dict[str, Any]) -> di
     }
     others = {key for own in fields.values() for key in own} - set(fields.get(method, ()))
     return {key: value for key, value in settings.items() if key not in others}
-
-
-def prepare(job: Job, run: dict[str, Any], **defaults: Any) -> tuple[Model, Problem]:
-    """The unfitted model and its problem. Only a method that needs pairs is given any."""
-    folder, domain = job.inputs["codes"] / run["part"], Domain()
-    if "autoencoder" in job.inputs:
-        coder = load_network(job, "autoencoder", Autoencoder)
-        domain = Domain(coder, Layout(size=coder.size, channels=coder.channels))
-    mapping = maps.method(job.options["method"])(**defaults | run["settings"])
-    model = Model(mapping, (domain, domain), seed=run["seed"], device=choose_device(job.device))
-    x, y = (as_tensor(np.load(folder / f"{side}.npy")) for side in SIDES)
-    pairs = np.load(folder / "train_pairs.npy") if mapping.needs_pairs else None
-    return model, pose(model, x, y, pairs)

@@ -12,6 +12,7 @@ from unpaired.core.errors import InputError
 from unpaired.experiments.job import Job, read_json
 from unpaired.maps.identity import Identity
 from unpaired.model.coders import as_tensor
+from unpaired.model.domain import Link
 from unpaired.model.model import Model
 from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
@@ -32,7 +33,7 @@ class Trial:
 
     job: Job
     part: str
-    model: Any
+    model: Model
     first_seed: bool
     first_run: bool = False
     samples: dict[str, np.ndarray] = field(default_factory=dict)
@@ -43,7 +44,7 @@ class Trial:
 
     @property
     def cost(self) -> str:
-        return getattr(getattr(self.model, "settings", None), "cost", "none")
+        return getattr(self.model.settings, "cost", "none")
 
     @property
     def times(self) -> Sequence[float]:
@@ -61,7 +62,7 @@ class Trial:
         return as_tensor(np.load(self.folder("codes") / f"{name}.npy")).to(self.model.device)
 
     def decode(self, codes: Tensor) -> np.ndarray:
-        return self.model.domains[0].coder.decode(codes).cpu().numpy()
+        return self.model.domain(None).coder.decode(codes).cpu().numpy()
 
     def without_map(self) -> Self | None:
         """The same trial of a map that does nothing, unless the dimensions differ."""
@@ -69,7 +70,7 @@ class Trial:
         if x.shape[1] != y.shape[1]:
             return None
         mapping = Identity().fit(Problem(x, y), Run(0, self.model.device))
-        model = Model(mapping, self.model.domains, device=self.model.device)
+        model = Model({SIDES[0]: Link(mapping, self.model.link.domains)}, self.model.device)
         return replace(self, model=model, first_seed=False, first_run=False, samples={})
 
     def own_scores(self, x: Tensor, y: Tensor, *, moved: bool = True) -> dict[str, float]:
@@ -97,7 +98,7 @@ class Trial:
         """Keep some test samples of each domain, with their paths or else just their ends."""
         if not self.first_seed:
             return
-        pictures = self.model.domains[0].pictures
+        pictures = self.model.domain(None).pictures
         count, found = SHOWN_IMAGES if pictures else SHOWN_POINTS, {}
         for side, (name, rows) in enumerate(zip(SIDES, (x[:count], y[:count]))):
             found[name] = (originals[side] if originals else self.array(f"{name}_test"))[:count]

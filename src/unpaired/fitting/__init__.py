@@ -1,1 +1,1 @@
-"""The one way from inputs to a model, and from a model and inputs to its scores."""
+"""The one way from inputs to a model, and from a model to its scores. Start at `solve.py`."""

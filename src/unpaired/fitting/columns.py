@@ -1,20 +1,18 @@
 """The columns that are not fitted, but say something of the rows: classes, domains and ids."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
-from unpaired.core.limits import MOST_CLASSES, MOST_PAIRS
+from unpaired.core.limits import MOST_CLASSES
 from unpaired.core.settings import unknown
 from unpaired.formats import Format, Sample
-from unpaired.formats.columns import EMPTY, Column
+from unpaired.formats.columns import EMPTY, Column, shared_values
 
 UNLABELLED = {"na", "n/a", "<na>", "nan", "null", "-1", "?", "unknown", "unlabeled", "unlabelled"}
-
-log = logging.getLogger(__name__)
 
 
 def for_each_input(given: Any, count: int, flag: str) -> list[Any]:
@@ -74,14 +72,20 @@ def at(column: Column | None, one: Format, sample: Sample, flag: str) -> Column:
     return Column(column.codes[sample.taken], column.values)
 
 
-def class_names(columns: Sequence[Column]) -> list[str]:
+def class_names(columns: Sequence[Column | None]) -> list[str]:
     """The values that occur, but for those that mean no class."""
-    found = {one.values[code] for one in columns for code in np.unique(one.codes) if code >= 0}
+    found = shared_values(filter(None, columns))
     return sorted(name for name in found if name.casefold() not in UNLABELLED)
 
 
-def classes(columns: Sequence[Column], flag: str) -> tuple[list[np.ndarray], list[str]]:
-    """Each row's position among the names of all the classes, or −1 if its class is unknown."""
+def class_numbers(columns: Sequence[Column | None]) -> list[np.ndarray]:
+    """Each row's position among `class_names`, or −1. There are none unless classes differ."""
+    names = class_names(columns)
+    return [column.positions_in(names) for column in columns if column and len(names) > 1]
+
+
+def check_classes(columns: Sequence[Column | None], flag: str) -> int:
+    """How many classes there are. Too few or too many are refused."""
     names = class_names(columns)
     if not 2 <= len(names) <= MOST_CLASSES:
         raise InputError(
@@ -90,31 +94,5 @@ def classes(columns: Sequence[Column], flag: str) -> tuple[list[np.ndarray], lis
     spellings: dict[str, str] = {}
     for name in names:
         if (first := spellings.setdefault(name.casefold(), name)) != name:
-            log.warning("%s: %r and %r count as two classes", flag, first, name)
-    return [column.positions_in(names) for column in columns], names
-
-
-def matching_rows(source: Format, target: Format, name: str) -> np.ndarray:
-    """The (k, 2) numbers of rows with the same id. A repeated id pairs with its first match."""
-    first, second = (read(one, name, "--pair-on") for one in (source, target))
-    codes, rows = np.unique(second.codes, return_index=True)
-    partners = np.full(len(second.values) + 1, EMPTY)
-    partners[codes[codes >= 0]] = rows[codes >= 0]
-    partners = partners[first.positions_in(second.values)]
-    sources = np.flatnonzero(partners >= 0)
-    if not len(sources):
-        raise InputError(
-            f"--pair-on: no value of {name!r} is in both {source.name} ({first.values[:3]}, ...) "
-            f"and {target.name} ({second.values[:3]}, ...)."
-        )
-    if (
-        2 * len(np.unique(partners[sources])) < len(sources)
-        or 2 * len(second.values) < (second.codes >= 0).sum()
-    ):
-        raise InputError(
-            f"--pair-on: most values of {name!r} occur several times, so they do not say which "
-            "rows match. Name a column of ids, or give classes with --labels."
-        )
-    # In random order, so that those which fit in memory come from all over the inputs.
-    sources = np.random.default_rng(0).permutation(sources)[:MOST_PAIRS]
-    return np.stack([sources, partners[sources]], axis=1)
+            warn(f"{flag}: {first!r} and {name!r} count as two classes")
+    return len(names)

@@ -1,202 +1,184 @@
-"""From a model and two inputs to its scores and its verdict."""
+"""The one way from a model and its inputs to its scores and its verdict."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from unpaired.checks.case import Case
-from unpaired.checks.examination import examine
-from unpaired.checks.photographs import Comparison
-from unpaired.checks.verdict import Verdict
+from unpaired.checks.verdict import Verdict, joined, undecided
 from unpaired.core.errors import InputError
-from unpaired.evaluation.scores import summarise
-from unpaired.fitting import options, photographs, unequal
-from unpaired.fitting.options import Use
-from unpaired.fitting.rows import Known, Side, read_classes, read_sides, screened
+from unpaired.core.limits import FEWEST_ROWS
+from unpaired.fitting import centre, columns, options, unequal
+from unpaired.fitting.data import Outcome, Side, case_of, pose
+from unpaired.fitting.pairs import Known
+from unpaired.fitting.picture_pairs import paired_scores
+from unpaired.fitting.request import Request
+from unpaired.fitting.sampling import read_sides, require_rows, screen
 from unpaired.fitting.searching import add_search_scores
-from unpaired.formats import Format, Layout, Selection
-from unpaired.maps import Aligner, thinned
-from unpaired.maps.pixels import PixelMap
+from unpaired.formats import Format, Selection
 from unpaired.model import frames
-from unpaired.model.coders import Plain, UserCoder, as_tensor
-from unpaired.model.learning import pose
+from unpaired.model.coders import Plain, UserCoder
+from unpaired.model.domain import Domain
 from unpaired.model.model import Model
-from unpaired.problem import SIDES, Problem
+from unpaired.spaces.base import JUDGED_ROWS
 
 SEARCHED = 200_000  # Leading rows among which a partner is sought.
-SAMPLED = 5000
+FIGURES = ("closeness", "agreement", "neighbourhood")  # Checks whose figures are scores too.
 
 
-@dataclass(frozen=True)
-class Scoring:
-    """What else to score a model by.
-
-    Attributes:
-        labels: true classes.
-        queries, relevance: queries, and the file of their judgements.
-        unmapped: the target's rows as they were, if they are themselves a map's outputs.
-    """
-
-    labels: Any = None
-    queries: Any = None
-    relevance: Path | None = None
-    unmapped: np.ndarray | None = None
-
-    def __post_init__(self) -> None:
-        if (self.queries is None) != (self.relevance is None):
-            raise InputError("--queries and --relevance go together: give both, or neither.")
-
-    def refuse_for_many(self, known: Known) -> None:
-        if known or self.relevance:
-            raise InputError("pairs and queries score a model of two domains, and this has more.")
-
-
-@dataclass(frozen=True)
-class Evaluated:
-    summary: dict[str, Any]
-    verdict: Verdict
-    sides: list[Side]
-    case: Case | Comparison
-
-
-def evaluate_inputs(
-    model: Model,
-    source: Any,
-    target: Any,
-    known: Known,
-    use: Use = None,
-    reading: dict[str, Any] | None = None,
-    only: tuple[np.ndarray, np.ndarray] | None = None,
-    scoring: Scoring | None = None,
-) -> Evaluated:
-    """Read, encode, score and check. `only` names the rows of each input to take."""
-    scoring = scoring or Scoring()
-    changes = options.for_each_side(reading or {}, use, queries=bool(scoring.relevance))
-    if model.domains[0].pictures and (scoring.relevance or known.on):
-        raise InputError("--queries and --pair-on are for rows of numbers, not for pictures.")
-    if isinstance(model.map, PixelMap):
-        if scoring.labels is not None:
-            raise InputError("--labels does not apply to pixels.")
-        return Evaluated(*photographs.evaluate(model, (source, target), known, changes, only))
-    model, source, target = _for_plain_rows(model, source, target)
-    inputs, layouts = zip(
-        *(model.open(data, n, changes[n]) for n, data in enumerate((source, target)))
+def evaluate(model: Model, request: Request) -> Outcome:
+    """Score each domain against the centre's own rows, or else the other domains' outputs."""
+    _check_request(model, request)
+    named = request.named(two_sided=model.two_sided)
+    changes = options.for_each_side(
+        request.settings, request.use, len(named), queries=request.relevance is not None
     )
-    options.refuse_idle(changes[0], inputs)
-    id_column, known = known.on, known.numbered(inputs)
-    sides, uncovered = _read(model, inputs, layouts, known, only), list[str]()
-    if not (isinstance(model.map, Aligner) or model.domains[0].pictures):
-        sides, uncovered = screened(sides, model.domains)
-    x, y = encoded(model, sides)
-    found = known.among(sides[0].sample, sides[1].sample) if known else None
-    pairs = found.rows if found else None
-    labels, classes = read_classes(sides, scoring.labels, "--labels")
-    problem = pose(model, x, y, pairs, labels=labels)
-    case = replace(case_of(model, sides, problem, classes), uncovered=uncovered)
-    verdict = examine(case)
-    unmapped = None
-    if scoring.unmapped is not None:
-        unmapped = as_tensor(scoring.unmapped[sides[1].sample.taken]).to(problem.source)
-    even = case.shares and thinned(case.shares)
-    summary = {"method": model.method, **summarise(model.map, problem, unmapped, even)}
-    if problem.pictures:
-        photographs.add_paired_scores(summary, model, sides, known)
-    if scoring.relevance:
-        add_search_scores(
-            summary, model, sides, scoring.queries, scoring.relevance, changes[2], id_column
-        )
-    figures = ("closeness", "agreement", "neighbourhood")
-    summary |= {check.name: check.figure for check in verdict.checks if check.name in figures}
-    summary |= {"coverage": found.coverage} if found else {}
-    summary |= {"proportions": shares} if (shares := unequal.proportions(case, sides)) else {}
-    return Evaluated(summary | verdict_entries(verdict), verdict, sides, case)
+    request = replace(request, by=model.by if len(named) == 1 else None)
+    sides, known = _read(model, named, request, changes)
+    summaries, verdicts, cases = dict[str, Any](), dict[str, Verdict](), dict[str, Case]()
+    arrived = {} if model.centre in [side.name for side in sides] else at_centre(model, sides)
+    for side in (side for side in sides if side.name != model.centre):
+        target, unmapped = _target(model, side, sides, arrived)
+        if (count := min(len(side), len(target))) < FEWEST_ROWS:
+            sentence = f"{count} rows are too few to check."
+            verdicts[side.name] = Verdict([undecided("rows", count, FEWEST_ROWS, sentence)])
+            continue
+        found = _score(model, [side, target], known, unmapped, whole=request.only is None)
+        cases[side.name], summaries[side.name], verdicts[side.name] = found
+    if not summaries:
+        raise InputError(f"no two domains have {FEWEST_ROWS} rows each. Give more.")
+    verdict = joined(verdicts)
+    summary = summaries[sides[0].name] if model.two_sided else _means(summaries)
+    if request.relevance:
+        queries, relevance, id_column = request.queries, request.relevance, request.known.on
+        add_search_scores(summary, model, sides, queries, relevance, changes[-1], id_column)
+    summary |= {"method": model.method} | verdict.entries()
+    return Outcome(model, sides, cases, verdict, summary)
 
 
-def verdict_entries(verdict: Verdict) -> dict[str, Any]:
-    return {
-        "reliable": verdict.answer == "reliable",
-        "verdict": verdict.answer,
-        "checks": [asdict(check) for check in verdict.checks],
-        "not_covered": verdict.uncovered,
-    }
+def at_centre(model: Model, sides: Sequence[Side]) -> dict[str, Tensor]:
+    """Each side's (n, d) codes, mapped to the centre."""
+    routes = (model.route(side.name, model.centre) for side in sides)
+    return {s.name: route.move(s.codes, s.sample.place).cpu() for s, route in zip(sides, routes)}
+
+
+def _check_request(model: Model, request: Request) -> None:
+    searched = request.relevance is not None
+    if (request.queries is not None) != searched:
+        raise InputError("--queries and --relevance go together: give both, or neither.")
+    if model.two_sided and not request.two_sided:
+        raise InputError("this model has two domains: give a source and a target.")
+    if not model.two_sided and (request.known or searched):
+        raise InputError("pairs and queries score a model of two domains, and this has more.")
+    if model.domain(None).pictures and (searched or request.known.on):
+        raise InputError("--queries and --pair-on are for rows of numbers, not for pictures.")
+    if request.labels is not None and not model.space.coded:
+        raise InputError("--labels does not apply to pixels.")
 
 
 def _read(
-    model: Model,
-    inputs: Sequence[Format],
-    layouts: Sequence[Layout],
-    known: Known,
-    only: tuple[np.ndarray, np.ndarray] | None,
-) -> list[Side]:
-    if only:
-        return [
-            Side(one, layout, one.sample(layout, Selection(also=rows.tolist())))
-            for one, layout, rows in zip(inputs, layouts, only)
-        ]
-    count = model.settings.rows if isinstance(model.map, Aligner) else SAMPLED
-    listed = known and not known.paired
-    selection = Selection(SEARCHED, SAMPLED) if listed else Selection(scattered=count)
-    return read_sides(inputs, layouts, selection, known)
+    model: Model, named: dict[str, Any], request: Request, changes: list[dict[str, Any]]
+) -> tuple[list[Side], Known]:
+    """Each domain's encoded rows, and the known pairs by their rows' numbers."""
+    space = model.space
+    strangers = [name for name in named if name not in (*model.links, model.centre)]
+    if strangers and request.by is None:
+        raise InputError(
+            f"{strangers[0]!r} is no domain of this model. Each input must be named as one of "
+            f"{', '.join(model.names)}."
+        )
+    opened = {
+        name: _open(model, data, name, own) for (name, data), own in zip(named.items(), changes)
+    }
+    inputs = [given for given, _ in opened.values()]
+    options.refuse_idle(changes[0], inputs)
+    known = request.known.numbered(inputs)
+    selection = Selection(scattered=space.judged_rows(model.map))
+    if known and not known.paired and space.coded:
+        selection = Selection(SEARCHED, JUDGED_ROWS)
+    if request.by is not None:
+        model.owners(inputs[0])  # Refuses domains that the model lacks.
+    read = read_sides(opened, request, known if space.coded else Known(), space, selection)
+    if len(sides := [side for side in read if len(side)]) < 2:
+        raise InputError("give the rows of two domains or more, to be compared.")
+    for side in sides:
+        side.name = side.name if request.by is None else str(model.ends(side.name, None)[0])
+        if space.keeps_units and side.domain.plain:
+            screen(side)
+        if model.two_sided:
+            require_rows([side])
+        side.codes = space.load(side.input, side.layout, side.sample, side.domain.encode, 0)
+    if request.labels is not None:
+        columns.check_classes([side.labels for side in sides], "--labels")
+    return sides, known
 
 
-def encoded(model: Model, sides: list[Side]) -> list[Tensor]:
-    return [
-        domain.encode(side.sample.rows, side.input.name, side.sample.place)
-        for domain, side in zip(model.domains, sides)
-    ]
+def _open(model: Model, data: Any, name: str, changes: dict[str, Any]) -> tuple[Format, Domain]:
+    """Data that no format reads as the model would are first made into plain rows."""
+    domain = model.domain(name)
+    if isinstance(domain.coder, UserCoder):
+        data, domain = domain.encode(data, name), replace(domain, coder=Plain())
+    elif not model.keeps_form:
+        data = frames.arranged(data, domain.layout, name)
+    given, layout = model.open(data, name, changes)
+    return given, replace(domain, layout=layout)
 
 
-def case_of(model: Model, sides: list[Side], problem: Problem, classes: list[str]) -> Case:
-    """What the checks are told about a model and the rows of two inputs."""
-    guided = bool(model.findings.get("labels"))
-    # Labels that are given for scoring alone must not say what the map should have done.
-    told = problem if guided else replace(problem, labels=None)
-    if guided and told.balanced is None and model.findings.get("proportions"):
-        told = replace(told, balanced=False)
-    if told.labels is not None and min(int(own.max()) for own in told.labels) < 0:
-        told = replace(told, labels=None)
-    return Case(
-        model.map,
-        problem,
-        pictures=[side.sample.rows for side in sides] if problem.pictures else None,
-        earlier=model.assessment,
-        started_from_pairs=model.findings.get("start") == "pairs" or model.map.needs_pairs,
-        ranked=any(side.input.holds_words for side in sides),
-        names=[side.layout.columns if side.layout.named else [] for side in sides],
-        column_name=model.domains[1].column_name,
-        places=[side.sample.place for side in sides],
-        advice=list(dict.fromkeys(text for side in sides for text in side.layout.advice)),
-        seed=model.seed,
-        shares=None if model.map.averages else model.map.shares(told),
-        classes=classes,
-        guided=guided,
-    )
+def _target(
+    model: Model, side: Side, sides: Sequence[Side], arrived: dict[str, Tensor]
+) -> tuple[Side, Tensor | None]:
+    """What a side's outputs should match, and if that is outputs too, those rows with no map."""
+    if not arrived:
+        return next(other for other in sides if other.name == model.centre), None
+    others = [other for other in sides if other is not side]
+    rows = torch.cat([arrived[other.name].to(side.codes) for other in others])
+    alike = len({other.codes.shape[1] for other in sides}) == 1
+    unmapped = torch.cat([other.codes.to(side.codes) for other in others]) if alike else None
+    domain = model.domain(model.centre)
+    return centre.pooled("the other domains", domain, others, rows, np.arange(len(rows))), unmapped
 
 
-def doubt(verdict: Verdict) -> str:
-    """What to tell the owner of a map that is not reliable."""
-    sentences = " ".join(dict.fromkeys(check.sentence for check in verdict.objections))
-    if verdict.answer == "doubtful":
-        return f"the verdict is doubtful: this map is not reliable. {sentences}"
-    return f"the verdict is unknown: the data cannot tell whether this map is right. {sentences}"
+def _score(
+    model: Model, sides: list[Side], known: Known, unmapped: Tensor | None, *, whole: bool
+) -> tuple[Case, dict[str, Any], Verdict]:
+    link, space = model.links[sides[0].name], model.space
+    found = known.among(sides[0].sample, sides[1].sample) if known and space.coded else None
+    cost = None if isinstance(link.domains[0].coder, UserCoder) else model.cost
+    told = {"pairs": found and found.rows, "cost": cost, "balanced": link.findings.get("balanced")}
+    case = case_of(link, sides, pose(sides, model.device, **told), model.seed)
+    pictures = None
+    if sides[0].domain.pictures:
+        pictures = paired_scores(model, sides, known, whole=whole and not space.coded)
+        case = replace(case, psnr_gain=pictures.gain if pictures else None)
+    verdict = space.examine(case, list(dict.fromkeys(n for side in sides for n in side.notes)))
+    summary = space.scores(case, None if unmapped is None else unmapped.to(model.device))
+    if pictures:
+        pictures.add_to(summary)
+    summary |= {check.name: check.figure for check in verdict.checks if check.name in FIGURES}
+    summary |= {"coverage": found.coverage} if found else {}
+    if shares := unequal.proportions(case, sides if model.two_sided else sides[:1]):
+        summary["proportions"] = shares
+    return case, {"method": link.map.name} | summary | verdict.entries(), verdict
 
 
-def _for_plain_rows(model: Model, source: Any, target: Any) -> tuple[Model, Any, Any]:
-    """Data that no format reads as the model would, as rows for a twin that takes them."""
-    coded = isinstance(model.domains[0].coder, UserCoder)
-    data = [source, target]
-    if coded:
-        data = [d.encode(given, name) for d, given, name in zip(model.domains, data, SIDES)]
-        first, second = (replace(domain, coder=Plain()) for domain in model.domains)
-        twin = Model(model.map, (first, second), seed=model.seed, device=model.device)
-        twin.assessment, twin.findings = model.assessment, model.findings
-        return twin, data[0], data[1]
-    if not model.keeps_form:
-        data = [
-            frames.arranged(g, d.layout, name) for d, g, name in zip(model.domains, data, SIDES)
-        ]
-    return model, data[0], data[1]
+def _means(summaries: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Each score's mean over the domains that have it, and each domain's own summary."""
+
+    def mean(key: str) -> dict[str, float] | None:
+        found = [own[key] for own in summaries.values() if own[key]]
+        names = dict.fromkeys(name for scores in found for name in scores)
+        return {n: float(np.mean([own[n] for own in found if n in own])) for n in names} or None
+
+    return {
+        "sample_size": sum(own["sample_size"] for own in summaries.values()),
+        "discrepancy_noise": float(
+            np.mean([own["discrepancy_noise"] for own in summaries.values()])
+        ),
+        "map": mean("map"),
+        "identity": mean("identity"),
+        "domains": summaries,
+    }

@@ -10,7 +10,10 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS, Size
 from unpaired.core.settings import Settings, unknown
 from unpaired.formats import Format, Reading, open_input
-from unpaired.transport import costs
+from unpaired.transport import costs, plugins
+from unpaired.transport.plugins import OwnCost
+
+MAX_ROWS = 50_000  # Of a source and of a target, by default.
 
 Use = str | Sequence[str] | Sequence[Sequence[str]] | None
 
@@ -18,9 +21,18 @@ Use = str | Sequence[str] | Sequence[Sequence[str]] | None
 class DataSettings(Settings):
     """The keys of `--set` that belong to no method and to no file."""
 
-    max_rows: Annotated[int, Field(ge=FEWEST_ROWS)] = 50_000
+    max_rows: Annotated[int, Field(ge=FEWEST_ROWS)] | None = None
     image_size: Size | None = None
     autoencoder: dict[str, Any] = Field(default_factory=dict)
+
+
+def with_cost_named(
+    settings: Mapping[str, Any], device: Any
+) -> tuple[dict[str, Any], OwnCost | None]:
+    """The settings with a name in place of a cost that is a function, and that cost."""
+    if not callable(cost := settings.get("cost")):
+        return dict(settings), None
+    return {**settings, "cost": plugins.name_of(cost)}, OwnCost(cost, device)
 
 
 def take(settings: dict[str, Any], kind: type[Settings]) -> dict[str, Any]:
@@ -53,11 +65,11 @@ def for_each_side(
 
 
 def open_inputs(
-    data: Mapping[str, Any], readings: Sequence[Mapping[str, Any]], aside: Sequence[str]
+    data: Sequence[tuple[str, Any]], readings: Sequence[Mapping[str, Any]], aside: Sequence[str]
 ) -> list[Format]:
-    """The inputs by their names. Columns that are set `aside`, such as labels, are not fitted."""
+    """Each named input. Columns that are set `aside`, such as labels, are not fitted."""
     inputs = []
-    for (name, given), reading in zip(data.items(), readings):
+    for (name, given), reading in zip(data, readings):
         one = open_input(given, Reading.parse(reading, "--set"), name)
         if "ignore" in one.options and (own := list(filter(None, map(one.find_column, aside)))):
             one = open_input(given, one.reading.replace(ignore=[*one.reading.ignore, *own]), name)
@@ -77,17 +89,29 @@ def refuse_idle(given: Mapping[str, Any], inputs: Sequence[Format]) -> None:
             raise InputError(f"{flag} does not apply to {inputs[0].noun}.")
 
 
-def make_map(name: str, settings: Mapping[str, Any], *, paired: bool) -> maps.Map[Any]:
-    """The unfitted map, after checking that it takes these settings."""
-    kind, values = maps.method(name, "--method"), dict(settings)
-    fields = kind.settings_class.model_fields
-    if "cost" not in fields and values.pop("cost", "euclidean") != "euclidean":
-        raise InputError(f"--cost: {name} takes no cost. Use --method matching or flow.")
-    for key in sorted(set(values) - set(fields)):
-        allowed = {*fields, *DataSettings.model_fields, *Reading.model_fields} - {"use"}
-        raise InputError(f"--set: for {name}, {unknown('key', key, allowed)}")
-    checked = kind.settings_class.parse(values, "--set")
-    costs.check_name(getattr(checked, "cost", "euclidean"), "--cost")
-    if paired and not kind.takes_pairs:
-        raise InputError(f"--pairs: {name} does not use known pairs. Use --method procrustes.")
-    return kind(**values)
+def make_maps(
+    names: Sequence[str], settings: Mapping[str, Any], defaults: Mapping[str, Any], *, paired: bool
+) -> list[maps.Map[Any]]:
+    """The unfitted maps. Each gets those of the settings that it has, and one must have each."""
+    kinds, given = [maps.method(name, "--method") for name in names], dict(settings)
+    keys = {key for kind in kinds for key in kind.settings_class.model_fields}
+    if len({kind.space for kind in kinds}) > 1:
+        raise InputError(f"--method: {' and '.join(names)} are for different kinds of data.")
+    if "cost" not in keys and given.pop("cost", "euclidean") != "euclidean":
+        raise InputError(f"--cost: {names[0]} takes no cost. Use --method matching or flow.")
+    if strangers := sorted(set(given) - keys):
+        allowed = {*keys, *DataSettings.model_fields, *Reading.model_fields} - {"use"}
+        raise InputError(f"--set: for {names[0]}, {unknown('key', strangers[0], allowed)}")
+    if paired and not any(kind.takes_pairs for kind in kinds):
+        raise InputError(
+            f"--pairs: {names[0]} does not use known pairs. Give them to `evaluate` instead, or "
+            "use --method regression or procrustes."
+        )
+    made = []
+    for kind in kinds:
+        fields = kind.settings_class.model_fields
+        own = {key: value for key, value in {**defaults, **given}.items() if key in fields}
+        checked = kind.settings_class.parse(own, "--set")
+        costs.check_name(getattr(checked, "cost", "euclidean"), "--cost")
+        made.append(kind(**own))
+    return made

@@ -12,9 +12,10 @@ from torch.nn import functional
 
 from unpaired.core.errors import InputError
 from unpaired.evaluation.search import Ranking
-from unpaired.fitting.rows import Side
+from unpaired.fitting.data import Side
 from unpaired.formats import Format, Layout, Selection, base, judgements
 from unpaired.formats.columns import Column
+from unpaired.model.domain import Domain
 from unpaired.model.model import Model
 from unpaired.problem import SIDES
 
@@ -48,7 +49,7 @@ def add_search_scores(
         key = row if row >= 0 else -1 - int(document_ids.codes[line])
         judged.setdefault(int(query), {})[int(key)] = grade
     sample = asked.input.sample(asked.layout, Selection(also=sorted(set(judged) - {-1})))
-    rows = model.domains[side].encode(sample.rows, asked.input.name, sample.place).to(model.device)
+    rows = sides[side].domain.encode(sample.rows, asked.input.name, sample.place).to(model.device)
     rankings = {"map": Ranking(rows if side else model.map.move(rows))}
     if summary["identity"] is not None:
         rankings["identity"] = Ranking(rows)
@@ -80,14 +81,15 @@ def _open_queries(
 ) -> tuple[Side, int]:
     """The queries, and the side whose space they are in: by their width, else by their centre."""
     try:
-        given, layout = model.open(queries, 0, changes)
+        given, layout = model.open(queries, SIDES[0], changes)
     except InputError as error:
         try:
-            given, layout = model.open(queries, 1, changes)
+            given, layout = model.open(queries, SIDES[1], changes)
         except InputError:
             raise error from None
     refuse_documents(given, layout, sides)
-    asked = Side(given, layout, given.sample(layout, Selection(scattered=1000)))
+    sample = given.sample(layout, Selection(scattered=1000))
+    asked = Side("queries", given.name, given, Domain(layout=layout), sample)
 
     def centre(side: Side) -> Tensor:
         rows = torch.tensor(side.sample.rows[:: len(side.sample.rows) // 2000 + 1]).float()
@@ -138,5 +140,5 @@ def _blocks(model: Model, side: Side, number: int) -> Iterator[tuple[Tensor, np.
     for start in range(0, total, step):
         wanted = Selection(also=range(start, min(total, start + step)))
         block = side.input.sample(side.layout, wanted)
-        rows = model.domains[number].encode(block.rows, SIDES[number], block.place)
+        rows = side.domain.encode(block.rows, side.title, block.place)
         yield rows.to(model.device), block.taken

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from unpaired.checks.case import Case
-from unpaired.fitting.rows import Side
+from unpaired.fitting.data import Side
 from unpaired.problem import SIDES
 
 SHOWN_GROUPS, SHOWN_ROWS = 12, 8
@@ -26,20 +26,21 @@ def proportions(case: Case, sides: Sequence[Side]) -> dict[str, Any] | None:
             entry = {"share": round(100 * own, 1), "counterpart": round(100 * other, 1)}
             if labels is not None and (known := labels[members][labels[members] >= 0]).numel():
                 entry["class"] = case.classes[int(torch.mode(known).values)]
-            rows = side.sample.taken[members[:SHOWN_ROWS].cpu().numpy()].tolist()
+            rows = sorted(side.sample.taken[members.cpu().numpy()].tolist())[:SHOWN_ROWS]
             groups.append(entry | {"first_rows": rows})
-        lone = side.sample.taken[shares.lone.cpu().numpy()].tolist()
+        lone = sorted(side.sample.taken[shares.lone.cpu().numpy()].tolist())
         found[name] = {"groups": groups, "no_counterpart": lone}
     return found
 
 
 def describe(found: dict[str, Any]) -> Iterator[str]:
     """The lines that `fit` and `evaluate` print."""
-    for name, other in (SIDES, SIDES[::-1]):
-        yield from describe_side(found[name], name, other)
+    names = SIDES if len(found) == 2 else ("domain", "centre")
+    for own, name, other in zip(found.values(), names, names[::-1]):
+        yield from _describe_side(own, name, other)
 
 
-def describe_side(found: dict[str, Any], name: str, other: str) -> Iterator[str]:
+def _describe_side(found: dict[str, Any], name: str, other: str) -> Iterator[str]:
     groups, lone = found["groups"], found["no_counterpart"]
     yield f"Groups of the {name}, with their share of it and of the {other}:"
     for group in sorted(groups, key=lambda group: -group["share"])[:SHOWN_GROUPS]:

@@ -36,3 +36,14 @@ class Layout(Settings):
     def named(self) -> bool:
         """Whether each dimension is a column with a name."""
         return len(self.columns) == self.dimensions > 0
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each dimension, or none."""
+        return self.columns if self.named else []
+
+    def column_name(self, column: int) -> str:
+        """What a message calls a dimension."""
+        if self.named:
+            return f"column {self.columns[column]!r}"
+        return f"{'code' if self.channels else 'column'} {column}"

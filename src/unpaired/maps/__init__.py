@@ -9,12 +9,15 @@ from unpaired.core.settings import unknown
 from unpaired.maps._aligner import Aligner
 from unpaired.maps._base import Map
 from unpaired.maps._euler_map import EulerMap
+from unpaired.maps._exported import Affine, Alignment
 from unpaired.maps._groups import thinned
 from unpaired.maps._own import own_method
 from unpaired.maps._shared_space import CostMap, SharedSpaceMap
 
 __all__ = [
+    "Affine",
     "Aligner",
+    "Alignment",
     "CostMap",
     "EulerMap",
     "Map",

@@ -17,6 +17,7 @@ from unpaired.core.limits import BOUNDED_ALIGNMENT, FEWEST_ROWS, MOST_ALIGNED_DI
 from unpaired.core.settings import Settings
 from unpaired.maps import _groups
 from unpaired.maps._base import Map
+from unpaired.maps._exported import Alignment
 from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
@@ -48,6 +49,12 @@ S = TypeVar("S", bound=AlignerSettings)
 class Aligner(Map[S]):
     """x ↦ xQ between two `Sphere` frames. Copies of a row count once, and zero rows not at all."""
 
+    space = "sphere"
+
+    def exported(self, reverse: bool) -> nn.Module:
+        start, matrix, end = self.way(reverse)
+        return Alignment(start.centre, matrix, end.centre)
+
     @property
     def orthogonal(self) -> bool:
         """Whether Q is all there is, so that the map keeps angles and the reverse undoes it."""
@@ -67,6 +74,10 @@ class Aligner(Map[S]):
     def linear(self, reverse: bool) -> Tensor:
         """The matrix of one direction."""
         return self.matrix.T if reverse else self.matrix
+
+    def compared(self, rows: Tensor, side: int, *, moved: bool) -> Tensor:
+        points = self.sphere(side)(rows)
+        return points @ self.linear(bool(side)) if moved else points
 
     def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
         return _groups.shares_in_two_spaces(problem)

@@ -21,9 +21,11 @@ class Map(ABC, Generic[S]):
     """A function from a source domain's rows to a target domain's, and back.
 
     Attributes:
-        has_path: whether rows can stop part of the way.
+        space: where its rows live, which decides how they are read, scored and checked:
+            `vectors`, `sphere` or `photographs`.
         takes_pairs, needs_pairs: whether it can, and whether it must, be given known pairs.
         can_overfit: whether it may do better on its own rows than on others.
+        stops_early: whether it wants some rows marked as the problem's `validation`.
         couples_by_class: whether classes decide which rows meet, and not only how they count.
         averages: whether its outputs are means of rows, and so need not look like real ones.
         requested: the settings that were asked for. Every fit starts from them.
@@ -33,10 +35,11 @@ class Map(ABC, Generic[S]):
 
     name: ClassVar[str]
     settings_class: type[S]
-    has_path: ClassVar[bool] = False
+    space: ClassVar[str] = "vectors"
     takes_pairs: ClassVar[bool] = False
     needs_pairs: ClassVar[bool] = False
     can_overfit: ClassVar[bool] = True
+    stops_early: ClassVar[bool] = False
     couples_by_class: ClassVar[bool] = False
     averages: ClassVar[bool] = False
 
@@ -47,6 +50,11 @@ class Map(ABC, Generic[S]):
         self._dimensions: tuple[int, int] | None = None
 
     @property
+    def has_path(self) -> bool:
+        """Whether rows can stop part of the way."""
+        return False
+
+    @property
     def dimensions(self) -> tuple[int, int]:
         """Of the source's rows and the target's."""
         if self._dimensions is None:
@@ -55,8 +63,6 @@ class Map(ABC, Generic[S]):
 
     def fit(self, problem: Problem, run: Run) -> Self:
         """Learn the map, afresh. The problem's rows are on the run's device."""
-        if problem.pairs is not None and not self.takes_pairs:
-            raise InputError(f"pairs: {self.name} does not use known pairs. Use procrustes.")
         if problem.pairs is None and self.needs_pairs:
             raise InputError(f"{self.name} needs known pairs. Give them, or use procrustes.")
         self.settings, self.parts, self.device = self.requested, nn.ModuleDict(), run.device
@@ -72,7 +78,7 @@ class Map(ABC, Generic[S]):
 
     @torch.no_grad()
     def move(self, rows: Tensor, *, reverse: bool = False, time: float = 1.0) -> Tensor:
-        """Map rows the fraction `time` of the way to the target, or with `reverse` from it."""
+        """Map (n, d) rows the fraction `time` of the way to the target, or with `reverse` back."""
         self.check_time(time)
         if rows.shape[1] != (expected := self.dimensions[reverse]):
             raise InputError(
@@ -81,6 +87,14 @@ class Map(ABC, Generic[S]):
             )
         chunks = rows.split(min(CHUNK_ROWS, CHUNK_NUMBERS // max(self.dimensions)))
         return torch.cat([self._move(chunk.to(self.device), reverse, time) for chunk in chunks])
+
+    def compared(self, rows: Tensor, side: int, *, moved: bool) -> Tensor:
+        """One side's (n, d) rows as a search compares them: in their own space, or `moved`."""
+        return self.move(rows, reverse=bool(side)) if moved else rows
+
+    def exported(self, reverse: bool) -> nn.Module:
+        """One direction as a module on raw rows, which runs without this library."""
+        raise InputError(f"{self.name} cannot be exported. Use `unpaired apply`.")
 
     def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
         """How each side's rows count towards equal proportions, unless they all count alike."""
@@ -98,6 +112,7 @@ class Map(ABC, Generic[S]):
         """Become the fitted map whose parts hold `tensors`."""
 
         def build() -> nn.Module:
+            self.parts = nn.ModuleDict()
             self._build(dimensions)
             return self.parts
 

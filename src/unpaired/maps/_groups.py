@@ -1,6 +1,7 @@
 """What a map makes of known classes and of unequal groups, before its own fit."""
 
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,7 +9,7 @@ from torch import Tensor
 from unpaired.alignment.grouping import match_groups
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
-from unpaired.problem import Problem
+from unpaired.problem import PER_ROW, Problem
 from unpaired.transport import classes, proportions
 from unpaired.transport.classes import UNKNOWN
 from unpaired.transport.proportions import Shares
@@ -71,18 +72,16 @@ def evened(framed: Problem, shares: BothShares, random: torch.Generator) -> Prob
         _stretched(own, len(own) * count // int((~s.lone).sum())) for own, s in zip(lone, shares)
     ]
 
-    def joined(x: Tensor, y: Tensor, move: Tensor | int) -> tuple[Tensor, Tensor]:
+    def joined(x: Tensor, y: Tensor, move: Tensor | None = None) -> tuple[Tensor, Tensor]:
         only_x, only_y = x[lone[0]], y[lone[1]]
-        return (
-            torch.cat([x[picks[0]], only_x, only_y - move]),
-            torch.cat([y[picks[1]], only_x + move, only_y]),
-        )
+        there, back = (only_x, only_y) if move is None else (only_x + move, only_y - move)
+        return torch.cat([x[picks[0]], only_x, back]), torch.cat([y[picks[1]], there, only_y])
 
     source, target = joined(framed.source, framed.target, shift)
-    labels, attribute = (one and joined(*one, 0) for one in (framed.labels, framed.attribute))
-    return replace(
-        framed, source=source, target=target, labels=labels, attribute=attribute, balanced=True
-    )
+    known: dict[str, Any] = {
+        name: joined(*both) for name in PER_ROW if (both := getattr(framed, name))
+    }
+    return replace(framed, source=source, target=target, balanced=True, **known)
 
 
 def classified(framed: Problem) -> Problem:

@@ -25,6 +25,7 @@ class OwnMap(SharedSpaceMap[SpaceSettings]):
     def rebuild(
         self, dimensions: tuple[int, int], tensors: dict[str, Tensor], device: torch.device
     ) -> None:
+        self.parts = nn.ModuleDict()
         with torch.random.fork_rng(devices=[]):
             self._build(dimensions)
         _fill(self.parts, tensors).to(device)

@@ -3,16 +3,18 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from unpaired.core.errors import ConvergenceWarning, InputError
+from unpaired.core.limits import BOUNDED_ALIGNMENT
 from unpaired.core.settings import Settings
 from unpaired.maps import _groups
 from unpaired.maps._base import Map
+from unpaired.maps._exported import Affine, Network
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.transport import costs
@@ -43,7 +45,9 @@ C = TypeVar("C", bound=CostSettings)
 class SharedSpaceMap(Map[S]):
     """Works in a `Standardisation`. A method supplies its network, training and displacement."""
 
-    has_path: ClassVar[bool] = True
+    @property
+    def has_path(self) -> bool:
+        return True
 
     @property
     def frame(self) -> Standardisation:
@@ -72,9 +76,21 @@ class SharedSpaceMap(Map[S]):
             return None
         return _groups.shares_in_one_space(self.framed(problem))
 
-    def carry(self, points: Tensor, reverse: bool) -> Tensor:
-        """Where standardised points arrive."""
-        return self._carry(points, reverse, 1.0)
+    def exported(self, reverse: bool) -> nn.Module:
+        if self.solves(reverse):
+            raise InputError(
+                f"the reverse of {self.name} searches for each row's answer, so it has no formula "
+                "to export. Fit again with the two domains swapped, and export that."
+            )
+        frame, affine = self.frame, self.affine(reverse)
+        if affine is None or self.dimensions[0] > BOUNDED_ALIGNMENT:
+            return Network(frame, self.network, lambda points: self._carry(points, reverse, 1.0))
+        matrix, offset = (part.double() for part in affine)
+        identity = torch.eye(self.dimensions[0], dtype=torch.float64)
+        basis = frame.basis.double() if frame.basis.numel() else identity
+        into, out = basis / frame.scale[:, None], basis.T * (frame.scale * frame.varying)
+        change = into @ (matrix - torch.eye(len(matrix))) @ out
+        return Affine(identity + change, offset @ out - frame.centre @ change)
 
     def affine(self, reverse: bool) -> tuple[Tensor, Tensor] | None:
         """A and b, if standardised points arrive at xA + b."""
@@ -108,7 +124,7 @@ class SharedSpaceMap(Map[S]):
         if x.shape[1] != y.shape[1]:
             raise InputError(
                 f"{self.name} needs shared coordinates, but the source has {x.shape[1]} "
-                f"dimensions and the target {y.shape[1]}. Use the method procrustes."
+                f"dimensions and the target {y.shape[1]}. Use --method procrustes."
             )
         self.settings = self.settings.replace(components=self._components(problem))
         self.parts["frame"] = Standardisation.fit(

@@ -1,6 +1,6 @@
 """CycleGAN on codes (section 1), the baseline of the first paper."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -52,7 +52,10 @@ class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
 
     name = "cyclegan"
     settings_class = CycleGANSettings
-    has_path: ClassVar[bool] = False
+
+    @property
+    def has_path(self) -> bool:
+        return False
 
     @torch.no_grad()
     def hidden_layers(self, rows: Tensor) -> Tensor:

@@ -1,20 +1,28 @@
 """The first paper's objective on the pixels of photographs, after a transport of their colours."""
 
-import logging
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from pathlib import Path
+from typing import Annotated, cast
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_serializer,
+)
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unpaired.core.console import announce, warn
 from unpaired.core.errors import InputError, RunError
 from unpaired.core.settings import Settings
 from unpaired.maps._base import Map
 from unpaired.photos import looks, pretrained
-from unpaired.photos.album import Album, Crops
+from unpaired.photos.album import Album, Crops, middle
+from unpaired.photos.background import spilt
 from unpaired.photos.colour import ColourTransport
 from unpaired.photos.critic import Critic, close_ups
 from unpaired.photos.field import STRIDE, PixelField
@@ -32,11 +40,9 @@ SUBJECT_WEIGHT = 8.0
 SURE = 0.8  # The log-odds of being subject from which a field is wholly free. Marks are generous.
 INSIDE, OUTSIDE = 0.1, 8 / 3  # What a change costs in a subject, and beside one.
 NO_ROWS = (
-    "pixels maps pictures, not rows of numbers. Give unpaired.fit two folders of pictures, or "
+    "pixels maps pictures, not rows of numbers. Give two folders of pictures, or "
     "choose another method."
 )
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,10 @@ class PixelSettings(Settings):
     learning_rate: PositiveFloat | None = None
     """Adam's rate at its peak. None: 0.018 with a pretrained critic, else 0.015."""
 
+    @field_serializer("critic", when_used="json")
+    def _without_path(self, critic: str) -> str:
+        return f"the folder {Path(critic).resolve().name}" if Path(critic).is_dir() else critic
+
 
 class PixelMap(Map[PixelSettings]):
     """Minimises λ E |v(z)|² + D(z + v(z), target), where z is a source in the target's colours.
@@ -83,7 +93,15 @@ class PixelMap(Map[PixelSettings]):
 
     name = "pixels"
     settings_class = PixelSettings
-    has_path: ClassVar[bool] = True
+    space = "photographs"
+    can_overfit = False  # Its checks ask about the sample of pictures instead.
+
+    @property
+    def has_path(self) -> bool:
+        return True
+
+    def exported(self, reverse: bool) -> nn.Module:
+        return self.whole_picture(reverse)
 
     def whole_picture(self, reverse: bool = False) -> Translator:
         """A module from float pictures (n, channels, h, w) in [0, 1] to their translations."""
@@ -91,28 +109,39 @@ class PixelMap(Map[PixelSettings]):
         assert isinstance(translator, Translator)
         return translator
 
-    def prepare(
-        self,
-        albums: tuple[Album, Album],
-        channels: tuple[int, int],
-        run: Run,
-        say: Callable[[str], None],
-    ) -> Backbone | None:
+    def _fit(self, problem: Problem, run: Run) -> None:
+        albums = cast(tuple[Album, Album], problem.domains)
+        backbone = self._prepare(albums, run)
+        _placed(self.parts, run)
+        if not (steps := self.settings.steps):
+            return
+        if backbone:
+            albums = marked(albums, self.whole_picture().colour, backbone.to(run.device))
+            for way in self._ways:
+                self._learn_subject(min(steps, MOST_SUBJECT_STEPS), way, albums[way], run)
+        self._play(steps, albums, backbone, run)
+        if not self.settings.cycle:
+            self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), albums, run)
+        if backbone:  # Only it finds the subjects, so the checks could not measure this.
+            run.findings["background"] = self._spilt(albums[0])
+
+    def _prepare(self, albums: tuple[Album, Album], run: Run) -> Backbone | None:
         """Fit the colours, and resolve the settings by what then still parts the domains."""
-        self.settings, self.parts, self.device = self.requested, nn.ModuleDict(), run.device
         colours = ColourTransport(), ColourTransport()
         for side, colour in enumerate(colours):
             colour.fit(albums[side].palette, albums[not side].palette)
         starts = [colours[0](*window) for window in albums[0].windows(COMPARED)]
         targets = [window for window, _ in albums[1].windows(COMPARED)]
-        critic, backbone = self._choose_critic(starts, targets, say)
+        critic, backbone = self._choose_critic(starts, targets)
         steps, recipe = self.settings.steps, CONTENT if backbone else TEXTURE
         if steps is None:
             x, y = looks.textures(starts), looks.textures(targets)
             differ = looks.gap(x, y) > looks.harmless_gap(x, y)
             steps = recipe.steps if backbone or differ else 0
             if not steps:
-                say("Once their colours match, the textures are alike, so no field is trained.")
+                announce(
+                    "Once their colours match, the textures are alike, so no field is trained."
+                )
         side = max(2 * STRIDE, min(album.side for album in albums) // STRIDE * STRIDE)
         self.settings = self.settings.replace(
             critic=critic,
@@ -122,29 +151,21 @@ class PixelMap(Map[PixelSettings]):
             learning_rate=self.settings.learning_rate or recipe.learning_rate,
         )
         with run.seeded():
-            self._build(channels)
+            self._build((albums[0].channels, albums[1].channels))
         self.whole_picture().colour, self.whole_picture(reverse=True).colour = colours
-        self._dimensions = channels
         return backbone
 
-    def train(
-        self, albums: tuple[Album, Album], backbone: Backbone | None, run: Run
-    ) -> tuple[Album, Album]:
-        """Learn the fields, after `prepare`. Returns the albums, with any subjects it marked."""
-        _placed(self.parts, run)
-        if steps := self.settings.steps:
-            if backbone:
-                albums = marked(albums, self.whole_picture().colour, backbone.to(run.device))
-                for way in self._ways:
-                    self._learn_subject(min(steps, MOST_SUBJECT_STEPS), way, albums[way], run)
-            self._play(steps, albums, backbone, run)
-            if not self.settings.cycle:
-                self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), albums, run)
-        self.parts.eval().requires_grad_(False)
-        return albums
+    @torch.no_grad()
+    def _spilt(self, album: Album) -> float:
+        assert album.subjects is not None
+        there, rows = self.whole_picture().eval(), album.spread(COMPARED)
+        windows = [[part.to(self.device) for part in album.window(row)] for row in rows]
+        starts = (there.colour(*window).cpu() for window in windows)
+        outputs = (there.part(*window).cpu() for window in windows)
+        return spilt(starts, outputs, (middle(album.subjects[row]) for row in rows))
 
     def _choose_critic(
-        self, starts: list[Tensor], targets: list[Tensor], say: Callable[[str], None]
+        self, starts: list[Tensor], targets: list[Tensor]
     ) -> tuple[str, Backbone | None]:
         """Where only the texture differs, a pretrained critic would invent detail."""
         name = self.settings.critic
@@ -155,18 +176,17 @@ class PixelMap(Map[PixelSettings]):
         try:
             backbone = Backbone(pretrained.DEFAULT)
         except RunError as error:
-            log.warning(
-                "%s The fit continues without a pretrained critic, which only a change of what "
-                "the pictures show would need. See --set critic.",
-                error,
+            warn(
+                f"{error} The fit continues without a pretrained critic, which only a change of "
+                "what the pictures show would need. See --set critic."
             )
             return "none", None
         accuracy = pretrained.separability(backbone.contents(starts), backbone.contents(targets))
         found = f"tells the domains apart by what they show in {accuracy:.0%} of the pictures"
         if accuracy < SEPARABLE + 1 / min(len(starts), len(targets)):
-            say(f"Critic: on pixels alone, because a pretrained network only {found}.")
+            announce(f"Critic: on pixels alone, because a pretrained network only {found}.")
             return "none", None
-        say(f"Critic: on pixels and on a pretrained network, because that {found}.")
+        announce(f"Critic: on pixels and on a pretrained network, because that {found}.")
         return pretrained.DEFAULT, backbone
 
     def _learn_subject(self, steps: int, reverse: bool, album: Album, run: Run) -> None:
@@ -274,9 +294,6 @@ class PixelMap(Map[PixelSettings]):
         for name, channels in zip(("to_source", "to_target"), dimensions):
             field = PixelField(s.width, draws=draws) if s.steps and s.width else None
             self.parts[name] = Translator(field, channels)
-
-    def _fit(self, problem: Problem, run: Run) -> None:
-        raise InputError(NO_ROWS)
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
         raise InputError(NO_ROWS)

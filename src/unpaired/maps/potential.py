@@ -12,14 +12,12 @@ from unpaired.networks.convex import ConvexPotential, conjugate
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.training.optimise import Descent, averaged
-from unpaired.transport.copies import first_copies
 from unpaired.transport.frames import Balance
 
 TRAINING_TOLERANCE = 3e-3
 STRAGGLERS = 0.03  # The share of a batch that may miss it. Their searches go on in later steps.
 INVERSE_TOLERANCE = 1e-10
 ACCEPTED = 1e-6
-HELD_OUT = 600
 SNAPSHOTS = 15
 RISES = 4  # Training ends once this many snapshots in a row do ever worse on the held-out rows.
 ROUGHNESS_ROWS = 128
@@ -48,6 +46,7 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
 
     name = "potential"
     settings_class = PotentialSettings
+    stops_early = True
 
     def solves(self, reverse: bool) -> bool:
         return reverse
@@ -60,7 +59,8 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
         balance, f, (x, y) = self.network["balance"], self.network["potential"], problem.domains
         spread = balance.fit(x, y)
         f.reach.copy_((spread / 0.3).clamp(max=1))
-        (held_x, x), (held_y, y) = _split(balance(x, 0), run), _split(balance(y, 1), run)
+        held = problem.validation or (None, None)
+        (held_x, x), (held_y, y) = _split(balance(x, 0), held[0]), _split(balance(y, 1), held[1])
         steps, smoothing = _sizes(self.settings, min(len(x), len(y)), x.shape[1])
         s = self.settings = self.settings.replace(steps=steps, smoothing=smoothing)
         count = min(s.batch_size, max(len(x), len(y)))
@@ -133,13 +133,11 @@ def _roughness(ahead: Tensor, values: Tensor, behind: Tensor) -> Tensor:
     return (4 * (ahead + behind - 2 * values)).var()
 
 
-def _split(rows: Tensor, run: Run) -> tuple[Tensor, Tensor]:
-    """Rows to hold out, and the others. Copies of a row stay together."""
-    shuffled, held = run.subset(rows, len(rows)), min(HELD_OUT, max(2, len(rows) // 6))
-    firsts = first_copies(shuffled)
-    if firsts.bincount().max() <= held // 4:
-        shuffled = shuffled[firsts.argsort(stable=True)]
-    return shuffled[:held], shuffled[held:]
+def _split(rows: Tensor, held: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The rows to stop by, and those to train on. With none marked, all rows are both."""
+    return (
+        (rows, rows) if held is None or held.all() or not held.any() else (rows[held], rows[~held])
+    )
 
 
 def _sizes(settings: PotentialSettings, rows: int, dimensions: int) -> tuple[int, float]:

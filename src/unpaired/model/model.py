@@ -1,55 +1,86 @@
-"""The model: what is saved, loaded and applied."""
+"""The model: what is saved, loaded and applied. Two domains are the smallest case of many."""
 
+import shutil
 from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from unpaired.checks.verdict import Check, Verdict
+from unpaired.checks.verdict import Check, Verdict, joined
 from unpaired.core.errors import InputError
-from unpaired.formats import Format, Journey, Layout, Reading, open_input
+from unpaired.core.files import whole
+from unpaired.core.outputs import check_output
+from unpaired.core.settings import listed, unknown
+from unpaired.formats import Format, Layout, Sample
+from unpaired.formats.columns import EMPTY, find_value
+from unpaired.formats.compressed import stem
 from unpaired.maps import Map
-from unpaired.maps.pixels import PixelMap
-from unpaired.model import frames, photographs, record
-from unpaired.model.coders import Plain
-from unpaired.model.domain import Domain, array_place
-from unpaired.model.outputs import rewritten
-from unpaired.model.passage import Passage
+from unpaired.model import frames, store
+from unpaired.model.coders import Functions
+from unpaired.model.domain import Domain, Link, array_place
+from unpaired.model.transform import Transform
 from unpaired.problem import SIDES
-from unpaired.transport.costs import CostFunction
+from unpaired.spaces import Space, space_of
+from unpaired.training.loop import choose_device
+from unpaired.transport.plugins import OwnCost
 
 
+@dataclass(repr=False, eq=False)
 class Model:
-    """A map between two domains, with its coders and what it knows of its inputs.
+    """Maps between domains: one from each of them to a centre.
 
     Attributes:
+        links: by the name of the domain that each starts from.
+        centre: the name of the domain in which they meet, or None for their barycentre.
+        by: the column that gives each row's domain, if one did.
+        two_sided: whether the domains were given as a `source` and a `target`, and have these
+            names here.
         keeps_form: whether a table comes back as a table, rather than as an array.
-        assessment: the verdict on the fit, with its checks.
         cost: the user's own cost function. It is not saved.
-        home: where the user's data were, and so where the cost is given its tensors.
-        findings: what the solver saw, such as the start that it kept.
-        history: the training curve. It is not saved.
+        checkpoints: the folders from which its fit could be resumed. Saving it removes them.
     """
 
-    def __init__(
-        self,
-        mapping: Map[Any],
-        domains: tuple[Domain, Domain],
-        *,
-        seed: int = 0,
-        device: torch.device,
-        keeps_form: bool = False,
-    ) -> None:
-        self.map, self.domains = mapping, domains
-        self.seed, self.device, self.keeps_form = seed, device, keeps_form
-        self.assessment = Verdict()
-        self.cost: CostFunction | None = None
-        self.home = torch.device("cpu")
-        self.findings: dict[str, Any] = {}
-        self.history: list[dict[str, Any]] = []
+    links: dict[str, Link]
+    device: torch.device
+    seed: int = 0
+    centre: str | None = SIDES[1]
+    by: str | None = None
+    two_sided: bool = True
+    keeps_form: bool = False
+    cost: OwnCost | None = None
+    checkpoints: list[Path] = field(default_factory=list)
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        device: str | torch.device = "auto",
+        method: str | None = None,
+        encoder: Functions = None,
+        decoder: Functions = None,
+    ) -> Self:
+        """The model in a file, with the arguments of `unpaired.load`."""
+        return cls(**store.read(path, choose_device(device), method, encoder, decoder))
+
+    @property
+    def link(self) -> Link:
+        """The only link, or the first of those with the commonest method."""
+        methods = [link.map.name for link in self.links.values()]
+        return max(self.links.values(), key=lambda link: methods.count(link.map.name))
+
+    @property
+    def map(self) -> Map[Any]:
+        return self.link.map
+
+    @property
+    def space(self) -> Space:
+        return space_of(self.map)
 
     @property
     def method(self) -> str:
@@ -62,9 +93,27 @@ class Model:
         return self.map.settings
 
     @property
+    def findings(self) -> dict[str, Any]:
+        return self.link.findings
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        return self.link.history
+
+    @property
+    def names(self) -> list[str]:
+        """The domains. A source and a target from two files go by the files' stems."""
+        return list(self.findings.get("names", self._keys))
+
+    @property
+    def assessment(self) -> Verdict:
+        """Each check, for the domain that does worst in it."""
+        _ = self.map.dimensions  # Refuses a model that is not fitted.
+        return joined({name: link.verdict for name, link in self.links.items()})
+
+    @property
     def verdict(self) -> str:
         """`reliable`, `doubtful`, or `unknown` if the data could not tell or were not checked."""
-        _ = self.map.dimensions  # Refuses a model that is not fitted.
         return self.assessment.answer
 
     @property
@@ -75,93 +124,198 @@ class Model:
     @property
     def checks(self) -> list[Check]:
         """What the verdict rests on: each has a name, figure, threshold, answer and sentence."""
-        return list(self.assessment.checks)
+        return self.assessment.worded_checks()
 
     @property
     def proportions(self) -> dict[str, Any] | None:
         """If the groups were unequal: each side's `groups`, and its rows with `no_counterpart`."""
-        return self.findings.get("proportions")
+        if self.two_sided:
+            return self.findings.get("proportions")
+        found = {name: link.findings.get("proportions") for name, link in self.links.items()}
+        return {name: own["source"] for name, own in found.items() if own} or None
 
-    def transform(self, source: Any, *, time: float = 1.0, clip: bool = False) -> Any:
-        """Map to the target domain, or the fraction `time` of the way there.
+    def transform(
+        self,
+        data: Any = None,
+        *,
+        source: Any = None,
+        to: str | None = None,
+        time: float = 1.0,
+        clip: bool = False,
+    ) -> Any:
+        """Map rows of the domain `source` to the domain `to`, and return them in their own form.
 
-        `source` is (n, d) rows or one row of shape (d,). With `clip`, the results stay within the
-        range of each of the target's columns.
+        Args:
+            data: (n, d) rows, one row of shape (d,), or whatever else the model was fitted on.
+            source: the name of their domain. By default it is the source, or is read from the
+                column `by`. With no `data`, this is the data.
+            to: by default the target, or the centre of many domains.
+            time: the fraction of the way to go.
+            clip: whether to keep each column within the range that it has where it arrives.
         """
-        return self._in_memory(source, Passage(self.map, self.domains, time=time, clip=clip))
+        data, source = (source, None) if data is None else (data, source)
+        return self.apply(data, None, source, to, time=time, clip=clip)
 
-    def inverse_transform(self, target: Any, *, time: float = 1.0, clip: bool = False) -> Any:
-        """Map back to the source domain, or the fraction `time` of the way there."""
-        passage = Passage(self.map, self.domains, reverse=True, time=time, clip=clip)
-        return self._in_memory(target, passage)
+    def inverse_transform(
+        self,
+        data: Any = None,
+        *,
+        target: Any = None,
+        source: str | None = None,
+        to: str | None = None,
+        time: float = 1.0,
+        clip: bool = False,
+    ) -> Any:
+        """Undo `transform` with the same `source` and `to`. `target` is another name for `data`."""
+        data = target if data is None else data
+        return self.apply(data, None, source, to, reverse=True, time=time, clip=clip)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, which `unpaired.load` reads."""
-        record.write(Path(path), self)
+        """Write one file, which `unpaired.load` reads. It replaces only a model."""
+        store.write(Path(path), self)
+        while self.checkpoints:
+            shutil.rmtree(self.checkpoints.pop(), ignore_errors=True)
 
-    def open(
-        self, data: Any, side: int, changes: Mapping[str, Any] | None = None
-    ) -> tuple[Format, Layout]:
-        """An input of the source (0) or the target (1), and the part of it that is mapped."""
-        domain = self.domains[side]
-        # What was chosen for the fit is in the layout, and may not exist in this input.
-        kept = domain.reading.model_dump(exclude={"use", "ignore"})
-        given = open_input(data, Reading.parse(kept | dict(changes or {}), "--set"), SIDES[side])
-        if given.holds_pictures != domain.pictures:
-            wanted = "images" if domain.pictures else "rows of numbers"
-            raise InputError(f"{given.name} is {given.noun}, but the model maps {wanted}.")
+    def domain(self, key: str | None) -> Domain:
+        """The domain from which the link `key` starts, or else the centre."""
+        return self.links[key].domains[0] if key in self.links else self.link.domains[1]
+
+    def open(self, data: Any, key: str | None, changes: Mapping[str, Any]) -> tuple[Format, Layout]:
+        """An input of the domain `key`, and the part of it that is mapped."""
         try:
-            return given, given.adopt(domain.layout)
+            return self.domain(key).open(data, key or "input", changes)
         except InputError as error:
+            if not self.two_sided:
+                raise
+            other = SIDES[key == SIDES[0]]
             try:
-                given.adopt(self.domains[not side].layout)
+                self.domain(other).open(data, other, changes)
             except InputError:
                 raise error from None
-            raise InputError(
-                f"{error} It fits the model's {SIDES[not side]}: are the sides swapped? "
-                "See --reverse."
-            ) from None
+            hint = f"It fits the model's {other}: are the sides swapped? See --reverse."
+            raise InputError(f"{error} {hint}") from None
 
-    def rewrite(
+    def ends(self, source: Any, to: Any, *, reverse: bool = False) -> tuple[str | None, str | None]:
+        """The keys of the domains between which a user's `--from`, `--to` and `--reverse` map."""
+        start, end = self._key(source, "--from"), self._key(to, "--to")
+        if self.two_sided:
+            start = start or SIDES[end == SIDES[0]]
+            if (end := end or SIDES[start == SIDES[0]]) == start:
+                raise InputError("--from and --to name the same domain.")
+        end = end or self.centre
+        return (end, start) if reverse else (start, end)
+
+    def route(
+        self, start: str | None, end: str | None, *, time: float = 1.0, clip: bool = False
+    ) -> Transform:
+        """The way between two domains, by their keys, through the centre."""
+        self.map.check_time(time)
+        ways = () if start == end else ((start, False), (end, True))
+        legs = [(self.links[key].map, reverse) for key, reverse in ways if key in self.links]
+        kind = "" if self.two_sided else "domain "
+        names = ["centre" if key is None else kind + key for key in (start, end)]
+        domains = self.domain(start), self.domain(end)
+        return Transform(domains, names, legs, self.space, time=time, clip=clip)
+
+    def apply(
         self,
         data: Any,
-        passage: Passage,
-        output: Path | None = None,
+        output: Path | None,
+        source: Any,
+        to: Any,
         *,
+        reverse: bool = False,
         detail: bool = False,
         changes: Mapping[str, Any] | None = None,
+        **how: Any,
     ) -> Any:
-        """Map a whole input to one of its own kind: in memory, or to the file `output`."""
-        given, layout = self.open(data, passage.reverse, changes)
-        if detail and not given.holds_pictures:
-            raise InputError("--detail is for images.")
-        if isinstance(self.map, PixelMap):  # It keeps the detail anyway.
-            journey: Journey = photographs.journey(given, layout, passage)
-        else:
-            reconstruct = passage.reconstruct if detail else None
-            journey = Journey(layout, passage.end.layout, passage, reconstruct)
-        result = rewritten(given, journey, output)
-        passage.warn(given.name)
+        """Map a whole input to one of its own kind: in memory, or to the file `output`.
+
+        `changes` say how to read it, and `how` is for `route`.
+        """
+        sources = self._sources(data, source)
+        ends = [self.ends(name, to, reverse=reverse) for name in sources]
+        routes = [self.route(*own, **how) for own in ends]
+        if not (self.keeps_form or output):
+            return _as_array(data, routes[0])
+        given, layout = self.open(data, ends[0][0], changes or {})
+        journey = routes[0].journey(given, layout, detail=detail)
+        if len(routes) > 1:
+            owners = self.owners(given)
+            journey = replace(journey, move=lambda block: _each_its_own(block, owners, routes))
+        if output:
+            check_output(output, given.path, folder=given.writes_folder(output))
+        elif given.path:
+            raise InputError(f"{given.path}: read it into memory first, or use `unpaired apply`.")
+        with whole(output) if output else nullcontext() as draft:
+            result = given.rewrite(journey, draft)
+        for name, route in zip(sources, routes):
+            route.warn(given.name if len(routes) == 1 else f"{given.name}, domain {name}")
         return result
 
+    def owners(self, given: Format) -> np.ndarray:
+        """Each row's position among the `names`, by the column `by`."""
+        if self.by is None or (name := given.find_column(self.by)) is None:
+            raise InputError(
+                f"{given.name}: no column {self.by!r}, which gives each row's domain. Add it, or "
+                "name one domain for all rows with --from NAME."
+            )
+        column = given.column(name)
+        owners = column.positions_in(self.names)
+        if len(strangers := np.flatnonzero(owners == EMPTY)):
+            value = [*column.values, ""][column.codes[strangers[0]]]
+            raise InputError(
+                f"{given.name}, row {strangers[0]} (from 0), column {name!r}: "
+                f"{unknown('domain', value, self.names)}. A new domain needs a new fit."
+            )
+        return owners
+
     def __repr__(self) -> str:
-        return f"Model({listed({'method': self.method} | self.map.requested.changed())})"
+        domains = {} if self.two_sided else {"names": self.names, "centre": self.centre}
+        return f"Model({listed({'method': self.method} | domains | self.map.requested.changed())})"
 
-    def _in_memory(self, data: Any, passage: Passage) -> Any:
-        if self.keeps_form:
-            return self.rewrite(data, passage)
-        name, start = SIDES[passage.reverse], passage.start
-        rows, single = data, False
-        if isinstance(start.coder, Plain):
-            rows = start.coder.encode(frames.arranged(data, start.layout, name))
-            single = rows.shape == (self.map.dimensions[passage.reverse],)
-        codes = start.encode(rows[None] if single else rows, name)
-        result = passage.end.coder.decode(passage.carry(codes, array_place(name)))
-        if not isinstance(result, Tensor):
-            return result
-        result = result[0] if single else result
-        return result.to(data.device) if isinstance(data, Tensor) else result.cpu().numpy()
+    @property
+    def _keys(self) -> list[str]:
+        return [*self.links, *([] if self.centre is None else [self.centre])]
+
+    def _key(self, name: Any, flag: str) -> str | None:
+        """The domain that a user means. Their own names win over `source` and `target`."""
+        keys = dict(zip(self._keys, self._keys)) | dict(zip(self.names, self._keys))
+        if name is not None and (found := find_value(name, list(keys))) is None:
+            raise InputError(f"{flag}: {unknown('domain', str(name), keys)}")
+        return None if name is None or found is None else keys[found]
+
+    def _sources(self, data: Any, source: Any) -> list[Any]:
+        """The names of the domains that an input's rows may be of."""
+        if source is not None or self.two_sided:
+            return [source]
+        if self.by is not None:
+            return self.names
+        if isinstance(data, str | PathLike) and stem(Path(data)) in self.names:
+            return [stem(Path(data))]
+        raise InputError(
+            f"say which domain the input is of, with --from NAME: {', '.join(self.names)}."
+        )
 
 
-def listed(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={value!r}" for key, value in settings.items())
+def _each_its_own(block: Sample, owners: np.ndarray, routes: list[Transform]) -> np.ndarray:
+    """Map each row of a block along its own domain's route."""
+    own = owners[block.taken]
+    parts = [np.flatnonzero(own == number) for number in np.unique(own)]
+    moved = np.concatenate([routes[own[rows[0]]](block.part(rows)) for rows in parts])
+    return moved[np.concatenate(parts).argsort()]
+
+
+def _as_array(data: Any, route: Transform) -> Any:
+    """Map rows as the five classes do: to an array, or to a tensor for a tensor."""
+    name, start, single, rows = route.names[0], route.start, False, data
+    if start.plain:
+        rows = start.coder.encode(frames.arranged(data, start.layout, name))
+        mapping, reverse = route.legs[0]
+        single = rows.shape == (mapping.dimensions[reverse],)
+    codes = start.encode(rows[None] if single else rows, name)
+    result = route.end.coder.decode(route.move(codes, array_place(name)))
+    if not isinstance(result, Tensor):
+        return result
+    result = result[0] if single else result
+    return result.to(data.device) if isinstance(data, Tensor) else result.cpu().numpy()

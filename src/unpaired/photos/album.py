@@ -70,6 +70,22 @@ class Album:
     patches: list[Tensor]
     palette: Palette
     subjects: list[Tensor] | None = None
+    channels: int = 3
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Pictures and channels, which stand in for a tensor's rows and dimensions."""
+        return len(self.patches), self.channels
+
+    def to(self, device: torch.device) -> Self:
+        """It stays in main memory, and only its crops go to a device."""
+        return self
+
+    def __getitem__(self, rows: slice) -> "Album":
+        palette = Palette(self.palette.statistics[rows], self.palette.colours[rows])
+        return Album(
+            self.patches[rows], palette, self.subjects and self.subjects[rows], self.channels
+        )
 
     @classmethod
     def of(cls, photos: Iterable[Photo], count: int, room: int, seed: int) -> Self:

@@ -73,7 +73,7 @@ def _check_experiment(params: Params, name: str, *, used: bool) -> None:
             method = maps.method(experiment.method, f"{path}.method")
             if "cost" in own and "cost" not in method.settings_class.model_fields:
                 raise InputError(f"{path}.cost: {method.name} takes no cost. Use matching or flow.")
-            if issubclass(method, maps.Aligner) and dataset.family not in ("words", "own"):
+            if method.space == "sphere" and dataset.family not in ("words", "own"):
                 problem = f"{method.name} is for embeddings, not for {dataset.kind}"
                 raise InputError(f"{path}.method: {problem}.")
             method.settings_class.parse(own, where)

@@ -19,18 +19,17 @@ from torch.nn import functional
 from unpaired import __version__
 from unpaired.checks.case import Case
 from unpaired.checks.outputs import units_of
-from unpaired.checks.photographs import COUNT, Comparison, likeness
-from unpaired.checks.verdict import Verdict
+from unpaired.checks.photographs import COUNT, likeness
 from unpaired.core.files import whole
 from unpaired.evaluation.retrieval import Retrieval
-from unpaired.fitting.rows import Side
-from unpaired.maps import Aligner
+from unpaired.fitting.data import Outcome, Side
+from unpaired.fitting.evaluating import at_centre
 from unpaired.model.model import Model
 from unpaired.report import plots, sheets
 
 POINTS, MOST_NUMBERS = 1000, 2**21
 COLUMNS, EXAMPLES, EXAMPLE_COLUMNS = 10, 8, 5
-SEARCHED = 20_000
+SEARCHED, NAMED = 20_000, 10
 PHOTOGRAPHS, WINDOW = 5, 336  # Three windows fill the page's width.
 
 
@@ -44,25 +43,22 @@ class Part:
     table: list[list[Any]] = field(default_factory=list)
 
 
-def write_page(
-    path: Path, model: Model, verdict: Verdict, sides: list[Side], case: Case | Comparison
-) -> None:
-    parts = _photographs(case) if isinstance(case, Comparison) else _rows(model, sides, case)
-    render(path, model, verdict, dict(zip(("Source", "Target"), sides)), parts)
-
-
-def render(
-    path: Path, model: Model, verdict: Verdict, sides: Mapping[str, Side], parts: list[Part]
-) -> None:
-    """Write the verdict, the `sides` under their titles, the `parts`, and the model's settings."""
+def write_page(path: Path, outcome: Outcome) -> None:
+    """Write the verdict, the inputs, the pictures that suit the model, and its settings."""
+    model, sides = outcome.model, outcome.sides
+    if model.two_sided:
+        parts = PARTS[model.map.space](model, sides, outcome.cases[sides[0].name])
+    else:
+        parts = _domains(model, sides)
     template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     page = (
         jinja2.Environment(autoescape=True)
         .from_string(template)
         .render(
             model=model,
-            verdict=verdict,
-            sides=sides.items(),
+            verdict=outcome.verdict,
+            sides=sides if model.two_sided else sides[:1],
+            split="" if outcome.summary else _split(model.findings),
             parts=[*parts, _training(model)],
             settings=model.settings.model_dump(exclude_none=True, exclude={"weights"}),
             version=__version__,
@@ -72,24 +68,92 @@ def render(
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _rows(model: Model, sides: list[Side], case: Case) -> list[Part]:
+def _split(findings: Mapping[str, Any]) -> str:
+    """Which rows the fit and its checks saw."""
+    said = "Every row was fitted, so the checks saw no unseen ones."
+    if any(held := findings.get("held_rows", ())):
+        said = "The checks also saw {} sources and {} targets that were not fitted.".format(*held)
+    if pairs := findings.get("held_pairs"):
+        said += f" {pairs} known pairs were kept for them."
+    if scores := findings.get("candidates"):
+        listed = ", ".join(f"{name} {score:.3g}" for name, score in scores.items())
+        said += (
+            f" The method was picked by its error on unseen rows ({listed}), and then fitted again "
+            "with those rows too."
+        )
+    return said
+
+
+def _domains(model: Model, sides: list[Side]) -> list[Part]:
+    panels = {"before": [side.codes for side in sides]}
+    if len({rows.shape[1] for rows in panels["before"]}) > 1:
+        panels.clear()
+    panels["after"] = list(at_centre(model, sides).values())
+    text = "Each panel shows the rows on its own two main axes. Afterwards, the domains should mix."
+    table: list[list[Any]] = [["Domain", "Rows read", "Method", "Verdict of the fit"]]
+    for side in sides:
+        link = model.links.get(side.name)
+        how = [link.map.name, link.verdict.answer] if link else ["the centre", ""]
+        table.append([side.name, len(side), *how])
+    return [
+        Part("The domains", text, embedded(_scatter(panels, [side.name for side in sides]))),
+        Part("The maps", f"Each goes to {model.centre or 'the barycentre'}.", table=table),
+    ]
+
+
+def _scatter(panels: Mapping[str, list[Tensor]], names: list[str]) -> Figure:
+    figure, random = Figure(figsize=(10, 4.2), layout="constrained"), np.random.default_rng(0)
+    line = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axes, (title, clouds) in zip(line, panels.items()):
+        owners = np.repeat(np.arange(len(clouds)), list(map(len, clouds)))
+        shown = random.permutation(len(owners))[: 3 * POINTS]
+        rows = np.concatenate(clouds)[shown]
+        rows = np.column_stack([rows - rows.mean(0), np.zeros(len(rows))])
+        points = rows @ np.linalg.svd(rows[:500], full_matrices=False).Vh[:2].T
+        axes.scatter(*points.T, c=[f"C{owner}" for owner in owners[shown]], s=6, linewidths=0)
+        axes.set_title(title)
+    marks = [axes.scatter([], [], c=f"C{number}") for number in range(min(NAMED, len(names)))]
+    legend = figure.legend(marks, [f" {name}" for name in names[:NAMED]], loc="outside right upper")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def _drawn(case: Case) -> tuple[list[Tensor], list[Tensor]]:
+    """Some sources, their outputs and some targets; and the positions of the first and last."""
     random = torch.Generator().manual_seed(0)
-    count = max(2 * EXAMPLES, min(POINTS, MOST_NUMBERS // max(model.map.dimensions)))
+    count = max(2 * EXAMPLES, min(POINTS, MOST_NUMBERS // max(case.map.dimensions)))
     i, j = (torch.randperm(len(rows), generator=random)[:count] for rows in case.problem.domains)
     x, y = case.problem.source[i], case.problem.target[j]
-    mapped = model.map.move(x)
-    parts = [_projection(model, x, mapped, y)]
-    if model.domains[0].pictures:
-        parts.append(_pictures(model, sides, mapped, i, j))
-    elif isinstance(model.map, Aligner):
-        parts.append(_matches(model, sides, case))
-    else:
-        parts += _columns(model, sides[0], x, mapped, y, i)
-    return parts
+    return [x, case.map.move(x), y], [i, j]
 
 
-def _photographs(seen: Comparison) -> list[Part]:
+def _vectors(model: Model, sides: list[Side], case: Case) -> list[Part]:
+    (x, mapped, y), (i, j) = _drawn(case)
+    units = units_of(y, mapped, each_column=not case.problem.pictures)
+    clouds = [(rows - y.mean(0)) / units for rows in (_as_wide(x, y), mapped, y)]
+    projection = _projection(clouds, "in the target's standard deviations")
+    if case.problem.pictures:
+        return [projection, _pictures(model, sides, mapped, i, j)]
+    return [projection, *(_columns(sides[0], x, mapped, y, i) if x.shape == mapped.shape else ())]
+
+
+def _sphere(model: Model, sides: list[Side], case: Case) -> list[Part]:
+    (x, mapped, y), (i, j) = _drawn(case)
+    clouds = [model.space.project(rows) for rows in (_as_wide(x, y), mapped, y)]
+    shown = (
+        _pictures(model, sides, mapped, i, j) if case.problem.pictures else _matches(sides, case)
+    )
+    return [_projection(clouds, "at unit length"), shown]
+
+
+def _as_wide(x: Tensor, y: Tensor) -> Tensor:
+    return functional.pad(x, (0, y.shape[1] - x.shape[1]))
+
+
+def _photographs(model: Model, sides: list[Side], case: Case) -> list[Part]:
     """Evenly spaced examples, and the picture whose outlines changed most."""
+    seen = case.comparison
     rows = seen.albums[0].spread(COUNT)
     changed = np.argsort([likeness(*pair) for pair in zip(seen.sources, seen.outputs)])[0]
     shown = {"Before and after": seen.albums[0].spread(PHOTOGRAPHS)}
@@ -107,24 +171,14 @@ def _photographs(seen: Comparison) -> list[Part]:
     return [*parts, Part("The target", text, embedded(sheets.in_lines([targets])))]
 
 
-def _projection(model: Model, x: Tensor, mapped: Tensor, y: Tensor) -> Part:
-    if isinstance(model.map, Aligner):
-        padded = functional.pad(x, (0, max(0, y.shape[1] - x.shape[1])))[:, : y.shape[1]]
-        clouds = [functional.normalize(rows.float()) for rows in (padded, mapped, y)]
-        scale = "at unit length"
-    else:
-        units = units_of(y, x, each_column=not model.domains[0].pictures)
-        clouds = [(rows - y.mean(0)) / units for rows in (x, mapped, y)]
-        scale = "in the target's standard deviations"
-    plane = "on their two main axes" if y.shape[1] > 2 else "as they are"
-    text = f"{len(x)} sources {plane}, {scale}. The outputs should cover the target."
+def _projection(clouds: list[Tensor], scale: str) -> Part:
+    plane = "on their two main axes" if clouds[2].shape[1] > 2 else "as they are"
+    text = f"{len(clouds[0])} sources {plane}, {scale}. The outputs should cover the target."
     figure = plots.three_clouds(*(rows.float().cpu().numpy() for rows in clouds))
     return Part("Source, outputs and target", text, embedded(figure))
 
 
-def _columns(
-    model: Model, source: Side, x: Tensor, mapped: Tensor, y: Tensor, taken: Tensor
-) -> list[Part]:
+def _columns(source: Side, x: Tensor, mapped: Tensor, y: Tensor, taken: Tensor) -> list[Part]:
     moves = (mapped - x).double().square().mean(0).sqrt() / units_of(x, y, each_column=True)
     order = moves.argsort(descending=True)[:COLUMNS].tolist()
     layout = source.layout
@@ -144,8 +198,8 @@ def _columns(
     ]
 
 
-def _matches(model: Model, sides: list[Side], case: Case) -> Part:
-    search = Retrieval.through(model.map, *(rows[:SEARCHED] for rows in case.problem.domains))
+def _matches(sides: list[Side], case: Case) -> Part:
+    search = Retrieval.through(case.map, *(rows[:SEARCHED] for rows in case.problem.domains))
     queries = np.linspace(0, min(len(search.mapped), 3000) - 1, 2 * EXAMPLES + 1, dtype=int)[1:]
     found = search.best(queries, 3)[1].tolist()
 
@@ -162,7 +216,7 @@ def _matches(model: Model, sides: list[Side], case: Case) -> Part:
 
 
 def _pictures(model: Model, sides: list[Side], mapped: Tensor, i: Tensor, j: Tensor) -> Part:
-    coder = model.domains[0].coder
+    coder = model.domain(None).coder
     inputs, targets = (side.sample.rows[t[:EXAMPLES].numpy()] for side, t in zip(sides, (i, j)))
     rows = {
         "source": inputs,
@@ -172,6 +226,9 @@ def _pictures(model: Model, sides: list[Side], mapped: Tensor, i: Tensor, j: Ten
     }
     text = "Random pictures at the model's size. The second row shows what the autoencoder keeps."
     return Part("Examples", text, embedded(sheets.labelled(rows)))
+
+
+PARTS = {"vectors": _vectors, "sphere": _sphere, "photographs": _photographs}
 
 
 def _training(model: Model) -> Part:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,13 @@ State = Mapping[str, nn.Module | Tensor]
 
 
 def fingerprint(*parts: Any) -> str:
-    """A short hash of tensors and of anything that JSON can hold."""
+    """A short hash of tensors, of what JSON can hold, and of lists and dataclasses of those."""
     total = hashlib.sha256()
     for part in parts:
-        if isinstance(part, Tensor):
+        if isinstance(part, list | tuple) or is_dataclass(part):
+            members = part if isinstance(part, list | tuple) else vars(part).values()
+            total.update(fingerprint(*members).encode())
+        elif isinstance(part, Tensor):
             total.update(str(part.shape).encode())
             total.update(part.detach().cpu().contiguous().numpy().data)
         else:

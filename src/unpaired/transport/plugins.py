@@ -3,11 +3,25 @@
 import importlib
 import inspect
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from unpaired.core.errors import InputError
 from unpaired.transport.costs import CostFunction
+
+
+@dataclass(frozen=True)
+class OwnCost:
+    """A user's cost, which gets its tensors on the `device` where the user's own are."""
+
+    function: CostFunction
+    device: Any
+
+    def __call__(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.function(x.to(self.device), y.to(self.device))
 
 
 def find(name: str, path: str) -> Any:
@@ -35,9 +49,9 @@ def name_of(function: CostFunction) -> str:
 
 
 def code_of(function: CostFunction) -> list[Any]:
-    """What must be unchanged for a checkpoint under this cost to be resumed."""
+    """What must be unchanged for a checkpoint with this cost or method to be resumed."""
     try:
         code = inspect.getsource(inspect.getmodule(function))  # type: ignore[arg-type]
     except (OSError, TypeError):
-        raise InputError("checkpoints need a cost that is defined in a file.") from None
+        raise InputError("checkpoints need a cost or a method that is defined in a file.") from None
     return [code, [repr(cell.cell_contents) for cell in getattr(function, "__closure__", ()) or ()]]

@@ -8,15 +8,20 @@ import numpy as np
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
-from unpaired.experiments.job import write_part
+from unpaired.experiments.job import read_json, write_part
 from unpaired.experiments.own import ROLES, made
 from unpaired.experiments.trial import plane_of
-from unpaired.fitting import columns, domains
-from unpaired.fitting.many import HANDFUL
+from unpaired.fitting import columns
+from unpaired.fitting.centre import HANDFUL
+from unpaired.fitting.data import Side
 from unpaired.fitting.options import for_each_side, open_inputs
-from unpaired.fitting.rows import Known, Side, read_sides
-from unpaired.formats import Sample, Selection, matching
+from unpaired.fitting.pairs import Known
+from unpaired.fitting.request import Request
+from unpaired.fitting.sampling import read_sides
+from unpaired.formats import Selection, matching
+from unpaired.model.domain import Domain
 from unpaired.problem import SIDES
+from unpaired.spaces import SPACES
 
 TEST_SHARE = 5  # One row in so many.
 
@@ -31,17 +36,18 @@ def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> N
         write_part(part, f"own files: {split}", {}, seed=seed)
         return
     readings = for_each_side(options["reading"], without_queries(options["use"]))
-    source, target = open_inputs({side: files[side] for side in SIDES}, readings, aside(options))
+    source, target = open_inputs([(side, files[side]) for side in SIDES], readings, aside(options))
     known = Known(None, options["paired"], options["pair_on"]).numbered([source, target])
     layouts = list(matching.agree(source, target, shared=False, paired=bool(known)))
     if source.holds_pictures:
         layouts = [layout.replace(size=options["size"]) for layout in layouts]
     selection = Selection(scattered=options["max_rows"], seed=seed)
-    sides, arrays = read_sides((source, target), layouts, selection, known), {}
+    opened = dict(zip(SIDES, zip((source, target), (Domain(layout=own) for own in layouts))))
+    sides, arrays = read_sides(opened, Request(opened), known, SPACES["vectors"], selection), {}
     if not ({"source_test", "test_pairs"} & set(files) or (source.holds_words and not known)):
         for number, held in enumerate(_held_out(sides, known, np.random.default_rng(seed))):
             arrays[f"{SIDES[number]}_test_rows"] = sides[number].sample.taken[held]
-            sides[number] = sides[number].keeping(np.flatnonzero(~held))
+            sides[number].take(np.flatnonzero(~held))
     rows = [side.sample.rows for side in sides]
     if source.holds_pictures:
         arrays["pool"] = np.concatenate(rows)
@@ -60,7 +66,7 @@ def files_in(inputs: Mapping[str, Path], part: Path) -> dict[str, Path]:
 def many_inputs(files: Mapping[str, Path], data: Mapping[str, Any]) -> dict[str, Path]:
     """The inputs by their domains' names, unless there are just a source and a target."""
     listed = [path for role, path in files.items() if role.startswith("domain ")]
-    return domains.named([files["source"]] if data["by"] else listed)
+    return Request([files["source"]] if data["by"] else listed).named(two_sided=False)
 
 
 def aside(data: Mapping[str, Any]) -> tuple[str, ...]:
@@ -79,10 +85,15 @@ def kept_rows(part: Path) -> tuple[np.ndarray, np.ndarray] | None:
     return (np.load(source), np.load(target)) if source.exists() else None
 
 
-def for_testing(sample: Sample, seed: int) -> np.ndarray:
-    """Which rows of one of many domains are held out. A tiny domain needs all its own."""
+def is_tested(side: Side, part: Path) -> np.ndarray:
+    """Which rows of a side are kept for testing. A tiny one of many domains needs all its own."""
+    sample = side.sample
+    if kept := kept_rows(part):
+        return np.isin(sample.taken, kept[SIDES.index(side.name)])
+    if (seed := read_json(part / "about.json").get("seed")) is None:  # It has test files.
+        return np.zeros(len(side), bool)
     drawn = np.random.default_rng(seed).integers(TEST_SHARE, size=sample.total, dtype=np.int8)
-    return (drawn[sample.taken] == 0) & (len(sample.rows) >= HANDFUL)
+    return (drawn[sample.taken] == 0) & (len(side) >= HANDFUL)
 
 
 def _held_out(sides: list[Side], known: Known, random: np.random.Generator) -> list[np.ndarray]:

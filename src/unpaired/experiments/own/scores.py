@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from unpaired.checks.photographs import Comparison
-from unpaired.experiments.own.files import files_in, for_testing, kept_rows, many_inputs
+from unpaired.experiments.own.files import files_in, is_tested, kept_rows, many_inputs
 from unpaired.experiments.tables import NO_MAP
 from unpaired.experiments.trial import SHOWN_POINTS, Row, Trial
-from unpaired.fitting.evaluating import Evaluated, Scoring, evaluate_inputs
-from unpaired.fitting.evaluating_many import evaluate_many
-from unpaired.fitting.many import centre_rows
-from unpaired.fitting.rows import Known
+from unpaired.fitting.data import Outcome
+from unpaired.fitting.evaluating import at_centre, evaluate
+from unpaired.fitting.pairs import Known
+from unpaired.fitting.request import Request
 from unpaired.problem import SIDES
 from unpaired.training.images import to_bytes
 
@@ -24,28 +24,30 @@ def score(trial: Trial) -> Iterator[Row]:
     data, part = trial.job.options["data"], trial.folder("dataset")
     files = files_in(trial.job.inputs, part)
     if named := many_inputs(files, data):
-        yield from _rows_of_many(trial, named, data["labels"])
+        request = Request(named, labels=data["labels"], keep=lambda side: is_tested(side, part))
+        yield from _rows_of_many(trial, evaluate(trial.model, request))
         return
-    source, target = (files.get(f"{side}_test", files[side]) for side in SIDES)
-    known = Known(files.get("test_pairs"), data["paired"], data["pair_on"])
-    scoring = Scoring(data["labels"], files.get("test_queries"), files.get("relevance"))
-    use = data["use"] if scoring.relevance else None
-    yield from rows_of(
-        trial,
-        evaluate_inputs(trial.model, source, target, known, use, None, kept_rows(part), scoring),
+    request = Request(
+        [files.get(f"{side}_test", files[side]) for side in SIDES],
+        known=Known(files.get("test_pairs"), data["paired"], data["pair_on"]),
+        labels=data["labels"],
+        queries=files.get("test_queries"),
+        relevance=files.get("relevance"),
+        use=data["use"] if "relevance" in files else None,
+        only=kept_rows(part),
     )
+    yield from rows_of(trial, evaluate(trial.model, request))
 
 
-def rows_of(trial: Trial, result: Evaluated) -> list[Row]:
+def rows_of(trial: Trial, result: Outcome) -> list[Row]:
     """The map's scores, and those of no map. Some samples are kept for the figures."""
-    if isinstance(result.case, Comparison):
-        own = _photographs(trial, result.case)
-    else:
-        x, y = result.case.problem.domains
-        trial.show(x, y, [side.sample.rows for side in result.sides])
-        ways = (True, False) if result.summary["identity"] else (True,)
-        own = [trial.own_scores(x, y, moved=moved) for moved in ways]
-    return _rows(trial, result.summary, own)
+    (case,) = result.cases.values()
+    if not trial.model.space.coded:
+        return _rows(trial, result.summary, _photographs(trial, case.comparison))
+    x, y = case.problem.domains
+    trial.show(x, y, list(case.inputs))
+    ways = (True, False) if result.summary["identity"] else (True,)
+    return _rows(trial, result.summary, [trial.own_scores(x, y, moved=moved) for moved in ways])
 
 
 def _rows(trial: Trial, summary: dict[str, Any], own: list[dict[str, float]]) -> list[Row]:
@@ -58,17 +60,16 @@ def _rows(trial: Trial, summary: dict[str, Any], own: list[dict[str, float]]) ->
     return [trial.add_own_scores(*both) for both in zip(rows, own)]
 
 
-def _rows_of_many(trial: Trial, inputs: dict[str, Any], labels: Any) -> list[Row]:
+def _rows_of_many(trial: Trial, result: Outcome) -> list[Row]:
     """Means over the domains. The figures show the first of them beside the others."""
-    hub, seed = trial.model, trial.about["seed"]
-    summary, _, members = evaluate_many(
-        hub, inputs, None, {}, labels, lambda sample: for_testing(sample, seed)
-    )
-    before = {name: member.sample.rows for name, member in members.items()}
-    after = centre_rows(hub, members)
+    summary, centre = result.summary, trial.model.centre
+    before = {side.name: side.sample.rows for side in result.sides}
+    after = {name: rows.numpy() for name, rows in at_centre(trial.model, result.sides).items()}
 
     def others(rows: dict[str, np.ndarray], name: str) -> np.ndarray:
-        names = [hub.centre] if hub.centre in rows else [n for n in rows if n != name]
+        names = (
+            [centre] if centre is not None and centre in rows else [n for n in rows if n != name]
+        )
         return np.concatenate([rows[other] for other in names])
 
     own = []

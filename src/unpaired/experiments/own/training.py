@@ -6,25 +6,23 @@ from typing import Any
 from unpaired import maps
 from unpaired.autoencoder.model import Autoencoder
 from unpaired.core.errors import InputError
-from unpaired.experiments.job import Job, read_json
+from unpaired.experiments.job import Job
 from unpaired.experiments.networks import load_network
 from unpaired.experiments.own.files import (
     aside,
     files_in,
-    for_testing,
-    kept_rows,
+    is_tested,
     many_inputs,
     without_queries,
 )
-from unpaired.fitting.fit import fit_inputs
-from unpaired.fitting.many import Many, fit_many
+from unpaired.experiments.training import context_of
+from unpaired.fitting import solve
+from unpaired.fitting.pairs import Known
 from unpaired.fitting.request import Request
-from unpaired.fitting.rows import Known
-from unpaired.model.hub import Hub
 from unpaired.model.model import Model
 
 
-def fit(job: Job, run: dict[str, Any]) -> Model | Hub:
+def fit(job: Job, run: dict[str, Any]) -> Model:
     data, part = job.options["data"], job.inputs["dataset"] / run["part"]
     files, told = files_in(job.inputs, part), not job.options["unsupervised"]
     method = None if job.options["method"] == "auto" else job.options["method"]
@@ -33,30 +31,29 @@ def fit(job: Job, run: dict[str, Any]) -> Model | Hub:
         autoencoder = load_network(job, "autoencoder", Autoencoder)
         settings["image_size"] = autoencoder.size
     request = Request(
-        None,
-        None,
+        many_inputs(files, data),
         method,
         settings,
-        use=data["use"],
-        seed=run["seed"],
-        device=job.device,
-        checkpoints=job.scratch,
-        autoencoder=autoencoder,
         labels=data["labels"] if told else None,
         balanced=data["balanced"],
+        by=data["by"],
+        to=data["to"],
+        use=data["use"],
         aside=aside(data),
+        autoencoder=autoencoder,
+        keep=lambda side: ~is_tested(side, part),
     )
-    if named := many_inputs(files, data):
-        seed = read_json(part / "about.json")["seed"]
-        many = Many(named, data["by"], data["to"], lambda sample: ~for_testing(sample, seed))
-        return fit_many(many, request)[0]
-    if "target" not in files:
-        raise InputError("the dataset has no target. Return one, or name its domains with by.")
-    if told and (method is None or maps.method(method).takes_pairs):
-        request = replace(request, known=Known(files.get("pairs"), data["paired"], data["pair_on"]))
-    if "queries" in files and method in (None, "procrustes"):
-        request = replace(request, queries=files["queries"])
-    else:
-        request = replace(request, use=without_queries(data["use"]))
-    request = replace(request, source=files["source"], target=files["target"])
-    return fit_inputs(replace(request, test_rows=kept_rows(part))).model
+    if not request.inputs:
+        if "target" not in files:
+            raise InputError("the dataset has no target. Return one, or name its domains with by.")
+        paired = told and (method is None or maps.method(method).takes_pairs)
+        asked = "queries" in files and method in (None, "procrustes")
+        request = replace(
+            request,
+            inputs=[files["source"], files["target"]],
+            known=Known(files.get("pairs"), data["paired"], data["pair_on"]) if paired else Known(),
+            queries=files["queries"] if asked else None,
+            use=data["use"] if asked else without_queries(data["use"]),
+            to=None,
+        )
+    return solve.fit(request, context_of(job, run)).model

@@ -9,15 +9,15 @@ from PIL import Image
 from unpaired.experiments.own.scores import rows_of
 from unpaired.experiments.photos.zebras import ZebraJudge
 from unpaired.experiments.trial import Row, Trial
-from unpaired.fitting.evaluating import evaluate_inputs
-from unpaired.fitting.rows import Known
+from unpaired.fitting.evaluating import evaluate
+from unpaired.fitting.request import Request
 from unpaired.model.model import Model
 
 
 def score(trial: Trial) -> Iterator[Row]:
     folder, model = trial.folder("dataset"), trial.model
     tests = folder / "source_test", folder / "target_test"
-    rows = rows_of(trial, evaluate_inputs(model, *tests, Known()))
+    rows = rows_of(trial, evaluate(model, Request(tests)))
     if trial.about["collection"] == "horse2zebra":
         judge, (horses, zebras) = ZebraJudge(model.device), map(read_all, tests)
         real = judge.read(zebras)

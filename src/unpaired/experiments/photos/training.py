@@ -3,7 +3,8 @@
 from typing import Any
 
 from unpaired.experiments.job import Job
-from unpaired.fitting.fit import fit_inputs
+from unpaired.experiments.training import context_of
+from unpaired.fitting import solve
 from unpaired.fitting.request import Request
 from unpaired.model.model import Model
 
@@ -11,12 +12,6 @@ from unpaired.model.model import Model
 def fit(job: Job, run: dict[str, Any]) -> Model:
     folder = job.inputs["dataset"] / run["part"]
     request = Request(
-        folder / "source",
-        folder / "target",
-        job.options["method"],
-        run["settings"],
-        seed=run["seed"],
-        device=job.device,
-        checkpoints=job.scratch,
+        [folder / "source", folder / "target"], job.options["method"], run["settings"]
     )
-    return fit_inputs(request).model
+    return solve.fit(request, context_of(job, run)).model

@@ -8,7 +8,7 @@ import numpy as np
 from unpaired.experiments.job import Job, remembered, write_json
 from unpaired.experiments.tables import NO_MAP
 from unpaired.experiments.trial import Row, Trial
-from unpaired.model.loading import load
+from unpaired.model.model import Model
 
 
 def run(job: Job) -> None:
@@ -24,7 +24,7 @@ def run(job: Job) -> None:
 def _score(job: Job, entry: dict[str, Any]) -> list[dict[str, Any]]:
     """Save one run's samples, and return its records."""
     path, runs = job.inputs["models"] / f"{entry['name']}.safetensors", job.options["runs"]
-    model = load(path, device=job.device, method=job.options["method"])
+    model = Model.read(path, job.device, job.options["method"])
     trial = Trial(job, entry["part"], model, entry["seed"] == runs[0]["seed"], entry == runs[0])
     rows = list(job.helper().score(trial))
     if trial.samples:

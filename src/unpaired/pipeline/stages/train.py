@@ -49,4 +49,4 @@ def _fit(job: Job, trial: dict[str, Any]) -> dict[str, Any]:
     (job.scratch / "model.safetensors").replace(
         job.folder("models") / f"{trial['name']}.safetensors"
     )
-    return {"history": getattr(model, "history", []), "seconds": None if resumed else seconds}
+    return {"history": model.history, "seconds": None if resumed else seconds}

@@ -2,14 +2,12 @@
 
 from typing import Any, Self
 
-from unpaired.checks.case import Case
-from unpaired.checks.examination import examine
+from unpaired.estimator import Estimator, Keywords, takes
 from unpaired.maps.cyclegan import CycleGANSettings
 from unpaired.maps.flow import FlowSettings
 from unpaired.maps.matching import MatchingSettings
 from unpaired.maps.potential import PotentialSettings
 from unpaired.maps.procrustes import ProcrustesSettings
-from unpaired.model.estimator import Estimator, Keywords, takes
 from unpaired.transport.costs import CostFunction
 
 
@@ -143,11 +141,7 @@ class Procrustes(Estimator):
 
     def fit(self, source: Any, target: Any, pairs: Any = None) -> Self:
         """Learn the rotation. `pairs` are known partners, as (k, 2) row numbers."""
-        problem = self._fit(source, target, pairs)
-        given = pairs is not None
-        case = Case(self.map, problem, pairs_fitted=True, started_from_pairs=given, seed=self.seed)
-        self.assessment = examine(case)
-        return self
+        return self._fit(source, target, pairs, check=True)
 
 
 CLASSES = {kind.method_name: kind for kind in (Potential, Matching, Flow, CycleGAN, Procrustes)}

@@ -1,9 +1,8 @@
-"""Writing a model's maps as `.npz` or `.onnx`."""
+"""Writing a route of maps as `.npz` or `.onnx`, which run without this library."""
 
 import functools
 import json
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,45 +11,49 @@ from torch import nn
 
 from unpaired.core.errors import InputError
 from unpaired.core.files import whole
-from unpaired.exporting.steps import Affine, Alignment, step_of
-from unpaired.maps.pixels import PixelMap
-from unpaired.model.passage import Passage
+from unpaired.maps import Affine, Alignment
+from unpaired.model.transform import Transform
 
 OPSET = 18
 
 
-def export(legs: Sequence[Passage], output: Path) -> None:
+def export(route: Transform, output: Path) -> None:
     """Write the maps, one after another, in the form that the output's name asks for."""
     writer = {".npz": _write_arrays, ".onnx": _write_graph}.get(output.suffix.lower())
     if writer is None:
         raise InputError(f"{output.name}: end it in .npz, for NumPy, or in .onnx.")
-    steps = [step_of(leg) for leg in legs]
+    if route.start.pictures and route.space.coded:
+        raise InputError(
+            "a map between an autoencoder's codes cannot be exported. Use `unpaired apply`, or fit "
+            "with --method pixels."
+        )
+    if route.start.layout.bits or route.end.layout.bits:
+        raise InputError(
+            "a map of packed bits cannot be exported. Unpack them to ±1, and fit again."
+        )
+    steps = [mapping.exported(reverse) for mapping, reverse in route.legs]
     if all(isinstance(step, Affine) for step in steps):
         steps = [functools.reduce(Affine.then, steps)]  # type: ignore[arg-type]
     with whole(output) as draft:
-        writer(steps, legs, draft)
+        writer(steps, route, draft)
 
 
-def _columns(legs: Sequence[Passage]) -> list[str]:
-    layout = legs[0].start.layout
-    return layout.columns if layout.named else []
-
-
-def _write_arrays(steps: list[nn.Module], legs: Sequence[Passage], path: Path) -> None:
+def _write_arrays(steps: list[nn.Module], route: Transform, path: Path) -> None:
     if len(steps) > 1 or not isinstance(steps[0], Affine | Alignment):
-        cause = "this route has two steps" if len(steps) > 1 else f"{legs[0].map.name} is a network"
+        name = route.legs[0][0].name
+        cause = "this route has two steps" if len(steps) > 1 else f"{name} is a network"
         raise InputError(f"{cause}, and .npz holds one matrix. End the output in .onnx.")
     arrays = {name: value.numpy() for name, value in steps[0].state_dict().items()}
     with path.open("wb") as file:
-        np.savez(file, columns=np.array(_columns(legs), str), **arrays)
+        np.savez(file, columns=np.array(route.start.layout.names, str), **arrays)
 
 
-def _write_graph(steps: list[nn.Module], legs: Sequence[Passage], path: Path) -> None:
+def _write_graph(steps: list[nn.Module], route: Transform, path: Path) -> None:
     import onnx
 
-    mapping = legs[0].map
-    shape, free = [2, mapping.dimensions[legs[0].reverse]], {0: "batch"}
-    if isinstance(mapping, PixelMap):
+    mapping, reverse = route.legs[0]
+    shape, free = [2, mapping.dimensions[reverse]], {0: "batch"}
+    if route.start.pictures:
         shape, free = [*shape, 72, 88], free | {2: "height", 3: "width"}
     with warnings.catch_warnings(action="ignore"):  # The tracer warns of every constant.
         torch.onnx.export(
@@ -64,5 +67,5 @@ def _write_graph(steps: list[nn.Module], legs: Sequence[Passage], path: Path) ->
             dynamo=False,
         )
     graph = onnx.load(path)
-    onnx.helper.set_model_props(graph, {"columns": json.dumps(_columns(legs))})
+    onnx.helper.set_model_props(graph, {"columns": json.dumps(route.start.layout.names)})
     onnx.save(graph, path)

@@ -1,4 +1,4 @@
-"""`unpaired.fit` and `unpaired.evaluate`."""
+"""`unpaired.fit`, `unpaired.evaluate` and `unpaired.load`."""
 
 import warnings
 from collections.abc import Mapping
@@ -8,17 +8,13 @@ from typing import Any
 
 import torch
 
-from unpaired.core.errors import InputError
-from unpaired.fitting import domains
-from unpaired.fitting.evaluating import Scoring, doubt, evaluate_inputs
-from unpaired.fitting.evaluating_many import evaluate_many
-from unpaired.fitting.fit import fit_inputs
-from unpaired.fitting.many import Many, fit_many
+from unpaired.fitting import evaluating, solve
 from unpaired.fitting.options import Use
+from unpaired.fitting.pairs import Known
 from unpaired.fitting.request import Request, balance
-from unpaired.fitting.rows import Known
-from unpaired.model.hub import Hub
-from unpaired.model.loading import load
+from unpaired.fitting.training import Context
+from unpaired.methods import CLASSES
+from unpaired.model.coders import Functions
 from unpaired.model.model import Model
 from unpaired.transport.costs import CostFunction
 
@@ -43,17 +39,18 @@ def fit(
     device: str | torch.device = "auto",
     checkpoints: str | PathLike[str] | None = None,
     **settings: Any,
-) -> Any:
+) -> Model:
     """Learn a map from `source` to `target`, check it, and warn unless it is reliable.
 
     Args:
         source, target: paths, DataFrames, AnnData, arrays, tensors or sparse matrices, a sample a
             row. For many domains, give `source` alone: a dict of such inputs by their names, or
             one input with `by`.
-        method: `potential`, `matching`, `flow`, `cyclegan`, `procrustes`, `barycentric`, `pixels`
-            or a baseline. By default it is chosen from the data, as `unpaired fit` chooses.
+        method: `potential`, `matching`, `flow`, `cyclegan`, `procrustes`, `regression`,
+            `barycentric`, `pixels` or a baseline; or several with commas, the simplest first, to
+            pick one on unseen rows. By default it is chosen from the data.
         cost: a cost's name, or a function from (n, d) and (m, d) tensors to (n, m) costs.
-        pairs: known pairs to start from: a file, or (k, 2) row numbers.
+        pairs: known pairs: a file, or (k, 2) row numbers.
         paired: whether row i of the source matches row i of the target.
         pair_on: a column of ids. Rows match where it is equal.
         labels: a column of classes; or for each input a column, a class for each row, or None.
@@ -64,7 +61,8 @@ def fit(
         use: the columns, array, sheet or matrix to fit; or a list of those for each input.
         seed: fixes every random draw. None: a new one.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
-        checkpoints: a folder through which an interrupted fit resumes when called again.
+        checkpoints: a folder through which an interrupted fit resumes when called again. What the
+            fit keeps there is removed when the model is saved.
         settings: whatever `unpaired fit --set` takes, such as `steps` or `ignore`. The methods'
             classes list their own.
 
@@ -79,31 +77,29 @@ def fit(
         'reliable'
     """
     request = Request(
-        source,
-        target,
+        _inputs(source, target),
         method,
         settings | ({"cost": cost} if cost else {}),
         Known(pairs, paired, pair_on),
-        use,
-        seed,
-        device,
-        None if checkpoints is None else Path(checkpoints),
-        labels=labels,
-        balanced=balance(balanced, unbalanced),
+        labels,
+        balance(balanced, unbalanced),
+        by=by,
+        to=to,
         queries=queries,
+        use=use,
     )
-    model: Model | Hub
-    if target is not None and by is None and to is None:
-        model = fit_inputs(request).model
-    else:
-        model = fit_many(Many(_inputs(source, target, by), by, to), request)[0]
+    return fit_and_warn(request, Context.of(seed, device, checkpoints))
+
+
+def fit_and_warn(request: Request, context: Context) -> Model:
+    model = solve.fit(request, context).model
     if not model.reliable:
-        warnings.warn(doubt(model.assessment), stacklevel=2)
+        warnings.warn(model.assessment.doubt, stacklevel=3)
     return model
 
 
 def evaluate(
-    model: Model | Hub | str | PathLike[str],
+    model: Model | str | PathLike[str],
     source: Any,
     target: Any = None,
     *,
@@ -129,26 +125,45 @@ def evaluate(
         What `unpaired evaluate --json` prints: the scores under `map` and `identity`, and
         `verdict`, `reliable`, `checks` and `not_covered`.
     """
-    model = model if isinstance(model, Model | Hub) else load(model)
-    known = Known(pairs, paired, pair_on)
-    scoring = Scoring(labels, queries, None if relevance is None else Path(relevance))
-    if isinstance(model, Hub):
-        scoring.refuse_for_many(known)
-        return evaluate_many(model, _inputs(source, target, model.by), use, reading, labels)[0]
-    if target is None:
-        raise InputError("this model has two domains: give a source and a target.")
-    return evaluate_inputs(model, source, target, known, use, reading, scoring=scoring).summary
+    request = Request(
+        _inputs(source, target),
+        settings=reading,
+        known=Known(pairs, paired, pair_on),
+        labels=labels,
+        queries=queries,
+        relevance=None if relevance is None else Path(relevance),
+        use=use,
+    )
+    return evaluating.evaluate(model if isinstance(model, Model) else load(model), request).summary
 
 
-def _inputs(source: Any, target: Any, by: str | None) -> dict[str, Any]:
+def load(
+    path: str | PathLike[str],
+    *,
+    encoder: Functions = None,
+    decoder: Functions = None,
+    device: str | torch.device = "auto",
+    method: str | None = None,
+) -> Model:
+    """Read a model that `save` or `unpaired fit` wrote. It runs no code that the file names.
+
+    Args:
+        encoder, decoder: those with which the model was fitted, if they were your own.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        method: `module:Class`, if the model's method is your own.
+
+    Returns:
+        What was saved: a `Model`, or an instance of one of the five classes.
+    """
+    model = Model.read(Path(path), device, method, encoder, decoder)
+    if not model.keeps_form and model.method in CLASSES:
+        return CLASSES[model.method].holding(model)
+    model.keeps_form &= encoder is None
+    return model
+
+
+def _inputs(source: Any, target: Any) -> Mapping[Any, Any] | list[Any]:
     if target is not None:
-        if by is not None and not isinstance(source, str | PathLike):
-            raise InputError("by: give one input that holds every domain, and no target.")
-        return domains.named([source, target])
-    if isinstance(source, Mapping) or (by is None and isinstance(source, list | tuple)):
-        return domains.named(source)
-    if by is None:
-        raise InputError(
-            "give a target, or a dict of domains, or the column that names them as by."
-        )
-    return {"input": source}
+        return [source, target]
+    listed = isinstance(source, list | tuple) and all(isinstance(s, str | PathLike) for s in source)
+    return source if listed or isinstance(source, Mapping) else [source]

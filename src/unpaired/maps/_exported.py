@@ -1,0 +1,65 @@
+"""Fitted maps as plain tensor operations on raw rows, which can be traced or written out."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unpaired.transport.frames import Standardisation
+
+
+class Affine(nn.Module):
+    """x ↦ xA + b, in double precision."""
+
+    matrix: Tensor
+    offset: Tensor
+
+    def __init__(self, matrix: Tensor, offset: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("matrix", matrix)
+        self.register_buffer("offset", offset)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return (rows.double() @ self.matrix + self.offset).float()
+
+    def then(self, other: "Affine") -> "Affine":
+        return Affine(self.matrix @ other.matrix, self.offset @ other.matrix + other.offset)
+
+
+class Alignment(nn.Module):
+    """Normalise, centre, multiply, and go from the other centre to the unit sphere."""
+
+    source_centre: Tensor
+    matrix: Tensor
+    target_centre: Tensor
+
+    def __init__(self, source_centre: Tensor, matrix: Tensor, target_centre: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("source_centre", source_centre)
+        self.register_buffer("matrix", matrix.contiguous())
+        self.register_buffer("target_centre", target_centre)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        unit, centre = functional.normalize(rows), self.target_centre
+        direction = functional.normalize((unit - self.source_centre) @ self.matrix)
+        along = (direction * centre).sum(1, keepdim=True)
+        radius = (along * along + 1 - centre @ centre).clamp(min=0).sqrt() - along
+        return (centre + radius * direction) * unit.abs().sum(1, keepdim=True).sign()
+
+
+class Network(nn.Module):
+    """A network between the standardisation and its inverse."""
+
+    def __init__(
+        self, frame: Standardisation, network: nn.Module, carry: Callable[[Tensor], Tensor]
+    ) -> None:
+        super().__init__()
+        self.frame, self.network, self.carry = frame, network, carry
+
+    def forward(self, rows: Tensor) -> Tensor:
+        frame = self.frame
+        points = ((rows.double() - frame.centre) / frame.scale).float()
+        points = points @ frame.basis if frame.basis.numel() else points
+        move = self.carry(points) - points
+        move = move @ frame.basis.T if frame.basis.numel() else move
+        return (rows.double() + move.double() * (frame.scale * frame.varying)).float()

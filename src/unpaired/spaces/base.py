@@ -1,0 +1,139 @@
+"""What every space does: read rows for a map, score and check it, and apply it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.checks.case import Case
+from unpaired.checks.verdict import Check, Verdict
+from unpaired.evaluation.scores import summarise
+from unpaired.formats import Format, Journey, Layout, Sample, Selection, matching
+from unpaired.formats.images import Pictures
+from unpaired.formats.images.photo import Photo
+from unpaired.maps import Map
+
+JUDGED_ROWS = 5000
+# What true pairs say nothing about, however well they are found.
+BEYOND_PAIRS = ("round_trip", "reverse", "regions", "reconstruction", "neighbourhood", "range")
+
+
+class Space(ABC):
+    """The defaults suit rows of numbers.
+
+    Attributes:
+        keeps_units: whether a number's size counts, so that far rows are left out of a fit and
+            outputs have a range.
+        shared: whether the domains have the same coordinates, and so a barycentre.
+        coded: whether the map takes rows of numbers, so that pictures need an autoencoder.
+        enough_rows: from how many rows on some are held out for the checks.
+        many_rows: how many rows are read of each of many domains, by default.
+    """
+
+    keeps_units: ClassVar[bool] = False
+    shared: ClassVar[bool] = False
+    coded: ClassVar[bool] = True
+    enough_rows: ClassVar[int] = 1000
+    many_rows: ClassVar[int] = 4000
+
+    def layouts(self, first: Format, second: Format, *, shared: bool, paired: bool) -> list[Layout]:
+        """What to fit of two inputs; see `matching.agree`."""
+        return list(matching.agree(first, second, shared=shared, paired=paired))
+
+    def selection(
+        self,
+        mapping: Map[Any],
+        widths: tuple[int, int],
+        usual: Selection,
+        *,
+        words: bool,
+        paired: bool,
+    ) -> Selection:
+        """Which rows of a source and a target to read for a fit, if not the `usual` ones."""
+        return usual
+
+    def judged_rows(self, mapping: Map[Any]) -> int:
+        """How many rows of an input `evaluate` reads."""
+        return JUDGED_ROWS
+
+    def sample(self, given: Format, layout: Layout, selection: Selection) -> Sample:
+        return given.sample(layout, selection)
+
+    def is_biased(self, sample: Sample) -> bool:
+        """Whether a sample of leading rows fails to stand for its input."""
+        return False
+
+    def fitted_order(
+        self, mapping: Map[Any], rows: Any, widths: tuple[int, int], random: np.random.Generator
+    ) -> np.ndarray:
+        """The positions of those (n, d) rows that `mapping` can take, in its own order."""
+        return np.arange(len(rows))
+
+    def load(
+        self,
+        given: Format,
+        layout: Layout,
+        sample: Sample,
+        encode: Callable[..., Tensor],
+        seed: int,
+    ) -> Tensor:
+        """A sample as the map takes it, where `encode` is its domain's."""
+        return encode(sample.rows, given.name, sample.place)
+
+    def project(self, rows: Tensor) -> Tensor:
+        """(n, d) rows as this space tells them apart."""
+        return rows
+
+    def journey(
+        self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool, time: float
+    ) -> Journey:
+        """How to rewrite `given`, starting from the journey that maps it in blocks."""
+        return journey
+
+    def pictures(self, given: Pictures, journey: Journey, rows: np.ndarray) -> Iterator[Photo]:
+        """What `apply` would write for some of an input's pictures."""
+        return given.enlarged(journey, rows)
+
+    def scores(self, case: Case, unmapped: Tensor | None) -> dict[str, Any]:
+        """Scores under `map` and `identity`. The latter may be against an `unmapped` target."""
+        return summarise(case.map, case.problem, self.project, unmapped, case.even_rows)
+
+    def warnings(self, case: Case) -> list[str]:
+        """What the owner of a new map should know about its inputs."""
+        return []
+
+    @torch.no_grad()
+    def examine(self, case: Case, uncovered: Sequence[str] = ()) -> Verdict:
+        """Judge the map as it is. `uncovered` says what is known already to be left out."""
+        checks, (pairs, decisive) = self._checks(case), self._check_pairs(case)
+        if decisive:
+            checks = [_outranked(check) for check in checks]
+        checks = [pairs, *checks] if pairs else checks
+        verdict = Verdict(checks, [*uncovered, *self._uncovered(case, {c.name for c in checks})])
+        advice = dict.fromkeys(text for layout in case.layouts for text in layout.advice)
+        if advice and verdict.objections:
+            last = verdict.objections[-1]
+            checks[checks.index(last)] = replace(last, sentence=" ".join([last.sentence, *advice]))
+        return verdict
+
+    @abstractmethod
+    def _checks(self, case: Case) -> list[Check]:
+        """The checks that need no pairs."""
+
+    @abstractmethod
+    def _check_pairs(self, case: Case) -> tuple[Check | None, bool]:
+        """The check on known pairs, if it can say anything, and whether it outranks the others."""
+
+    @abstractmethod
+    def _uncovered(self, case: Case, checked: set[str]) -> list[str]:
+        """Sentences on what the checks of these names cannot see."""
+
+
+def _outranked(check: Check) -> Check:
+    if check.answer == "pass" or check.name in BEYOND_PAIRS:
+        return check
+    return replace(check, answer="pass", sentence="The known pairs outrank this sign.")

@@ -1,0 +1,135 @@
+"""Pictures at their own size: read one at a time, and mapped in tiles."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unpaired.checks import photographs as checks
+from unpaired.checks.case import Case
+from unpaired.checks.verdict import Check
+from unpaired.core.errors import InputError
+from unpaired.core.progress import progress
+from unpaired.evaluation import metrics
+from unpaired.formats import Format, Journey, Layout, Sample, Selection, base
+from unpaired.formats.images import Pictures
+from unpaired.formats.images.photo import Photo, WholeJourney
+from unpaired.formats.images.pixels import Box
+from unpaired.maps import Map
+from unpaired.maps.pixels import NO_ROWS, PixelMap
+from unpaired.photos import looks
+from unpaired.photos.album import PATCH, Album, floats, whole_statistics
+from unpaired.photos.colour import level
+from unpaired.problem import SIDES
+from unpaired.spaces.base import Space
+
+WIDE = 8192  # Grey of 16 bits that spans more is taken as it is, and not stretched.
+MARGIN = 1.0  # How far a picture's level may lie beyond all that were fitted, with no warning.
+
+
+class Photographs(Space):
+    coded = False
+
+    def layouts(self, first: Format, second: Format, *, shared: bool, paired: bool) -> list[Layout]:
+        if not (first.holds_pictures and second.holds_pictures):
+            raise InputError(f"--method: {NO_ROWS}")
+        return [_unstretched(given.survey()) for given in (first, second)]
+
+    def judged_rows(self, mapping: Map[Any]) -> int:
+        return checks.COUNT
+
+    def sample(self, given: Format, layout: Layout, selection: Selection) -> Sample:
+        """Pictures that are not read yet: as many as there is room to keep a patch of."""
+        patch = layout.replace(size=min(layout.size, PATCH), channels=3)
+        return cast(Pictures, given).listing(patch, selection)
+
+    def load(
+        self,
+        given: Format,
+        layout: Layout,
+        sample: Sample,
+        encode: Callable[..., Tensor],
+        seed: int,
+    ) -> Any:
+        count = len(sample.taken)
+        rows = progress(sample.taken, f"Reading {given.name}", count)
+        photos = (cast(Pictures, given).photo(row, layout)[0] for row in rows)
+        album = Album.of(photos, count, base.SAMPLE_BYTES // (3 * count), seed % 2**64)
+        return replace(album, channels=layout.channels)
+
+    def journey(
+        self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool, time: float
+    ) -> Journey:
+        pixels = cast(PixelMap, mapping)
+        least, greatest = pixels.whole_picture(not reverse).colour.levels
+
+        def tiles(photo: Photo) -> Iterator[tuple[Box, np.ndarray]]:
+            whole = whole_statistics(photo).to(mapping.device)
+            own = float(level(whole[0, 0]))
+            if not least - MARGIN <= own <= greatest + MARGIN:
+                given.warn(
+                    "%s: some pictures are much %s than any that was fitted as the %s, so their "
+                    "results are guesses. Check the direction (--reverse)",
+                    *(given.name, "brighter" if own > greatest else "darker", SIDES[reverse]),
+                )
+            pieces = pixels.whole_picture(reverse).tiles(
+                lambda box: floats(photo.levels(box)).to(whole), photo.size, whole, time
+            )
+            return ((box, piece[0].cpu().numpy()) for box, piece in pieces)
+
+        return WholeJourney(journey.layout, journey.into, journey.move, tiles=tiles, time=time)
+
+    def pictures(self, given: Pictures, journey: Journey, rows: np.ndarray) -> Iterator[Photo]:
+        photos = (given.photo(row, journey.layout)[0] for row in rows)
+        return (cast(WholeJourney, journey).translate(p, p.values.dtype.name) for p in photos)
+
+    def scores(self, case: Case, unmapped: Tensor | None) -> dict[str, Any]:
+        """Discrepancies and variances are those of each picture's colours and textures."""
+        seen = case.comparison
+        targets = _described(seen.targets)
+
+        def scores(outputs: list[Tensor], round_trip_error: float) -> dict[str, float]:
+            rows = _described(outputs)
+            return {
+                "transport_cost": checks.transport_cost(seen.sources, outputs),
+                "discrepancy": metrics.discrepancy(rows, targets),
+                "variance_ratio": metrics.variance_ratio(rows, targets),
+                "round_trip_error": round_trip_error,
+                "clipped": checks.clipped(outputs),
+            }
+
+        return {
+            "sample_size": len(seen.sources),
+            "discrepancy_noise": metrics.discrepancy_noise(targets),
+            "map": scores(seen.outputs, seen.round_trip_error),
+            "identity": scores(seen.sources, 0.0),
+        }
+
+    def _checks(self, case: Case) -> list[Check]:
+        found, earlier = list(checks.check_photographs(case.comparison)), case.earlier.checks
+        if not earlier:
+            spilt = case.findings.get("background")
+            background = [] if spilt is None else [checks.check_background(spilt)]
+            return [checks.check_sampling(case.comparison), *found, *background]
+        # These are about the fit's own pictures. Only true pairs can settle a doubt about those.
+        kept = ("background",) if case.psnr_gain is not None else ("sampling", "background")
+        return found + [check for check in earlier if check.name in kept]
+
+    def _check_pairs(self, case: Case) -> tuple[Check | None, bool]:
+        return (None if case.psnr_gain is None else checks.check_gain(case.psnr_gain)), False
+
+    def _uncovered(self, case: Case, checked: set[str]) -> list[str]:
+        return list(checks.NOT_COVERED)
+
+
+def _unstretched(layout: Layout) -> Layout:
+    if layout.number_type == "uint16" and layout.span and layout.span[1] - layout.span[0] > WIDE:
+        return layout.replace(span=(0.0, 65535.0))
+    return layout
+
+
+def _described(pictures: list[Tensor]) -> Tensor:
+    return torch.cat([looks.colours(pictures), looks.textures(pictures)], 1)
