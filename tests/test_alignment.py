@@ -67,7 +67,7 @@ def test_wide_spaces_are_polished_on_more_rows_than_the_refinement_saw(monkeypat
         return np.square(model.transform(x) - best).mean()
 
     polished = error()
-    monkeypatch.setattr("unpaired.maps.procrustes.POLISH_ROWS", 0)
+    monkeypatch.setattr("unpaired.alignment.search.POLISH_ROWS", 0)
     assert polished < error() / 2
 
 

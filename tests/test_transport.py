@@ -4,11 +4,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+from torch.nn.functional import normalize
 
 from unpaired import RunError
-from unpaired.alignment import starts
+from unpaired.alignment.wasserstein_procrustes import relaxation_gradient
 from unpaired.evaluation import metrics
-from unpaired.transport import costs, couplings, gaussian, neighbours, products
+from unpaired.maps._exported import Alignment
+from unpaired.transport import costs, couplings, gaussian, neighbours, wide
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
 from unpaired.transport.frames import Balance, Sphere
 
@@ -21,11 +24,11 @@ def clouds(seed, n, m, d=3):
 
 
 @given(seeds, sizes, sizes, st.booleans())
-def test_exact_coupling_has_pots_cost_and_uniform_marginals(seed, n, m, square):
-    cost = costs.squared_distances(*clouds(seed, n, n if square else m))
-    plan = couplings.exact(cost)
-    assert float((plan * cost).sum()) == pytest.approx(ot.emd2([], [], cost.numpy()))
-    assert np.allclose(plan.sum(1), 1 / len(plan)) and np.allclose(plan.sum(0), 1 / plan.shape[1])
+def test_exact_coupling_has_the_least_cost_and_uniform_marginals(seed, n, m, square):
+    cost = costs.squared_distances(*clouds(seed, n, m := n if square else m))
+    plan, copies = couplings.exact(cost), cost.repeat(m, n).numpy()
+    assert float((plan * cost).sum()) == pytest.approx(copies[linear_sum_assignment(copies)].mean())
+    assert np.allclose(plan.sum(1), 1 / n) and np.allclose(plan.sum(0), 1 / m)
 
 
 def test_an_exact_solver_at_its_cap_is_an_error():
@@ -96,10 +99,12 @@ def test_balance_makes_the_gaussian_map_the_identity(seed):
 
 
 @given(seeds)
-def test_the_sphere_frame_is_undone_exactly(seed):
+def test_centring_on_the_sphere_is_undone_exactly(seed):
     rows = clouds(seed, 5, 20)[1]
-    frame = Sphere.fit(rows)
-    assert np.allclose(frame.restore(frame(rows)), rows / rows.norm(dim=1, keepdim=True), atol=1e-4)
+    centre = Sphere.fit(rows).centre
+    assert np.allclose(
+        Alignment(centre, torch.eye(3), centre)(rows.float()), normalize(rows), atol=1e-4
+    )
 
 
 @given(seeds, st.sampled_from([1.0, 2.0, 3.0]))
@@ -133,19 +138,47 @@ def test_the_histogram_puts_black_nearer_to_brown_than_to_blond():
 def test_blocked_csls_is_the_definition(seed, top):
     x, y = (rows / rows.norm(dim=1, keepdim=True) for rows in clouds(seed, 200, 150, 6))
     cosines = x @ y.T
-    csls = (
-        2 * cosines
-        - cosines.topk(10, 1).values.mean(1)[:, None]
-        - cosines.topk(10, 0).values.mean(0)
-    )
+    csls = cosines - cosines.topk(10, 0).values.mean(0) / 2  # Less r(x), which ranks nothing.
     queries = x[:5]
     for bound in (12, 5000):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(products, "BLOCK_ENTRIES", 500)
-            patch.setattr(neighbours, "BOUND_ROWS", bound)
+            patch.setattr(neighbours, "TILE_ROWS", 40)
+            patch.setattr(neighbours, "BLOCK_ENTRIES", 500)
+            patch.setattr(neighbours, "MANY_SOURCES", bound)
             scores, rows = neighbours.csls_search(x, queries, y, top)
         assert np.allclose(scores, csls[:5].topk(top).values)
         assert (rows == csls[:5].topk(top).indices).all()
+
+
+@pytest.mark.parametrize(
+    "form", ["plain", "penalised", "crowded", "one long row", "one large column", "opposite"]
+)
+def test_a_shortlist_in_int8_gives_the_exact_answers(form, random, monkeypatch):
+    monkeypatch.setattr(neighbours, "_suits_int8", lambda x, y: True)
+    queries, rows = (
+        normalize(torch.tensor(random.normal(size=(n, 48))).float()) for n in (70, 2501)
+    )
+    penalty = torch.tensor(random.uniform(0, 0.3, 2501)).float() * (form == "penalised")
+    if form == "crowded":
+        rows = rows[:1] + 1e-3 * rows
+    elif form == "one long row":
+        rows[7] *= 300
+    elif form == "one large column":
+        rows[:, 0] += 20
+    elif form == "opposite":
+        queries, rows = -queries.abs(), rows.abs()
+    scores, found = neighbours.search(queries, rows, 5, penalty)
+    exact, tolerance = queries.double() @ rows.double().T - penalty, 2e-6 * rows.norm(dim=1)[found]
+    assert ((exact.gather(1, found) - exact.topk(5).values).abs() <= tolerance).all()
+    assert ((exact.gather(1, found) - scores).abs() <= tolerance).all()
+
+
+@pytest.mark.parametrize("shape", [(30, 6), (6, 30)])
+def test_principal_axes_are_the_right_singular_vectors(shape, random):
+    _, values, vh = np.linalg.svd(rows := random.normal(size=shape))
+    squares, axes = wide.principal_axes(torch.tensor(rows), 4)
+    assert np.allclose(squares, values[:4] ** 2)
+    assert np.allclose(abs(vh[:4] @ axes.numpy()), np.eye(4))
 
 
 @given(seeds)
@@ -153,7 +186,7 @@ def test_the_low_rank_gradient_is_that_of_the_convex_relaxation(seed):
     (u, s, _), (v, t, _) = (torch.linalg.svd(c, full_matrices=False) for c in clouds(seed, 9, 9))
     a, b, plan = u * s.sqrt(), v * t.sqrt(), clouds(seed, 9, 1, 9)[0].requires_grad_()
     ((a @ a.T @ plan - plan @ b @ b.T).square().sum() / 2).backward()
-    gradient = starts.relaxation_gradient(a, s, b, t, plan.T @ a, plan @ b)
+    gradient = relaxation_gradient(a, s, b, t, plan.T @ a, plan @ b)
     assert np.allclose(gradient.detach(), plan.grad)
 
 

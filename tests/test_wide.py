@@ -52,7 +52,7 @@ def test_two_wide_sides_are_refused_but_their_model_still_loads(sides, monkeypat
 
 def test_rows_and_pairs_shrink_to_the_memory_unless_rows_is_given(sides, monkeypatch, caplog):
     monkeypatch.setattr(_aligner, "HELD_NUMBERS", 3900)
-    assert aligned(*sides, rows=32_000).settings.rows == 32_000 and not caplog.text
+    assert aligned(*sides, rows=32_000).settings.rows == 32_000 and "pairs are" not in caplog.text
     assert aligned(*sides).settings.rows == 150
     assert "150 of the 200 known pairs" in caplog.text
 

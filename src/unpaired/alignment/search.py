@@ -46,10 +46,10 @@ def search(x: Tensor, y: Tensor, s: ProcrustesSettings, run: Run, snapshots: Ten
 
     The slides' schedule fills `snapshots` (k, d, e) with the course of its first epoch.
     """
-    attempts = []
+    best = None
     for number in range(s.attempts):
         turn, place = divmod(number, len(s.starts))
-        attempts.append(attempt := _attempt(x, y, s.starts[place], turn, s, run, snapshots))
+        attempt = _attempt(x, y, s.starts[place], turn, s, run, snapshots)
         run.findings |= {"start": attempt.start, "attempts": number + 1}
         message = "Start %d of at most %d (%s): closeness %.2f"
         log.info(message, number + 1, s.attempts, attempt.start, attempt.closeness)
@@ -57,7 +57,8 @@ def search(x: Tensor, y: Tensor, s: ProcrustesSettings, run: Run, snapshots: Ten
             q = _refined(x, y, attempt, s, run)
             if is_solved(x, y, q, run):
                 return polish(x, y, q, s, run, solved=True)
-    best = max(attempts, key=lambda attempt: attempt.closeness)
+        best = attempt if best is None or attempt.closeness > best.closeness else best
+    assert best is not None
     run.findings["start"] = best.start
     return polish(x, y, _refined(x, y, best, s, run), s, run)
 

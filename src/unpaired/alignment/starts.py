@@ -23,7 +23,7 @@ def random(x: Tensor, y: Tensor, run: Run) -> Tensor:
 
 
 def profiles(x: Tensor, y: Tensor, *, rows: int) -> Tensor:
-    """Pair those of the leading `rows` whose sorted similarities to their own cloud are most alike."""
+    """Among the leading `rows`, pair those whose sorted similarities to their own side agree."""
     n = min(rows, len(x), len(y))
 
     def profile(cloud: Tensor) -> Tensor:

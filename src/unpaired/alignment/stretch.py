@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from unpaired.alignment.overlap import PROBES, PROMISING, Overlap, Pair, indistinguishable
@@ -23,20 +23,6 @@ SHARED_AXES = 8.0  # Standard deviations beyond chance.
 PAIRS_TO_START = 2  # Known pairs for each dimension, from which on they give a fair rotation.
 MUTUAL, MUTUAL_DOCUMENTS = 0.55, 0.85  # Shares of rows that are the nearest to their own nearest.
 SAME_ANGLES = 0.95
-
-
-class Stretch(nn.Module):
-    """A matrix for each direction, and the centre of the source's queries."""
-
-    ahead: Tensor
-    back: Tensor
-    centre: Tensor
-
-    def __init__(self, dimensions: tuple[int, int]) -> None:
-        super().__init__()
-        self.register_buffer("ahead", torch.zeros(dimensions))
-        self.register_buffer("back", torch.zeros(dimensions[::-1]))
-        self.register_buffer("centre", torch.zeros(dimensions[0]))
 
 
 class Covariance:

@@ -11,30 +11,17 @@ from unpaired.transport.wide import principal_axes
 COUPLED_ROWS = 400
 NEIGHBOURHOOD_ROWS = 600
 ROWS_AN_AXIS = 10
-BELLMAN_FORD_ROUNDS = 60
 
 
 def excess_cost(cost: Cost, x: Tensor, mapped: Tensor) -> float:
-    """The cost less the least between the same inputs and outputs: 1 for pairing at random."""
+    """The cost less the least between the same (n, d) inputs and outputs: 1 if at random."""
     a, b = x[:COUPLED_ROWS], mapped[:COUPLED_ROWS]
     if isinstance(cost, Norm) and cost.p == 2:  # Shifting either side then changes no ranking.
         a, b = a - a.mean(0), b - b.mean(0)
     matrix = cost.matrix(a, b).double()
-    if _diagonal_is_cheapest(matrix):
-        return 0.0
-    least = float((couplings.exact(matrix) * matrix).sum())
+    least = couplings.least_cost(matrix)
     span = float(matrix.mean()) - least
     return (float(matrix.diagonal().mean()) - least) / span if span > 1e-9 * abs(least) else 0.0
-
-
-def _diagonal_is_cheapest(costs: Tensor) -> bool:
-    """True if Bellman-Ford soon shows that no cycle of swaps gains. It spares importing POT."""
-    swaps, paths = costs - costs.diagonal()[:, None], costs.new_zeros(len(costs))
-    for _ in range(BELLMAN_FORD_ROUNDS):
-        before, paths = paths, (paths[:, None] + swaps).amin(0)
-        if paths.equal(before):
-            return True
-    return False
 
 
 def linear_part(x: Tensor, mapped: Tensor) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Measures of a map that need no judge."""
+"""Measures of a map that need no judge. Rows are (n, d), and `mapped` holds the image of `x`."""
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ def transport_cost(x: Tensor, mapped: Tensor) -> float:
 def monge_gap(x: Tensor, mapped: Tensor) -> float:
     """The map's cost less the optimal cost between the same inputs and outputs."""
     cost = squared_distances((x - x.mean(0)).double(), (mapped - mapped.mean(0)).double())
-    return max(0.0, float(cost.diagonal().mean() - (couplings.exact(cost) * cost).sum()))
+    return max(0.0, float(cost.diagonal().mean()) - couplings.least_cost(cost))
 
 
 def discrepancy(x: Tensor, y: Tensor) -> float:

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from unpaired.maps import Aligner, Map
 from unpaired.transport import copies, neighbours
+from unpaired.transport.groups import nearest
 from unpaired.transport.wide import blocks, by_blocks
 
 MOST_NUMBERS = 2**26  # Of sources that are carried into a wider space.
@@ -26,6 +27,7 @@ class Retrieval:
     def through(
         cls, mapping: Map[Any], x: Tensor, y: Tensor, *, reverse: bool = False
     ) -> "Retrieval":
+        """For (n, d) sources and (m, e) targets; with `reverse`, `x` is from the target."""
         if not isinstance(mapping, Aligner):
             return cls.between(mapping.move(x, reverse=reverse), y)
         small = x.shape[1] >= y.shape[1] or len(x) * y.shape[1] <= MOST_NUMBERS
@@ -78,23 +80,18 @@ def distinct_rows(
 def pair_scores(
     mapping: Map[Any], x: Tensor, y: Tensor, pairs: np.ndarray, *, moved: bool
 ) -> dict[str, float]:
-    """How often sources find their partner: under the map or, unless `moved`, where they are."""
+    """P@k of the (k, 2) `pairs` of row numbers: under the map or, unless `moved`, with none."""
     sources, targets, pairs = distinct_rows(x, y, pairs, directions=isinstance(mapping, Aligner))
     if isinstance(mapping, Aligner):
         search = Retrieval.through(mapping, x, y) if moved else Retrieval.between(x, y)
         return search.keeping(sources, targets).scores(pairs)
     centre = y.mean(0)
 
-    def target(part: Tensor) -> Tensor:  # The largest x·y − |y|²/2 is the least |x − y|.
-        rows = (y[part] - centre).float()
-        return torch.cat([rows, -rows.square().sum(1, keepdim=True) / 2], dim=1)
+    def best(part: Tensor) -> Tensor:
+        return nearest(((mapping.move(x[part]) if moved else x[part]) - centre).float(), rows, 10)
 
-    def nearest(part: Tensor) -> Tensor:
-        rows = ((mapping.move(x[part]) if moved else x[part]) - centre).float()
-        return neighbours.search(functional.pad(rows, (0, 1), value=1.0), searched, 10)[1]
-
-    searched = by_blocks(target, targets, y.shape[1])
-    found = by_blocks(nearest, sources[np.unique(pairs[:, 0])], x.shape[1])
+    rows = by_blocks(lambda part: (y[part] - centre).float(), targets, y.shape[1])
+    found = by_blocks(best, sources[np.unique(pairs[:, 0])], x.shape[1])
     return {f"p_at_{k}": precision(found[:, :k], pairs) for k in (1, 5, 10)}
 
 

@@ -34,13 +34,13 @@ S = TypeVar("S", bound=AlignerSettings)
 
 
 class Aligner(Map[S]):
-    """x ↦ xQ between two `Sphere` frames. Copies of a row count once, and zero rows not at all."""
+    """x ↦ xQ between two `Sphere`s. Copies of a row count once, and zero rows not at all."""
 
     space = "sphere"
 
     def exported(self, reverse: bool) -> nn.Module:
-        start, matrix, end = self.way(reverse)
-        return Alignment(start.centre, matrix, end.centre)
+        start, end = self.sphere(reverse), self.sphere(not reverse)
+        return Alignment(start.centre, self.linear(reverse), end.centre)
 
     @property
     def orthogonal(self) -> bool:
@@ -54,12 +54,8 @@ class Aligner(Map[S]):
     def sphere(self, side: int) -> Sphere:
         return self.parts[SIDES[side]]  # type: ignore[return-value]
 
-    def way(self, reverse: bool) -> tuple[Sphere, Tensor, Sphere]:
-        """The frame that rows leave, the matrix, and the frame in which they arrive."""
-        return self.sphere(reverse), self.linear(reverse), self.sphere(not reverse)
-
     def linear(self, reverse: bool) -> Tensor:
-        """The matrix of one direction."""
+        """The matrix of one direction: (d, e), or in reverse (e, d)."""
         return self.matrix.T if reverse else self.matrix
 
     def compared(self, rows: Tensor, side: int, *, moved: bool) -> Tensor:
@@ -98,13 +94,13 @@ class Aligner(Map[S]):
 
     @abstractmethod
     def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
-        """Q, from the leading rows of each side and the `known` partners, all normalised."""
+        """Q (d, e), from leading unit rows (n, d) and (m, e), and k `known` partners of each."""
 
     def _refine(self, x: Tensor, y: Tensor, q: Tensor, run: Run) -> Tensor:
         return refine(x, y, q, [self.settings.refine_rows] * self.settings.refinements, run)
 
     def _build(self, dimensions: tuple[int, int]) -> None:
-        self.parts.update({side: Sphere(count) for side, count in zip(SIDES, dimensions)})
+        self.parts.update({side: Sphere(torch.zeros(d)) for side, d in zip(SIDES, dimensions)})
         self.parts["linear"] = nn.Module()
         self.parts["linear"].register_buffer("matrix", torch.zeros(dimensions))
 
@@ -149,8 +145,7 @@ class Aligner(Map[S]):
         return space
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
-        start, matrix, end = self.way(reverse)
-        return end.restore(start(rows) @ matrix)
+        return self.exported(reverse)(rows.float())
 
 
 @dataclass(frozen=True)

@@ -65,11 +65,8 @@ class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
 
     def _network(self, dimensions: int) -> nn.Module:
         s = self.settings
-        generators = nn.ModuleList(
-            Generator(dimensions, s.width, s.layers, norm=s.batch_norm) for _ in range(2)
-        )
-        initialise(generators, s.gain)
-        return generators
+        pair = (Generator(dimensions, s.width, s.layers, norm=s.batch_norm) for _ in range(2))
+        return initialise(nn.ModuleList(pair), s.gain)
 
     def _train(self, problem: Problem, run: Run) -> None:
         s, generators, (x, y) = self.settings, self.network, problem.domains

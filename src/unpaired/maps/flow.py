@@ -56,10 +56,9 @@ class FlowMap(EulerMap[FlowSettings]):
     settings_class = FlowSettings
 
     def _network(self, dimensions: int) -> nn.Module:
-        kind = SmoothField if self.settings.field == "smooth" else BlockField
-        field = kind(dimensions, self.settings.width, self.settings.layers)
-        initialise(field, self.settings.gain)
-        return field
+        s = self.settings
+        kind = SmoothField if s.field == "smooth" else BlockField
+        return initialise(kind(dimensions, s.width, s.layers), s.gain)
 
     def _train(self, problem: Problem, run: Run) -> None:
         cost, (x, y) = self._resolve_cost(problem), problem.domains
@@ -105,7 +104,7 @@ def multiplier(i: int, settings: FlowSettings) -> float:
 
 
 def with_margin(x: Tensor, y: Tensor, margin: float) -> Tensor:
-    """The targets, each 1 + `margin` times as far from the linear boundary between the domains.
+    """The (m, d) targets, 1 + `margin` times as far from the domains' linear boundary.
 
     An adversary lets the flow leave out the targets that are least like the source. The reverse
     of those then falls short, unless the flow is made to reach beyond them.

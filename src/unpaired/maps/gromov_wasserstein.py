@@ -42,18 +42,17 @@ class GromovWasserstein(Aligner[GromovWassersteinSettings]):
         change, capped = a.new_ones(()), a.new_zeros(())
 
         def step(i: int) -> dict[str, Tensor]:
-            if change > SETTLED:
-                cost = _gradient(a, b, moment).sub_(potential)
-                solved = sinkhorn(cost, s.regularisation, iterations=SINKHORN_ITERATIONS)
-                potential.add_(solved.g - solved.g.mean())
-                following = a.T @ solved.plan @ b
-                change.copy_(following.dist(moment) / following.norm().clamp(min=1e-30))
-                capped.add_(not solved.converged)
-                moment.copy_(following)
+            cost = _gradient(a, b, moment).sub_(potential)
+            solved = sinkhorn(cost, s.regularisation, iterations=SINKHORN_ITERATIONS)
+            potential.add_(solved.g - solved.g.mean())
+            following = a.T @ solved.plan @ b
+            change.copy_(following.dist(moment) / following.norm().clamp(min=1e-30))
+            capped.add_(not solved.converged)
+            moment.copy_(following)
             return {"loss": _distortion(a, b, moment)}
 
         state = {"moment": moment, "potential": potential, "change": change, "capped": capped}
-        run.loop("gromov_wasserstein", s.steps, step, state)
+        run.loop("gromov_wasserstein", s.steps, step, state, lambda: bool(change <= SETTLED))
         if capped:
             _warn(
                 f"Sinkhorn's solver reached its cap of {SINKHORN_ITERATIONS} iterations in "

@@ -49,9 +49,8 @@ class MatchingMap(EulerMap[MatchingSettings]):
     couples_by_class = True
 
     def _network(self, dimensions: int) -> nn.Module:
-        field = SmoothField(dimensions, self.settings.width, self.settings.layers)
-        initialise(field, self.settings.gain)
-        return field
+        s = self.settings
+        return initialise(SmoothField(dimensions, s.width, s.layers), s.gain)
 
     def _train(self, problem: Problem, run: Run) -> None:
         x, y = problem.domains

@@ -1,15 +1,16 @@
 """Wasserstein Procrustes as a method. The algorithms are in `unpaired.alignment`."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from unpaired.alignment.search import search
 from unpaired.alignment.self_learning import self_learn
 from unpaired.alignment.settings import ProcrustesSettings
-from unpaired.alignment.stretch import Stretch, fit_for_search
+from unpaired.alignment.stretch import fit_for_search
 from unpaired.core.errors import InputError
 from unpaired.core.limits import BOUNDED_ALIGNMENT
 from unpaired.maps._aligner import Aligner
+from unpaired.maps._exported import Alignment
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.transport.frames import Sphere, equally_long
@@ -34,12 +35,11 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
             return super().linear(reverse)
         return self.parts["stretch"].get_buffer("back" if reverse else "ahead")
 
-    def way(self, reverse: bool) -> tuple[Sphere, Tensor, Sphere]:
-        start, matrix, end = super().way(reverse)
+    def exported(self, reverse: bool) -> nn.Module:
         if self.orthogonal:
-            return start, matrix, end
-        start = start if reverse else Sphere.around(self.parts["stretch"].get_buffer("centre"))
-        return start, matrix, Sphere.around(PULL * end.centre)
+            return super().exported(reverse)
+        start = self.sphere(1).centre if reverse else self.parts["stretch"].get_buffer("centre")
+        return Alignment(start, self.linear(reverse), PULL * self.sphere(not reverse).centre)
 
     def _fit(self, problem: Problem, run: Run) -> None:
         least, most = sorted(problem.dimensions)
@@ -67,7 +67,10 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
         snapshots = torch.zeros(self.settings.snapshots, *dimensions)
         self.parts["linear"].register_buffer("snapshots", snapshots)
         if not self.settings.orthogonal:
-            self.parts["stretch"] = Stretch(dimensions)
+            self.parts["stretch"] = nn.Module()  # The centre is that of the source's queries.
+            shapes = {"ahead": dimensions, "back": dimensions[::-1], "centre": dimensions[:1]}
+            for name, shape in shapes.items():
+                self.parts["stretch"].register_buffer(name, torch.zeros(shape))
 
     def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
         s, snapshots = self.settings, self.parts["linear"].get_buffer("snapshots")

@@ -81,9 +81,9 @@ def conjugate(
     *,
     stragglers: int = 0,
 ) -> Conjugate:
-    """Solve ∇f(x) = y by gradient descent with Barzilai-Borwein steps, row by row.
+    """Solve ∇f(x) = y for each of the (n, d) rows, by Barzilai-Borwein steps from `start` (n, d).
 
-    It ends when no more than `stragglers` rows miss the `tolerance`.
+    It ends after `iterations`, or when no more than `stragglers` rows miss the `tolerance`.
     """
     evaluate = (f if isinstance(f, Folded) else f.folded()).value_and_gradient
     x, step = start.clone(), y.new_full((len(y), 1), 0.5)

@@ -13,7 +13,7 @@ ACCEPTED = 1e-4
 
 
 def integrate(field: nn.Module, x: Tensor, steps: int) -> tuple[list[Tensor], list[Tensor]]:
-    """φₖ₊₁ = φₖ + Δt vₖ(φₖ). Returns the K + 1 positions and the K velocities."""
+    """φₖ₊₁ = φₖ + Δt vₖ(φₖ). Returns K + 1 positions and K velocities, each (n, d) as `x` is."""
     positions, velocities = [x], []
     for k in range(steps):
         velocities.append(field(positions[-1], k))

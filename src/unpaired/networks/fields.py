@@ -1,4 +1,4 @@
-"""Velocity fields v(x, k), for the k-th of K Euler steps."""
+"""Velocity fields v(x, k) at (n, d) points x, for the k-th of K Euler steps."""
 
 from typing import Annotated
 
@@ -10,12 +10,13 @@ from torch.nn import functional
 Layers = Annotated[int, Field(gt=0, le=10_000)]
 
 
-def initialise(network: nn.Module, gain: float) -> None:
+def initialise(network: nn.Module, gain: float) -> nn.Module:
     """Draw the weights of every linear layer with standard deviation gain / √inputs."""
     for layer in network.modules():
         if isinstance(layer, nn.Linear):
             nn.init.normal_(layer.weight, std=gain / layer.in_features**0.5)
             nn.init.zeros_(layer.bias)
+    return network
 
 
 class SmoothField(nn.Module):

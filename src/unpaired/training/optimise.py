@@ -13,7 +13,8 @@ from torch.optim.swa_utils import AveragedModel
 class Descent(nn.ModuleList):
     """AdamW with a short warm-up and a cosine decay to zero at step `steps`.
 
-    It holds the moments itself, since torch's optimisers import its compiler, which takes seconds.
+    `rate` is the peak learning rate, and `decay` the weight decay. It holds the moments itself,
+    since torch's optimisers import its compiler, which takes over a second.
     """
 
     def __init__(

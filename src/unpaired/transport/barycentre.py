@@ -17,7 +17,7 @@ NEIGHBOURS = 40  # Over which a displacement is averaged, so that its noise canc
 def barycentre(
     domains: Sequence[Tensor], *, balanced: bool, each_column: bool
 ) -> tuple[Tensor, Tensor]:
-    """Its rows, and the position of the row that each began as, among all the domains' rows.
+    """Of (nᵢ, d) domains: its (k, d) rows, and the number of the pooled row that each began as.
 
     One domain's rows take the mean of their displacements to every domain. That is one step of
     the fixed-point iteration for the Wasserstein barycentre, and exact where the domains differ

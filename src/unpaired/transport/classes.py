@@ -21,7 +21,7 @@ def covers(own: Tensor, other: Tensor) -> bool:
 
 
 def spread(rows: Tensor, classes: Tensor) -> Tensor:
-    """Each unknown class, from the known ones of the same side, along the graph of neighbours."""
+    """Fill the unknown `classes` (n,) of (n, d) rows from the known ones among neighbours."""
     unknown = classes == UNKNOWN
     if not unknown.any():
         return classes
@@ -39,7 +39,7 @@ def spread(rows: Tensor, classes: Tensor) -> Tensor:
 
 
 def carried(x: Tensor, classes: Tensor, y: Tensor, known: Tensor) -> Tensor:
-    """The classes of `y`, from those of all `x` by a plan that respects the `known` ones."""
+    """Classes for `y` (m, d) from those of `x` (n, d), by a plan that keeps the `known` (m,)."""
     (x, y), random = reduced(x, y), torch.Generator().manual_seed(0)
     i, j = (sample_rows(len(rows), random) for rows in (x, y))
     cost = squared_distances(x[i] - x.mean(0), y[j] - y.mean(0))

@@ -9,7 +9,6 @@ from unpaired.transport.wide import blocks
 SKETCH = 16  # Random projections that stand for a row.
 ALIKE = 1e-3  # Directions this close, relative to the cloud's spread, differ only by rounding.
 FEWEST_DIMENSIONS = 8  # In fewer, rows come that close by chance.
-CHUNK_NUMBERS = 2**21
 
 
 def distinct(firsts: Tensor) -> Tensor:
@@ -18,7 +17,7 @@ def distinct(firsts: Tensor) -> Tensor:
 
 
 def first_copies(rows: Tensor) -> Tensor:
-    """For each row, the number of the first row that equals it."""
+    """For each of (n, d) rows, the number of the first row that equals it."""
     seen: dict[int, int] = {}
     parts = ((part + 0).cpu().contiguous().numpy() for part in blocks(rows))  # −0 becomes 0.
     keys = (key for part in parts for key in map(hash, map(np.ndarray.tobytes, part)))
@@ -30,7 +29,7 @@ def first_directions(rows: Tensor) -> Tensor:
     """For each row, the first that points the same way but for rounding; −1 for a zero row."""
     random = torch.Generator().manual_seed(0)
     axes = torch.randn(rows.shape[1], SKETCH, generator=random).to(rows.device, torch.float64)
-    parts = (part.double() for part in rows.split(max(1, CHUNK_NUMBERS // rows.shape[1])))
+    parts = (part.double() for part in blocks(rows, 16 * rows.shape[1]))
     sketch = torch.cat([part @ axes / part.norm(dim=1, keepdim=True) for part in parts])
     firsts = torch.full((len(rows),), -1, device=rows.device)
     (kept,) = sketch.isfinite().all(1).nonzero(as_tuple=True)

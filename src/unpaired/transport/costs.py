@@ -17,7 +17,7 @@ Embedding = Callable[[Tensor], Tensor]
 
 
 def squared_distances(x: Tensor, y: Tensor) -> Tensor:
-    """|xᵢ − yⱼ|² for every i and j: (n, m)."""
+    """|xᵢ − yⱼ|² for (n, d) and (m, d) rows: (n, m)."""
     norms = x.square().sum(1, keepdim=True) + y.square().sum(1)
     return norms.addmm_(x, y.T, alpha=-2).clamp_(min=0)
 

@@ -1,4 +1,4 @@
-"""Optimal couplings between two uniform clouds, given their cost matrix."""
+"""Optimal couplings between two uniform clouds, given their (n, m) cost matrix."""
 
 import math
 import warnings
@@ -20,11 +20,26 @@ def exact(cost: Tensor, *, iterations: int = SIMPLEX_ITERATIONS) -> Tensor:
 
     n, m = cost.shape
     matrix = cost.detach().double().cpu().numpy()
+    matrix = matrix - matrix.mean(0)  # This keeps the optimum, and spares the solver some search.
+    matrix -= matrix.mean(1, keepdims=True)
     with warnings.catch_warnings(action="ignore"):
         solution, log = ot.emd([], [], matrix - matrix.min(), numItermax=iterations, log=True)
     if log["warning"]:
         raise RunError(f"the exact solver failed on {n} × {m} rows: {log['warning']}")
     return torch.from_numpy(solution).to(cost)
+
+
+def least_cost(cost: Tensor) -> float:
+    """⟨plan, cost⟩ of the `exact` plan, for an (n, n) cost whose diagonal is often the cheapest.
+
+    Bellman-Ford then soon shows that no cycle of swaps gains, which spares importing POT.
+    """
+    swaps, paths = cost - cost.diagonal()[:, None], cost.new_zeros(len(cost))
+    for _ in range(60):
+        before, paths = paths, (paths[:, None] + swaps).amin(0)
+        if paths.equal(before):
+            return float(cost.diagonal().mean())
+    return float((exact(cost) * cost).sum())
 
 
 @dataclass(frozen=True)

@@ -35,16 +35,16 @@ class Standardisation(nn.Module):
 
     @classmethod
     def fit(cls, x: Tensor, y: Tensor, *, components: int | None, each_column: bool) -> Self:
-        frame = cls(x.shape[1], components).to(x.device)
+        fitted = cls(x.shape[1], components).to(x.device)
         (var_x, mean_x), (var_y, mean_y) = (torch.var_mean(side, 0) for side in (x, y))
         variance = (var_x + var_y).double() / 2 + (mean_x - mean_y).double() ** 2 / 4
-        frame.centre = (mean_x.double() + mean_y) / 2
-        frame.varying = torch.maximum(x.amax(0), y.amax(0)) > torch.minimum(x.amin(0), y.amin(0))
+        fitted.centre = (mean_x.double() + mean_y) / 2
+        fitted.varying = torch.maximum(x.amax(0), y.amax(0)) > torch.minimum(x.amin(0), y.amin(0))
         spread = (variance if each_column else variance.mean().expand_as(variance)).sqrt()
-        frame.scale = torch.where(spread > 0, spread, 1)
+        fitted.scale = torch.where(spread > 0, spread, 1)
         if components:
-            frame._find_basis(x, y, components)
-        return frame
+            fitted._find_basis(x, y, components)
+        return fitted
 
     def _find_basis(self, x: Tensor, y: Tensor, components: int) -> None:
         some = [side[:: len(side) // 2000 + 1] for side in (x, y)]
@@ -64,13 +64,13 @@ class Standardisation(nn.Module):
         return scaled @ self.basis if self.basis.numel() else scaled
 
     def displace(self, rows: Tensor, displacement: Tensor) -> Tensor:
-        """The user's `rows`, moved by a displacement given in this frame."""
+        """The user's (n, d) `rows`, moved by a standardised `displacement` (n, components)."""
         if self.basis.numel():
             displacement = displacement @ self.basis.T
         return (rows + displacement * (self.scale * self.varying)).to(rows.dtype)
 
     def restore(self, points: Tensor) -> Tensor:
-        """Points of this frame in the user's units."""
+        """Standardised points (n, components) as (n, d) rows in the user's units."""
         return self.displace(self.centre, points).float()
 
     def _scaled(self, rows: Tensor) -> Tensor:
@@ -101,7 +101,7 @@ class Balance(nn.Module):
         self.register_buffer("unit", torch.ones(()).double())
 
     def fit(self, x: Tensor, y: Tensor) -> Tensor:
-        """Returns the standard deviation along each new axis. Their mean square is one."""
+        """Fit to (n, d) and (m, d). Returns each new axis's deviation, with a mean square of 1."""
         a, b = covariance(x), covariance(y)
         ridge = (1e-6 * (a + b).diagonal() + 1e-18).diag()
         root_a, root_b = torch.linalg.cholesky(a + ridge), torch.linalg.cholesky(b + ridge)
@@ -129,32 +129,19 @@ def equally_long(rows: Tensor) -> bool:
 
 
 class Sphere(nn.Module):
-    """Normalise, centre, normalise: the frame of one embedding space. Zero rows stay zero."""
+    """Normalise, centre and normalise the (n, d) rows of one space. Zero rows stay zero."""
 
     centre: Tensor
 
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, centre: Tensor) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(dimensions))
+        self.register_buffer("centre", centre)
 
     @classmethod
     def fit(cls, rows: Tensor) -> Self:
-        return cls.around(functional.normalize(rows.float()).mean(0))
-
-    @classmethod
-    def around(cls, centre: Tensor) -> Self:
-        frame = cls(len(centre))
-        frame.centre = centre
-        return frame
+        return cls(functional.normalize(rows.float()).mean(0))
 
     def forward(self, rows: Tensor) -> Tensor:
         unit = functional.normalize(rows.float())
         unit.addcmul_(unit.any(1, keepdim=True).float(), self.centre, value=-1)
         return functional.normalize(unit, out=unit)
-
-    def restore(self, points: Tensor) -> Tensor:
-        """The unit vectors that this frame sends to the directions of `points`."""
-        direction = functional.normalize(points)
-        along = (direction @ self.centre)[:, None]
-        radius = (along**2 + 1 - self.centre.square().sum()).clamp(min=0).sqrt() - along
-        return (self.centre + radius * direction) * direction.any(1, keepdim=True)

@@ -12,7 +12,7 @@ def power(matrix: Tensor, exponent: float) -> Tensor:
 
 
 def covariance(rows: Tensor) -> Tensor:
-    """The sample covariance, in double precision."""
+    """The (d, d) sample covariance of (n, d) rows, in double precision."""
     return torch.atleast_2d(rows.double().T.cov())
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.transport.costs import squared_distances
+from unpaired.transport.neighbours import search
 from unpaired.transport.wide import leading_axes
 
 DENSE_ROWS = 1500  # Of a side, where every pair of rows is compared.
@@ -18,7 +19,7 @@ MOST_AXES, NEIGHBOURS = 32, 10
 
 
 def find_groups(rows: Tensor) -> Tensor:
-    """A group's number for each row, the largest group first. The rows come in random order.
+    """A group's number for each of (n, d) rows in random order, the largest group first.
 
     The cloud is cut into small pieces. Neighbouring ones are joined unless the density dips
     along the line between them, so a cloud with no gaps is one group, whatever its shape.
@@ -61,10 +62,8 @@ def kmeans(
 
 
 def nearest(rows: Tensor, among: Tensor, count: int) -> Tensor:
-    """The positions of each row's `count` nearest rows `among` others."""
-    count = min(count, len(among))
-    found = [squared_distances(part, among).topk(count, largest=False) for part in rows.split(2048)]
-    return torch.cat([one.indices for one in found])
+    """For (n, d) rows, the (n, count) positions of the nearest `among` (m, d) others."""
+    return search(rows, among, count, among.norm(dim=1).square() / 2)[1]
 
 
 def vote(rows: Tensor, among: Tensor, classes: Tensor, count: int) -> Tensor:
@@ -73,7 +72,7 @@ def vote(rows: Tensor, among: Tensor, classes: Tensor, count: int) -> Tensor:
 
 
 def reduced(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """Both clouds on their leading axes, with a total variance of one between them."""
+    """(n, d) and (m, d) rows on their leading common axes, with a total variance of one."""
     some = torch.cat([rows[:: len(rows) // 1000 + 1] for rows in (x, y)])
     centre = some.mean(0)
     x, y = (x - centre).float(), (y - centre).float()
@@ -85,7 +84,7 @@ def reduced(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def neighbour_graph(rows: Tensor, groups: Tensor | None = None) -> Tensor:
-    """A step to each row's neighbours in its own group, which neither makes nor loses mass."""
+    """The doubly stochastic (n, n) step from each of (n, d) rows to neighbours in its group."""
     links = torch.eye(len(rows)).to(rows).scatter_(1, nearest(rows, rows, NEIGHBOURS + 1), 1.0)
     links = links + links.T
     if groups is not None:

@@ -1,4 +1,4 @@
-"""Nearest neighbours of unit rows by cosine or CSLS, a block of rows at a time.
+"""Nearest neighbours by inner product or CSLS, a block of rows at a time.
 
 CSLS(x, y) = 2 cos(x, y) − r(x) − r(y), where the hubness r is a row's mean cosine with its ten
 nearest rows on the other side (Conneau et al., 2017).

@@ -75,7 +75,7 @@ def of_classes(first: Tensor, second: Tensor) -> tuple[Shares, Shares]:
 
 
 def estimate(x: Tensor, y: Tensor) -> tuple[Shares, Shares]:
-    """Compare two clouds in shared coordinates, which differ by about a shift.
+    """Compare (n, d) and (m, d) rows in shared coordinates, which differ by about a shift.
 
     Each side's rows choose among the other's by a plan whose second marginal is nearly free. What
     a row receives is then spread over its neighbours, so that a group gains or loses as a whole.

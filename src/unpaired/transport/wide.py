@@ -27,7 +27,7 @@ def by_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int = 0
 
 
 def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """PCA of (n, d) rows about the origin: (count,) sums of squares, falling, and (d, count) axes."""
+    """PCA of (n, d) rows about the origin: falling sums of squares, and (d, count) axes."""
     if count <= len(rows) < rows.shape[1]:
         _, values, vh = torch.linalg.svd(rows, full_matrices=False)
         return values[:count].square(), vh[:count].T.contiguous()
