@@ -15,15 +15,20 @@ import torch
 
 from unpaired import maps
 from unpaired.evaluation.metrics import l2_uvp
-from unpaired.problem import Problem
-from unpaired.training.loop import Run
+from unpaired.fitting.data import Data, Side
+from unpaired.fitting.solve import solve
+from unpaired.fitting.training import Context
+from unpaired.model.domain import Domain
+from unpaired.problem import SIDES
 
 OURS = ("identity", "linear", "potential", "matching", "flow", "cyclegan")
 POT_ROWS = {"pot_exact": 2000, "pot_sinkhorn": 2000, "pot_kernel": 500}
 
 
 def ours(name, x, y, seed):
-    mapping = maps.method(name)().fit(Problem(x, y), Run(seed, "cpu"))
+    sides = [Side.of_codes(side, Domain(), rows) for side, rows in zip(SIDES, (x, y))]
+    data = Data(sides, [maps.method(name)()])
+    mapping = solve(data, Context.of(seed, "cpu"), hold_out=False, check=False).model.map
     return mapping.move, lambda rows: mapping.move(rows, reverse=True)
 
 

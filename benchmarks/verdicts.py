@@ -25,7 +25,7 @@ import pandas as pd
 from verdict_runs import Runs
 
 import unpaired
-from unpaired.fitting import fit as fitting
+from unpaired.spaces import Space
 
 
 def error(outputs, truth):
@@ -62,15 +62,18 @@ class Timed:
         return result
 
 
+CHECKS = Timed(Space.examine)
+
+
 def attempt(run, seed, models):
     """A run that only judges a model elsewhere shares the fit of the one before it."""
     task, seconds = run.make(), {}
     if (key := (run.make, repr(run.options))) not in models:
         models.clear()
         fit = Timed(lambda: unpaired.fit(task.source, task.target, seed=seed, **run.options))
-        fitting.examine.seconds = 0.0
+        CHECKS.seconds = 0.0
         models[key] = fit()
-        seconds = {"fit_seconds": fit.seconds, "check_seconds": fitting.examine.seconds}
+        seconds = {"fit_seconds": fit.seconds, "check_seconds": CHECKS.seconds}
     model = models[key]
     verdict, checks = model.verdict, [vars(check) for check in model.checks]
     if run.judged_on:
@@ -95,7 +98,7 @@ def main():
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    fitting.examine = Timed(fitting.examine)
+    Space.examine = lambda *arguments: CHECKS(*arguments)
     rows, models = [], {}
     with tempfile.TemporaryDirectory() as scratch:
         for run in (r for r in Runs(args.data, Path(scratch), args.seed) if args.only in r.name):

@@ -35,7 +35,9 @@ def baseline(method, x, y, pairs=None, **settings):
     sides = [
         Side.of_codes(n, Domain(), as_tensor(rows)) for n, rows in (("source", x), ("target", y))
     ]
-    data = Data(sides, [maps.method(method)(**settings)], pairs=None if pairs is None else np.array(pairs))
+    data = Data(
+        sides, [maps.method(method)(**settings)], pairs=None if pairs is None else np.array(pairs)
+    )
     return solve(data, Context.of(0, "cpu"), hold_out=False, check=False).model
 
 

@@ -189,12 +189,13 @@ def test_a_failure_midway_keeps_the_earlier_output(unpaired, shifted):
     rows = np.zeros((2_000_000, 3), "f4")  # Several blocks.
     rows[-1, 1] = np.inf
     np.save("bad.npy", rows)
-    Path("out.npy").write_text("earlier")
+    unpaired("apply", "m", "a.npy", "-o", "out.npy")
+    earlier = Path("out.npy").read_bytes()
     assert (
         "row 1999999, column 1"
         in unpaired("apply", "m", "bad.npy", "-o", "out.npy", status=2).stderr
     )
-    assert Path("out.npy").read_text() == "earlier"
+    assert Path("out.npy").read_bytes() == earlier
 
 
 def test_a_model_replaces_only_a_model_or_an_empty_file(unpaired, shifted):

@@ -25,7 +25,7 @@ def test_a_model_describes_itself_and_is_saved_again_unchanged(model):
     with safe_open("model", "pt") as file:
         (text,) = file.metadata().values()
     record = json.loads(text)
-    assert record["format_version"] == 2 and record["method"] == "potential"
+    assert record["format_version"] == 3 and record["method"] == "potential"
     assert record["settings"]["steps"] == model.settings.steps is not None
     unpaired.load("model").save("again")
     assert Path("again").read_bytes() == Path("model").read_bytes()
@@ -39,7 +39,7 @@ def test_a_model_describes_itself_and_is_saved_again_unchanged(model):
         (lambda content: b"", "not a model"),
         (lambda content: pickle.dumps({"weights": 1}), "not a model"),
         (
-            lambda content: content.replace(b'format_version\\": 2', b'format_version\\": 9'),
+            lambda content: content.replace(b'format_version\\": 3', b'format_version\\": 9'),
             "Upgrade",
         ),
     ],

@@ -17,7 +17,7 @@ from unpaired import InputError, evaluate, fit, load
 from unpaired.checks.photographs import Comparison, check_photographs
 from unpaired.core.errors import RunError
 from unpaired.evaluation.pictures import psnr, ssim
-from unpaired.fitting import pictures
+from unpaired.fitting.choice import by_request
 from unpaired.fitting.request import Request
 from unpaired.formats import open_input
 from unpaired.formats.images.photo import Photo
@@ -55,8 +55,9 @@ def objections(model, source, target):
 
 def test_the_choice_follows_the_pictures_and_the_settings():
     def chosen(rows, **settings):
-        choice = pictures.choose([open_input(as_bytes(rows))] * 2, Request(0, 0, None, settings))
-        return choice.method == "pixels", choice.reason
+        inputs = [open_input(as_bytes(rows))] * 2
+        choice = by_request(Request(inputs, settings=settings), settings, inputs)
+        return choice.methods == ["pixels"], choice.reason
 
     aligned = (A + A[0]) / 2
     assert chosen(A) == (True, chosen(A, steps=5, cost="euclidean")[1])

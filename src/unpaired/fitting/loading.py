@@ -110,7 +110,7 @@ class _Reader:
         searched = request.method is None or self.queries is not None
         if searched and request.two_sided and not any(one.holds_words for one in self.inputs):
             defaults["orthogonal"] = False
-        if not request.two_sided and (self.sizes.max_rows or 0) > SPACES["sphere"].many_rows:
+        if self.sizes.max_rows:
             defaults["rows"] = self.sizes.max_rows
         if self.queries is not None and chosen.methods != ["procrustes"]:
             raise InputError(

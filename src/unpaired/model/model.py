@@ -212,8 +212,8 @@ class Model:
         self.map.check_time(time)
         ways = () if start == end else ((start, False), (end, True))
         legs = [(self.links[key].map, reverse) for key, reverse in ways if key in self.links]
-        kind = "" if self.two_sided else "domain "
-        names = ["centre" if key is None else kind + key for key in (start, end)]
+        title = "{}" if self.two_sided else "domain {!r}"
+        names = ["centre" if key is None else title.format(key) for key in (start, end)]
         domains = self.domain(start), self.domain(end)
         return Transform(domains, names, legs, self.space, time=time, clip=clip)
 
@@ -315,6 +315,7 @@ def _as_array(data: Any, route: Transform) -> Any:
         single = rows.shape == (mapping.dimensions[reverse],)
     codes = start.encode(rows[None] if single else rows, name)
     result = route.end.coder.decode(route.move(codes, array_place(name)))
+    route.warn(name)
     if not isinstance(result, Tensor):
         return result
     result = result[0] if single else result
