@@ -18,6 +18,8 @@ class Layout(Settings):
             of format 1 have none, and their outputs keep the types that they had then.
         bits: whether each byte of the input holds eight dimensions.
         span: the values that stand for black and white in grey pictures of more than 8 bits.
+        profile: the ICC profile of the pictures' values, in base64. It is empty for sRGB, and
+            None in models that were fitted with no regard to profiles.
         advice: sentences to add if a fit on this input is in doubt.
     """
 
@@ -30,6 +32,7 @@ class Layout(Settings):
     number_type: str | None = None
     bits: bool = False
     span: tuple[float, float] | None = None
+    profile: str | None = None
     advice: list[str] = Field(default_factory=list)
 
     @property
