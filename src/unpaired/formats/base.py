@@ -85,12 +85,14 @@ class Journey:
         move: from a block to its mapped rows. Numbers come back as float32 or float64.
         reconstruct: if pictures are to keep their detail, from a block to what the model makes
             of it with no map. Only the difference from that is then added to each original.
+        time: the share of the way to `into` that `move` goes.
     """
 
     layout: Layout
     into: Layout
     move: Callable[[Sample], np.ndarray]
     reconstruct: Callable[[Sample], np.ndarray] | None = None
+    time: float = 1.0
 
 
 class Format(ABC):

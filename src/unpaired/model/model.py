@@ -139,7 +139,7 @@ class Model:
             journey: Journey = photographs.journey(given, layout, passage)
         else:
             reconstruct = passage.reconstruct if detail else None
-            journey = Journey(layout, passage.end.layout, passage, reconstruct)
+            journey = Journey(layout, passage.end.layout, passage, reconstruct, passage.time)
         result = rewritten(given, journey, output)
         passage.warn(given.name)
         return result
