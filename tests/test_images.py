@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageCms
 
 from unpaired import InputError
@@ -41,24 +42,21 @@ def values(path):
 
 def ramp(path, low, high, number_type):
     pixels = np.linspace(low, high, 64).reshape(8, 8).astype(number_type)
-    if number_type == "i2":
-        Image.fromarray(pixels.view("u2")).save(path, tiffinfo={339: 2})
-    else:
-        Image.fromarray(pixels).save(path)
+    tifffile.imwrite(path, pixels)
     return pixels
 
 
-def png(width, height, depth, rows=b""):
+def empty_png(width, height):
     def chunk(kind, data):
         return (
             struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
         )
 
-    header = struct.pack(">IIBBBBB", width, height, depth, 2, 0, 0, 0)
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
     return (
         b"\x89PNG\r\n\x1a\n"
         + chunk(b"IHDR", header)
-        + chunk(b"IDAT", zlib.compress(rows))
+        + chunk(b"IDAT", zlib.compress(b""))
         + chunk(b"IEND", b"")
     )
 
@@ -134,7 +132,7 @@ def test_exif_rotation_is_applied(name):
     [
         ((1000, 1400, "u2"), (3000, 3200, "u2"), "I;16"),
         ((1000, 1400, ">u2"), (-900, 300, "i2"), "I"),
-        ((-5, 10**6, "i4"), (3000, 3200, "u2"), "I"),
+        ((-(10**5), 10**6, "i4"), (3000, 3200, "u2"), "I"),
         ((-0.01, 0.02, "f4"), (-7.5, -7, "f4"), "F"),
         ((1000, 1400, "u2"), (0, 1, "f4"), "F"),
         ((0, 255, "u1"), (3000, 3200, "u2"), "I;16"),
@@ -159,7 +157,7 @@ def test_a_hot_pixel_does_not_darken_the_rest(caplog):
     pixels = np.tile(np.arange(1000, 1100, dtype="u2"), (100, 1))
     pixels[0, 0] = 65535
     Image.fromarray(pixels).save("a/x.png")
-    assert open_input("a").survey().span == (1000, 1099) and "clipped" in caplog.text
+    assert open_input("a").survey().span == (1000, 1100) and "clipped" in caplog.text
 
 
 def test_values_beyond_a_models_range_are_named(caplog):
@@ -193,24 +191,19 @@ def test_lossless_stays_lossless_and_profiles_are_kept(random):
     assert b"VP8L" not in Path("out/lossy.webp").read_bytes()
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.png", png(1, 1, 16, b"\0" + b"\x80\x00" * 3)),
-        ("a.ppm", b"P6 1 1 65535 " + b"\x80\0" * 3),
-    ],
-    ids=["png", "ppm"],
-)
-def test_the_loss_of_16_bit_colour_is_named_once(name, content, caplog):
-    Path("a", name).write_bytes(content)
-    assert (sample().rows == 128).all() and caplog.text.count("16-bit colour") == 1
+def test_16_bit_colour_is_not_taken_for_grey_nor_hidden_colour_for_colour():
+    tifffile.imwrite("a/x.tif", np.full((8, 8, 4), (9000, 2000, 500, 65535), "u2"))
+    picture = Image.new("RGBA", (8, 8), (255, 0, 0, 0))
+    picture.paste((9, 9, 9, 255), (2, 2, 6, 6))
+    picture.save("b/x.png")
+    assert [open_input(name).survey().channels for name in "ab"] == [3, 1]
 
 
 def test_what_cannot_be_read_whole_fails_in_the_survey(random):
     ORANGE.save("pages.tiff", save_all=True, append_images=[ORANGE])
     Image.fromarray(random.integers(0, 255, (64, 64, 3), np.uint8)).save("cut.jpg")
     Path("cut.jpg").write_bytes(Path("cut.jpg").read_bytes()[:1500])
-    Path("huge.png").write_bytes(png(100_000, 100_000, 8))
+    Path("huge.png").write_bytes(empty_png(100_000, 100_000))
     Image.new("F", (2, 2), np.nan).save("nan.tif")
     ORANGE.save("a/good.png")
     causes = {"pages.tiff": "pages", "cut.jpg": "truncated", "huge.png": "pixels", "nan.tif": "NaN"}

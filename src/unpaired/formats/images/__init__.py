@@ -2,6 +2,7 @@
 
 import logging
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -9,17 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from unpaired.core.errors import InputError
 from unpaired.core.progress import progress
 from unpaired.formats import base
 from unpaired.formats.arrays import held
 from unpaired.formats.base import Format, Journey, Sample, Selection
-from unpaired.formats.images import depth, files, finding, pixels
-from unpaired.formats.images.files import Facts
-from unpaired.formats.images.photo import Photo, WholeJourney
-from unpaired.formats.images.pixels import Span
+from unpaired.formats.images import depth, finding, profiles, reading, writing
+from unpaired.formats.images.metadata import Metadata
+from unpaired.formats.images.photo import Photo, WholeJourney, enlarge
 from unpaired.formats.layout import Layout
 from unpaired.formats.shards import shards_in
 
@@ -49,8 +48,7 @@ class Pictures(Format):
         return fitted
 
     def sample(self, layout: Layout, selection: Selection) -> Sample:
-        taken = selection.of(self._count(), layout.size**2 * layout.channels)
-        return self._squares(layout, taken)[0]
+        return self._squares(layout, self.listing(layout, selection).taken)
 
     def listing(self, layout: Layout, selection: Selection) -> Sample:
         """A sample with empty rows, of pictures that are read one by one. `layout` sizes it."""
@@ -58,38 +56,19 @@ class Pictures(Format):
         return self._sample(np.empty((len(taken), 0), np.uint8), taken)
 
     @abstractmethod
-    def photo(self, row: int, layout: Layout) -> tuple[Photo, Facts]:
-        """A picture at its own size and depth."""
+    def photo(self, row: int, layout: Layout, side: int = 0) -> tuple[Photo, Metadata]:
+        """A picture in the colour profile of `layout`. It may shrink towards `side` pixels."""
 
     def enlarged(self, journey: Journey, rows: np.ndarray) -> Iterator[Photo]:
         """Some pictures' mapped squares, each at its picture's own size."""
-        for start in range(0, len(rows), MOST_AT_ONCE):
-            block, found = self._squares(journey.layout, rows[start : start + MOST_AT_ONCE])
-            for square, facts in zip(journey.move(block), found):
-                image = pixels.enlarged(square, facts.size, None, "uint8")
-                yield Photo(np.atleast_3d(np.asarray(image)))
+        for row, square in self._mapped_squares(journey, rows):
+            yield enlarge(square, self.photo(row, journey.layout)[0], journey)
 
     @abstractmethod
     def _count(self) -> int: ...
 
-    @abstractmethod
-    def _picture(self, row: int, layout: Layout, side: int = 0) -> tuple[Image.Image, Span, Facts]:
-        """A picture, which may shrink towards `side` pixels, and its values of black and white."""
-
     def _names(self, taken: np.ndarray) -> list[str]:
         return []
-
-    def _squares(self, layout: Layout, taken: np.ndarray) -> tuple[Sample, list[Facts]]:
-        """Only one picture at a time is held at its own size."""
-        squares = np.empty((len(taken), layout.size, layout.size, layout.channels), np.uint8)
-        side = OVERSAMPLING * layout.size if layout.number_type else 0
-        found = []
-        for at, row in progress(enumerate(taken), f"Reading {self.name}", len(taken)):
-            image, span, facts = self._picture(row, layout, side)
-            squares[at] = pixels.square(image, layout.size, layout.channels, span)
-            found += [facts] * (len(taken) <= MOST_AT_ONCE)
-            del image
-        return self._sample(squares, taken), found
 
     def _sample(self, rows: np.ndarray, taken: np.ndarray) -> Sample:
         names = self._names(taken)
@@ -99,53 +78,51 @@ class Pictures(Format):
 
         return Sample(rows, taken, self._count(), place, names)
 
-    def _translated(self, journey: WholeJourney) -> Iterator[tuple[int, Photo, Facts]]:
-        """Each row number with its whole translation. The share of clipped pixels is logged."""
-        counts = np.zeros(3)
-        for row in progress(range(self._count()), f"Mapping {self.name}", self._count()):
-            photo, facts = self.photo(row, journey.layout)
-            result = journey.translate(photo, facts.number_type)
-            counts += np.array([result.clipped(), photo.clipped(), np.prod(photo.size)])
-            if journey.into.channels == 1 == journey.layout.channels and not photo.is_grey():
-                self.warn("%s: the model was fitted on grey pictures, so colour is lost", self.name)
-            yield row, result, replace(facts, number_type=result.values.dtype.name)
-            del photo, result
-        message = "Clipped pixels: %.2f%% of the outputs' and %.2f%% of the inputs'."
-        log.info(message, *(100 * counts[:2] / counts[2]))
+    def _squares(self, layout: Layout, taken: np.ndarray) -> Sample:
+        """Only one picture at a time is held at its own size."""
+        squares = np.empty((len(taken), layout.size, layout.size, layout.channels), np.uint8)
+        side = OVERSAMPLING * layout.size if layout.number_type else 0
+        for at, row in progress(enumerate(taken), f"Reading {self.name}", len(taken)):
+            squares[at] = self.photo(row, layout, side)[0].square(layout.size, layout.channels)
+        return self._sample(squares, taken)
 
-    def _mapped(self, journey: Journey) -> Iterator[tuple[int, np.ndarray, Facts]]:
+    def _mapped_squares(
+        self, journey: Journey, rows: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray]]:
         """Each row number with its mapped square or, if it is to keep its detail, its change."""
-        layout, total, larger = journey.layout, self._count(), 0
-        side = max(layout.size, journey.into.size)
+        side = max(journey.layout.size, journey.into.size)
         step = min(MOST_AT_ONCE, max(1, base.BLOCK_BYTES // (12 * side**2)))
-        for start in range(0, total, step):
-            block, found = self._squares(layout, np.arange(start, min(total, start + step)))
-            after = journey.move(block)
+        for start in range(0, len(rows), step):
+            after = journey.move(block := self._squares(journey.layout, rows[start : start + step]))
             if journey.reconstruct:
                 after = after.astype(np.float32) - journey.reconstruct(block)
+            yield from zip(block.taken, after)
+
+    def _outputs(self, journey: Journey) -> Iterator[tuple[int, Photo, Metadata]]:
+        """Each row number with its mapped picture, and the metadata of its input."""
+        layout, rows, counts, larger = journey.layout, np.arange(self._count()), np.zeros(3), 0
+        squares = self._mapped_squares(journey, rows)
+        for row in progress(rows.tolist(), f"Mapping {self.name}", len(rows)):
+            if isinstance(journey, WholeJourney):
+                photo, metadata = self.photo(row, layout)
+                result = journey.translate(photo, photo.values.dtype.name)
+                counts += np.array([result.clipped(), photo.clipped(), np.prod(photo.size)])
             else:
-                larger += sum(max(facts.size) > layout.size for facts in found)
-            yield from zip(block.taken, after, found)
+                (_, square), (photo, metadata) = next(squares), self.photo(row, layout)
+                result = enlarge(square, photo, journey)
+                larger += not journey.reconstruct and max(photo.size) > layout.size
+            del photo
+            yield row, result, metadata
+            del result
+        if counts.any():
+            message = "Clipped pixels: %.2f%% of the outputs' and %.2f%% of the inputs'."
+            log.info(message, *(100 * counts[:2] / counts[2]))
         if larger:
             self.warn(
                 "%d images are larger than the model's %d pixels a side, and lost their finer "
                 "detail. --detail keeps it",
                 *(larger, layout.size),
             )
-
-    def _finish(
-        self, journey: Journey, mapped: tuple[int, np.ndarray, Facts], into: Layout
-    ) -> tuple[Image.Image, str]:
-        """A mapped picture at its own size, and the type of its values."""
-        row, square, facts = mapped
-        number_type = depth.output_type(facts.number_type, into)
-        if journey.reconstruct is None:
-            return pixels.enlarged(square, facts.size, into.span, number_type), number_type
-        original, span, _ = self._picture(row, journey.layout)
-        image = pixels.with_change(original, square, (span, into.span), number_type)
-        if image.mode == "L" and not into.number_type:  # As a model of format 1 gave it.
-            image = image.convert("RGB")
-        return image, number_type
 
 
 class ImageFolder(Pictures):
@@ -160,50 +137,45 @@ class ImageFolder(Pictures):
     def survey(self) -> Layout:
         return self._survey
 
-    def photo(self, row: int, layout: Layout) -> tuple[Photo, Facts]:
+    def photo(self, row: int, layout: Layout, side: int = 0) -> tuple[Photo, Metadata]:
         path = self.data / self._files[row]
-        values, alpha, facts = files.read_whole(path, self.warn)
-        span = (0.0, 65535.0) if values.dtype == np.uint16 else pixels.BYTE_SPAN
-        if values.shape[2] == 1 and values.dtype != np.uint8:
-            span = depth.span_for(Image.fromarray(values[..., 0]), layout, path, self.warn)
-        return Photo(values, span, alpha), facts
+        values, alpha, metadata = reading.read(path, side)
+        if layout.profile is not None:
+            metadata.profile = profiles.convert(values, metadata.profile, layout.profile)
+        return Photo(values, depth.span_for(values, layout, path, self.warn), alpha), metadata
+
+    def rewrite(self, journey: Journey, output: Path | None = None) -> None:
+        assert output is not None
+        for row, photo, metadata in self._outputs(journey):
+            metadata.profile = profiles.on_arrival(photo.values, metadata.profile, journey)
+            writing.write(self._place(output, row, photo), photo, metadata)
+            del photo
 
     @cached_property
     def _survey(self) -> Layout:
         """Read every picture, so that a damaged one is found before any training."""
-        sides, grey, types, extremes = [], True, set(), []
+        sides, grey, types, extremes, used = [], True, set(), [], Counter[str]()
         for name in progress(self._files, f"Checking {self.name}", len(self._files)):
-            # What the squares lose is said when they are read.
-            image, facts = files.read(self.data / name, lambda *_: None, side=64 if grey else 1)
-            sides.append(min(facts.size))
-            grey = grey and pixels.is_grey(image)
-            if pixels.is_deep(image):
-                types.add(facts.number_type)
-                extremes.append(depth.extremes(image, self.data / name))
-            del image
+            values, alpha, metadata = reading.read(self.data / name, side=64 if grey else 1)
+            photo = Photo(values, alpha=alpha)
+            sides.append(min(metadata.size))
+            used["" if profiles.alike(metadata.profile, "") else metadata.profile] += 1
+            grey = grey and photo.is_grey()
+            if photo.is_deep_grey:
+                types.add(values.dtype)
+                extremes.append(depth.extremes(values, self.data / name))
+            del values, alpha, photo
         layout = Layout(size=int(np.median(sides)), channels=1 if grey else 3, number_type="uint8")
-        if not types or ("float32" in types and len(types) > 1):  # These share no one range.
+        layout = layout.replace(profile=used.most_common(1)[0][0])
+        if len({own.kind == "f" for own in types}) != 1:  # Floats and integers share no range.
             return layout
-        span = depth.span_of(extremes, self.name, self.warn)
-        return layout.replace(span=span, number_type=types.pop() if len(types) == 1 else "int32")
+        common = np.result_type(*types)
+        span = depth.span_of(extremes, common, self.name, self.warn)
+        return layout.replace(span=span, number_type=common.name)
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> None:
-        assert output is not None
-        if isinstance(journey, WholeJourney):
-            for row, photo, facts in self._translated(journey):
-                path = self._place(output, row, facts.number_type)
-                files.write_whole(path, photo.values, photo.alpha, facts)
-                del photo
-            return
-        for mapped in progress(self._mapped(journey), f"Mapping {self.name}", self._count()):
-            row, _, facts = mapped
-            image, number_type = self._finish(journey, mapped, journey.into)
-            files.write(self._place(output, row, number_type), image, facts, number_type)
-            del image
-
-    def _place(self, output: Path, row: int, number_type: str) -> Path:
+    def _place(self, output: Path, row: int, photo: Photo) -> Path:
         own = self._files[row]
-        name = own.with_name(own.name + files.ending_for(own, number_type))
+        name = own.with_name(own.name + writing.ending_for(own, photo))
         # A name may be taken by another input, or by its like on a disk that ignores case.
         while (name != own and name in self._taken) or (output / name).exists():
             name = name.with_name(name.name + name.suffix)
@@ -226,11 +198,6 @@ class ImageFolder(Pictures):
     def _names(self, taken: np.ndarray) -> list[str]:
         return [self._files[row].as_posix() for row in taken]
 
-    def _picture(self, row: int, layout: Layout, side: int = 0) -> tuple[Image.Image, Span, Facts]:
-        path = self.data / self._files[row]
-        image, facts = files.read(path, self.warn, side)
-        return image, depth.span_for(image, layout, path, self.warn), facts
-
 
 class PictureArray(Pictures):
     """An array or a tensor of bytes, of the shape (n, height, width, channels)."""
@@ -243,25 +210,19 @@ class PictureArray(Pictures):
 
     def survey(self) -> Layout:
         self._count()
-        return Layout(
-            size=min(self.data.shape[1:3]), channels=self.data.shape[3], number_type="uint8"
-        )
+        _, height, width, channels = self.data.shape
+        return Layout(size=min(height, width), channels=channels, number_type="uint8", profile="")
 
-    def photo(self, row: int, layout: Layout) -> tuple[Photo, Facts]:
-        image, _, facts = self._picture(row, layout)
-        return Photo(np.atleast_3d(np.asarray(image))), facts
+    def photo(self, row: int, layout: Layout, side: int = 0) -> tuple[Photo, Metadata]:
+        (values,) = next(held.Held(self.data).read([np.array([row])]))
+        return Photo(values), Metadata(Photo(values).size)
 
     def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
-        if isinstance(journey, WholeJourney):
-            results = [photo.values for _, photo, _ in self._translated(journey)]
-            return held.like(self.data, np.stack(results), "uint8")
-        channels = journey.into.channels
-        if journey.reconstruct:
-            channels = max(channels, self.data.shape[3])
-        result = np.empty((*self.data.shape[:3], channels), np.uint8)
-        for mapped in self._mapped(journey):
-            image, _ = self._finish(journey, mapped, journey.into.replace(span=None))
-            result[mapped[0]] = np.atleast_3d(np.asarray(image))[..., :channels]
+        result = np.empty(0)
+        for row, photo, _ in self._outputs(replace(journey, into=journey.into.replace(span=None))):
+            if row == 0:
+                result = np.empty((len(self.data), *photo.values.shape), np.uint8)
+            result[row] = photo.values
         return held.like(self.data, result, "uint8")
 
     def _count(self) -> int:
@@ -271,8 +232,3 @@ class PictureArray(Pictures):
                 "(pictures, height, width, channels), with 1 or 3 channels."
             )
         return len(self.data)
-
-    def _picture(self, row: int, layout: Layout, side: int = 0) -> tuple[Image.Image, Span, Facts]:
-        (picture,) = next(held.Held(self.data).read([np.array([row])]))
-        image = Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture)
-        return image, pixels.BYTE_SPAN, Facts(image.size, "uint8", None, True, None)

@@ -5,15 +5,17 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from PIL import Image
+
 from unpaired.core.errors import InputError
-from unpaired.formats.images import files
+from unpaired.formats.images import reading, writing
 
 
 def find(folder: Path, warn: Callable[..., None]) -> list[Path]:
     """The visible pictures in and below `folder`, relative to it and sorted."""
     names, passed = [], Counter[str]()
     for path in _files(folder, passed):
-        if files.is_picture(path):
+        if _is_picture(path):
             names.append(path.relative_to(folder))
         else:
             passed[path.suffix.lower() or "with no ending"] += 1
@@ -26,6 +28,19 @@ def find(folder: Path, warn: Callable[..., None]) -> list[Path]:
     if passed:
         warn("%s: %d files are passed over (%s)", folder, passed.total(), listed)
     return sorted(names)
+
+
+def _is_picture(path: Path) -> bool:
+    """By its ending. Other programs use the rare ones too, such as `.fit`, so those are opened."""
+    name = reading.formats().get(path.suffix.lower())
+    if name is None or name in writing.WRITTEN:
+        return name is not None
+    try:
+        with path.open("rb") as file:
+            reading.identify(file)
+    except (*reading.DAMAGE, Image.DecompressionBombError) as error:
+        return not isinstance(error, Image.UnidentifiedImageError)  # Reading will name the fault.
+    return True
 
 
 def _files(folder: Path, passed: Counter[str]) -> Iterator[Path]:
