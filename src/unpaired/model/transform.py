@@ -60,10 +60,9 @@ class Transform:
         """How to rewrite the part `layout` of an input. With `detail`, pictures keep theirs."""
         if detail and not given.holds_pictures:
             raise InputError("--detail is for images.")
-        journey = Journey(layout, self.end.layout, self, self._reconstruct if detail else None)
-        return (
-            self.space.journey(journey, given, *self.legs[0], self.time) if self.legs else journey
-        )
+        reconstruct = self._reconstruct if detail else None
+        journey = Journey(layout, self.end.layout, self, reconstruct, self.time)
+        return self.space.journey(journey, given, *self.legs[0]) if self.legs else journey
 
     def move(self, codes: Tensor, place: Place) -> Tensor:
         """Map (n, d) codes. A cell that marks a missing value stays as it is."""

@@ -60,9 +60,7 @@ class Photographs(Space):
         album = Album.of(photos, count, base.SAMPLE_BYTES // (3 * count), seed % 2**64)
         return replace(album, channels=layout.channels)
 
-    def journey(
-        self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool, time: float
-    ) -> Journey:
+    def journey(self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool) -> Journey:
         pixels = cast(PixelMap, mapping)
         least, greatest = pixels.whole_picture(not reverse).colour.levels
 
@@ -76,11 +74,11 @@ class Photographs(Space):
                     *(given.name, "brighter" if own > greatest else "darker", SIDES[reverse]),
                 )
             pieces = pixels.whole_picture(reverse).tiles(
-                lambda box: floats(photo.levels(box)).to(whole), photo.size, whole, time
+                lambda box: floats(photo.levels(box)).to(whole), photo.size, whole, journey.time
             )
             return ((box, piece[0].cpu().numpy()) for box, piece in pieces)
 
-        return WholeJourney(journey.layout, journey.into, journey.move, tiles=tiles, time=time)
+        return WholeJourney(**vars(journey), tiles=tiles)
 
     def pictures(self, given: Pictures, journey: Journey, rows: np.ndarray) -> Iterator[Photo]:
         photos = (given.photo(row, journey.layout)[0] for row in rows)
