@@ -60,10 +60,9 @@ class Transform:
         """How to rewrite the part `layout` of an input. With `detail`, pictures keep theirs."""
         if detail and not given.holds_pictures:
             raise InputError("--detail is for images.")
-        journey = Journey(layout, self.end.layout, self, self._reconstruct if detail else None)
-        return (
-            self.space.journey(journey, given, *self.legs[0], self.time) if self.legs else journey
-        )
+        reconstruct = self._reconstruct if detail else None
+        journey = Journey(layout, self.end.layout, self, reconstruct, self.time)
+        return self.space.journey(journey, given, *self.legs[0]) if self.legs else journey
 
     def move(self, codes: Tensor, place: Place) -> Tensor:
         """Map (n, d) codes. A cell that marks a missing value stays as it is."""
@@ -107,7 +106,7 @@ class Transform:
             most = self._beyond.most_common(1)[0][0]
             said.append(
                 f"{self._beyond.total()} numbers in the outputs for {self._rows} rows leave the "
-                f"{end}'s range, most of them in {self.end.layout.column_name(most)}, which runs "
+                f"range of the {end}, most of them in {self.end.layout.column_name(most)}, which runs "
                 f"from {float(extent.low[most]):.4g} to {float(extent.high[most]):.4g} there. "
                 "Apply the map with --clip to keep them inside it."
             )

@@ -88,9 +88,7 @@ class Space(ABC):
         """(n, d) rows as this space tells them apart."""
         return rows
 
-    def journey(
-        self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool, time: float
-    ) -> Journey:
+    def journey(self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool) -> Journey:
         """How to rewrite `given`, starting from the journey that maps it in blocks."""
         return journey
 
