@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unpaired.core.processor import rough_product
 from unpaired.training.loop import Run
 from unpaired.transport.couplings import exact, sinkhorn
 from unpaired.transport.neighbours import mutual_neighbours
@@ -37,9 +38,9 @@ def convex_start(x: Tensor, y: Tensor, run: Run, *, steps: int, regularisation: 
 
     def step(i: int) -> dict[str, Tensor]:
         gradient = relaxation_gradient(a, values_a, b, values_b, pa, pb)
-        vertex = sinkhorn(gradient, regularisation, iterations=50, tolerance=0.01).plan.mul_(len(x))
-        pb.lerp_(vertex @ b, 2 / (i + 3))
-        pa.lerp_(vertex.T @ a, 2 / (i + 3))
+        plan = sinkhorn(gradient, regularisation, iterations=50, tolerance=0.01).plan  # P / n.
+        pb.lerp_((len(x) * b.T.contiguous() @ plan.T).T, 2 / (i + 3))
+        pa.lerp_((len(x) * a.T.contiguous() @ plan).T, 2 / (i + 3))
         squares = (pa.square() @ values_a).sum() + (pb.square() @ values_b).sum()
         return {"loss": squares - 2 * (a.T @ pb).square().sum()}
 
@@ -68,12 +69,12 @@ def stochastic_optimisation(
 
     def step(t: int) -> dict[str, Tensor]:
         x_t, y_t = run.subset(x, b), run.subset(y, b)  # Line 2.
-        cost = x_t @ -q @ y_t.T
         if regularisation is None:  # Line 3, with Pₜ / b as the plan.
-            plan = exact(cost)
+            plan = exact(x_t @ -q @ y_t.T)
         else:
+            cost = rough_product(x_t @ -q, y_t.T)
             plan = sinkhorn(cost, regularisation, iterations=50, tolerance=0.02).plan
-        gradient = -2 * x_t.T @ (plan @ y_t)  # Line 4.
+        gradient = -2 * (x_t.T @ rough_product(plan, y_t))  # Line 4.
         loss = 2 + (gradient * q).sum()
         q.copy_(_project_step(q - learning_rate / 2 * gradient))  # Line 5.
         if snapshots is not None:

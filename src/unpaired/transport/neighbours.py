@@ -16,7 +16,7 @@ from unpaired.transport.wide import by_blocks
 CSLS_NEIGHBOURS = 10
 BLOCK_ENTRIES = 2**24
 CACHED_ENTRIES, FEWEST_BLOCK_ROWS = 2**22, 512  # On a CPU. Fewer rows make a slow product.
-TILE_ROWS = 2**14  # Rows that are searched at once.
+TILE_ROWS = 12_500  # The most rows that a CPU searches at once.
 MANY_SOURCES = 25_000  # Beyond this, hubness is measured exactly only where it matters.
 # The start and the stride of each part of those sources. A target meets them one at a time.
 PARTS = (0, 16), (8, 16), (4, 8), (2, 8), (6, 8), (1, 4), (3, 4)
@@ -114,11 +114,11 @@ def mutual_neighbours(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
 
 def _scan(queries: Tensor, rows: Tensor, top: int, penalty: Tensor | None) -> tuple[Tensor, Tensor]:
     """`search` by every product as it is. Many rows are halved, so that blocks stay in cache."""
-    if (half := len(rows) // 2) > max(TILE_ROWS, 8 * top):
-        parts = (slice(half), slice(half, None))
+    if rows.is_cpu and len(rows) > max(TILE_ROWS, 16 * top):
+        half = len(rows) // 2
         (a, i), (b, j) = (
             _scan(queries, rows[part], top, None if penalty is None else penalty[part])
-            for part in parts
+            for part in (slice(half), slice(half, None))
         )
         scores, places = torch.cat([a, b], dim=1).topk(top)
         return scores, torch.cat([i, j + half], dim=1).gather(1, places)
