@@ -20,7 +20,7 @@ LEAST_AGREEMENT = 0.25
 TWIN_CLOSENESS = 1.5  # Partners this much nearer than neighbours need no second opinion.
 LEAST_DETAIL = 12  # In fewer dimensions an outline fixes everything, so agreement proves nothing.
 MIXED_CLOSENESS, MIXED_SEPARATION = 0.85, 0.3  # As between two samples of one distribution.
-PAIRED_ROWS, PROBES = 6000, 1000
+PAIRED_ROWS, PROBES = 6000, 600
 
 Pair = tuple[Tensor, Tensor]
 

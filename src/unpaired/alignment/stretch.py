@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.alignment.overlap import PROBES, PROMISING, Overlap, Pair, indistinguishable
+from unpaired.alignment.overlap import PROMISING, Overlap, Pair, indistinguishable
 from unpaired.alignment.wasserstein_procrustes import procrustes, project, rotated
 from unpaired.training.loop import Run
 from unpaired.transport.couplings import sinkhorn
@@ -23,6 +23,7 @@ SHARED_AXES = 8.0  # Standard deviations beyond chance.
 PAIRS_TO_START = 2  # Known pairs for each dimension, from which on they give a fair rotation.
 MUTUAL, MUTUAL_DOCUMENTS = 0.55, 0.85  # Shares of rows that are the nearest to their own nearest.
 SAME_ANGLES = 0.95
+COMPARED = 1000  # Rows on which those are measured.
 
 
 class Covariance:
@@ -162,12 +163,12 @@ def _enough_pairs(known: Pair | None) -> bool:
 def _mutual_share(x: Tensor, y: Tensor) -> float:
     """The share of the smaller side's rows that are the nearest to their own nearest."""
     a, b = sorted((x, y), key=len)
-    probes = torch.arange(0, len(a), len(a) // PROBES + 1, device=a.device)
+    probes = torch.arange(0, len(a), len(a) // COMPARED + 1, device=a.device)
     returned = search(b[search(a[probes], b, 1)[1][:, 0]], a, 1)[1][:, 0]
     return float((returned == probes).float().mean())
 
 
 def _same_angles(x: Tensor, y: Tensor) -> bool:
     """Whether known partners lie at the same angles to each other on both sides."""
-    a, b = ((rows[:PROBES] @ rows[:PROBES].T).fill_diagonal_(0).flatten() for rows in (x, y))
+    a, b = ((rows[:COMPARED] @ rows[:COMPARED].T).fill_diagonal_(0).flatten() for rows in (x, y))
     return float(functional.cosine_similarity(a, b, dim=0)) >= SAME_ANGLES

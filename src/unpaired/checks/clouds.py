@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.alignment.overlap import Overlap
+from unpaired.alignment.overlap import PROBES, Overlap
 from unpaired.alignment.reduction import Reduction
 from unpaired.alignment.wasserstein_procrustes import rotated, stochastic_optimisation
 from unpaired.training.loop import Run
@@ -15,7 +15,6 @@ from unpaired.transport.neighbours import search
 
 MOST_COMPONENTS = 128
 ROWS_A_COMPONENT = 16
-PROBES = 600
 REGION = 25  # Probes that are averaged into one region.
 STRANDED = 0.2  # The closeness below which a region has no counterpart.
 FLIPPED_AXES = 12
