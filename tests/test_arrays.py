@@ -3,12 +3,14 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors
 import safetensors.torch
 import scipy.sparse
 import torch
 
+import unpaired
 from unpaired import InputError
 from unpaired.formats import Journey, Layout, Reading, Selection, base, open_input
 
@@ -224,3 +226,25 @@ def test_the_rows_that_pairs_name_are_bounded_too(monkeypatch):
     monkeypatch.setattr(base, "SAMPLE_BYTES", 40)
     assert Selection(also=[9, 9, 2, 70, 5, 1, 7, 0]).of(10, 10).tolist() == [1, 2, 5, 7, 9]
     assert Selection(leading=2, also=[1, 9, 8]).of(10, row_bytes=10).tolist() == [0, 1, 9]
+
+
+def test_a_changed_byte_in_an_archive_is_noticed():
+    content = bytearray(Path(save("a.npz", np.zeros((4000, 3)))).read_bytes())
+    content[-500] ^= 1
+    Path("a.npz").write_bytes(content)
+    with pytest.raises(InputError, match="Bad CRC"):
+        sample("a.npz", Selection(leading=2))
+
+
+def test_labelled_arrays_are_matched_by_name(random):
+    source = pd.DataFrame(random.normal(size=(200, 3)), columns=["x", "y", "z"])
+    shift = pd.Series({"x": 1, "y": 20, "z": 300})
+    model = unpaired.fit(source, source + shift, "mean_shift")
+    turned = source[["z", "x", "y"]]
+    row = model.transform(turned.iloc[0]) - source.iloc[0]
+    assert np.allclose(row[shift.index], shift, atol=0.3)
+    rows = [row for _, row in turned.iterrows()]
+    for given in (turned.to_records(index=False), rows, list(turned.itertuples(index=False))):
+        assert np.allclose((model.transform(given) - source)[shift.index], shift, atol=0.3)
+    with pytest.raises(InputError, match=r"lacks the fitted columns \['y'\]"):
+        model.transform(turned.iloc[0].rename({"y": "w"}))

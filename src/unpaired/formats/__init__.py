@@ -6,15 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from unpaired.core.errors import InputError
-from unpaired.formats.base import Format, Journey, Sample, Selection
+from unpaired.formats.arrays.labelled import as_pandas
+from unpaired.formats.base import Direction, Format, Journey, Sample, Selection
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
 
-__all__ = ["Format", "Journey", "Layout", "Reading", "Sample", "Selection", "open_input"]
+__all__ = [
+    "Direction",
+    "Format",
+    "Journey",
+    "Layout",
+    "Reading",
+    "Sample",
+    "Selection",
+    "open_input",
+]
 
 # Asked in this order, and imported only when asked.
 FORMATS = (
     "annotated:Annotated",
+    "arrays:Series",
     "arrays:Array",
     "arrays:NamedArrays",
     "vectors:WordVectors",
@@ -24,19 +35,27 @@ FORMATS = (
 )
 
 
-def open_input(data: Any, reading: Reading | None = None, name: str = "input") -> Format:
+def open_input(
+    data: Any,
+    reading: Reading | None = None,
+    name: str = "input",
+    direction: Direction | None = None,
+) -> Format:
     """The format of a path or of an object in memory, which messages call `name`."""
     if isinstance(data, Format):
         return data
     if isinstance(data, str | PathLike) and not (data := Path(data)).exists():
         raise InputError(f"{data}: no such file or folder.")
+    data = as_pandas(data)
     for entry in FORMATS:
         module, _, member = entry.partition(":")
         kind = getattr(importlib.import_module(f"{__name__}.{module}"), member)
         if kind.claims(data):
-            return kind(data, reading or Reading(), name)
+            given = kind(data, reading or Reading(), name)
+            given.direction = direction
+            return given
     raise InputError(
         f"{data}: not a kind of input that is known by its name. Give a folder of images, word "
         "vectors (.vec, .txt, .bin), an array (.npy, .npz, .safetensors), a table (.csv, .tsv, "
-        ".parquet, .jsonl, .xlsx) or AnnData (.h5ad)."
+        ".parquet, .jsonl, .xlsx), AnnData (.h5ad, .zarr) or Cell Ranger's folder or .h5."
     )

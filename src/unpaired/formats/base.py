@@ -93,6 +93,22 @@ class Journey:
     reconstruct: Callable[[Sample], np.ndarray] | None = None
 
 
+@dataclass(frozen=True)
+class Direction:
+    """Which way an input is mapped, so that one that holds earlier results can pick among them.
+
+    Attributes:
+        model: a digest that tells this model from others.
+        start, end: the domains that the rows leave and reach.
+        reverse: whether the user asked for the way back.
+    """
+
+    model: str
+    start: str
+    end: str
+    reverse: bool
+
+
 class Format(ABC):
     """One input, on disk or in memory. Making one reads nothing.
 
@@ -104,12 +120,14 @@ class Format(ABC):
         options: the fields of `Reading` that it honours.
         path: where it is, unless it is in memory.
         name: what messages call this input.
+        direction: set if it was opened to be mapped.
     """
 
     noun: ClassVar[str]
     holds_pictures: ClassVar[bool] = False
     holds_words: ClassVar[bool] = False
     options: ClassVar[tuple[str, ...]] = ()
+    direction: Direction | None = None
 
     def __init__(self, data: Any, reading: Reading, name: str) -> None:
         self.data, self.reading = data, reading

@@ -16,6 +16,7 @@ class Layout(Settings):
         size, channels: the side of the square to which pictures are brought, and 1 or 3.
         number_type: NumPy's name for the type of an array's numbers or a picture's values. Models
             of format 1 have none, and their outputs keep the types that they had then.
+        loadings: for principal components, the summed loadings of a few genes, to know the PCA by.
         bits: whether each byte of the input holds eight dimensions.
         span: the values that stand for black and white in grey pictures of more than 8 bits.
         advice: sentences to add if a fit on this input is in doubt.
@@ -28,6 +29,7 @@ class Layout(Settings):
     size: int = 0
     channels: int = 0
     number_type: str | None = None
+    loadings: dict[str, float] = Field(default_factory=dict)
     bits: bool = False
     span: tuple[float, float] | None = None
     advice: list[str] = Field(default_factory=list)

@@ -1,14 +1,21 @@
 """Two inputs side by side: whether they can meet, and which of their columns correspond."""
 
+import logging
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
 from unpaired.core.errors import InputError
-from unpaired.formats.annotated import Annotated, agree_on_genes
+from unpaired.formats.annotated import Annotated, components, genes
 from unpaired.formats.base import Format
 from unpaired.formats.layout import Layout
 
 if TYPE_CHECKING:
     from unpaired.formats.tables import Table
+
+FEWEST_GENES = 10
+
+log = logging.getLogger(__name__)
 
 
 def agree(
@@ -29,8 +36,11 @@ def agree(
         from unpaired.formats.images import agree_on_pictures
 
         return agree_on_pictures(source.survey(), target.survey())
-    if shared and (isinstance(source, Annotated) or isinstance(target, Annotated)):
-        return agree_on_genes(source, target)
+    if isinstance(source, Annotated) or isinstance(target, Annotated):
+        layouts = _agree_on_genes(source, target, shared=shared)
+        if shared and isinstance(source, Annotated) and isinstance(target, Annotated):
+            _check_one_pca(source, target, *layouts)
+        return layouts
     tables = [cast("Table", side) for side in (source, target) if "columns" in side.options]
     if tables:  # Only then are the libraries for tables loaded.
         from unpaired.formats.tables import agreement
@@ -42,3 +52,56 @@ def agree(
                 agreement.warn_of_same_rows(first, second)
             return agreement.agree_on_columns(first, second, shared=shared)
     return source.survey(), target.survey()
+
+
+def _agree_on_genes(source: Format, target: Format, *, shared: bool) -> tuple[Layout, Layout]:
+    """Two layouts with the genes or columns that both have, where both name theirs."""
+    first, second = source.survey(), target.survey()
+    if not (first.named and second.named):
+        return first, second
+    mine, theirs, common = genes.best_pair(_namings(source, first), _namings(target, second))
+    sizes = first.dimensions, second.dimensions
+    embeddings = all(one.noun == "columns" and one.counts_up for one in (mine, theirs))
+    if len(common) < max(sizes) and (embeddings or not shared):
+        return first, second
+    counts = (
+        f"{source.name} has {sizes[0]} {mine.noun} in {mine.source} and "
+        f"{target.name} {sizes[1]} in {theirs.source}"
+    )
+    if len(common) < min(FEWEST_GENES, *sizes):
+        raise InputError(
+            f"{counts}, but only {len(common)} have the same name ({mine.names[0]!r} and "
+            f"{theirs.names[0]!r} come first). Name them alike or, if they are two assays, use "
+            "--method procrustes."
+        )
+    both = Layout(dimensions=len(common), columns=common)
+    layouts = source.adopt(both), target.adopt(both)
+    if len(common) < max(sizes):
+        log.warning("%s. The %d that they share are fitted", counts, len(common))
+    return layouts
+
+
+def _namings(side: Format, layout: Layout) -> list[genes.Naming]:
+    if isinstance(side, Annotated):
+        return side.namings(layout.part)
+    return [genes.Naming(layout.columns, "its header", "columns")]
+
+
+def _check_one_pca(source: Annotated, target: Annotated, first: Layout, second: Layout) -> None:
+    """Refuse equally many components that the loadings, or else the rows, show to be unrelated."""
+    if first.dimensions != second.dimensions:
+        return
+    if first.loadings and second.loadings:
+        separate = components.differ(first.loadings, target.loadings(second))
+        evidence = "their loadings in varm differ; delete any that are out of date"
+    else:
+        a, b = source.own_variances(first), target.own_variances(second)
+        separate = a is not None and b is not None and not np.allclose(a, b, rtol=1e-4, atol=0)
+        evidence = "each is exactly centred and uncorrelated"
+    if separate:
+        raise InputError(
+            f"{source.name} and {target.name} each have a PCA of their own in "
+            f"obsm[{first.part!r}] ({evidence}), so the components are not the same coordinates. "
+            "Make one PCA of all the cells, with anndata.concat and scanpy.pp.pca, or fit the "
+            "genes with --use X. For two assays, use --method procrustes."
+        )

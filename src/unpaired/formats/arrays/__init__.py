@@ -1,7 +1,7 @@
 """Arrays of any size, on disk or in memory, which are never copied whole."""
 
 from unpaired.formats.arrays.array import Array
+from unpaired.formats.arrays.labelled import Series
 from unpaired.formats.arrays.named import NamedArrays
-from unpaired.formats.arrays.writing import write
 
-__all__ = ["Array", "NamedArrays", "write"]
+__all__ = ["Array", "NamedArrays", "Series"]

@@ -15,12 +15,10 @@ from unpaired.core.progress import progress
 from unpaired.formats import base
 from unpaired.formats.arrays import held, numbers, stored, writing
 from unpaired.formats.arrays.held import Held
-from unpaired.formats.arrays.stored import Stored
+from unpaired.formats.arrays.stored import SUFFIXES, Stored
 from unpaired.formats.arrays.writing import Arriving
 from unpaired.formats.base import Format, Journey, Sample, Selection
 from unpaired.formats.layout import Layout
-
-SUFFIXES = (".npy", ".npz", ".safetensors")
 
 
 class Array(Format):
@@ -113,10 +111,12 @@ class Array(Format):
         return None
 
     @cached_property
-    def _arrays(self) -> dict[str, Stored] | dict[str, Held]:
-        return stored.contents(self.path) if self.path else {"array": Held.of(self.data, self.name)}
+    def _arrays(self) -> dict[str, Held]:
+        if self.path is None:
+            return {"array": Held.of(self.data, self.name)}
+        return {name: Held(array) for name, array in stored.contents(self.path).items()}
 
-    def _array(self, part: str | None) -> Stored | Held:
+    def _array(self, part: str | None) -> Held:
         return self._arrays[part or "array"]
 
     def _choose(self, fitted: Layout | None) -> Layout:
@@ -134,8 +134,8 @@ class Array(Format):
         array, label = self._array(layout.part), self._label(layout)
         if not is_usable(array):
             raise InputError(
-                f"{label}: holds {array.number_type} of shape {array.shape}. Give an array of "
-                "numbers that are real, as (rows, columns)."
+                f"{label}: holds {array.data.dtype} of shape {array.shape}. Give an array of "
+                "numbers that are real, as (rows, columns), or a table if the columns have names."
             )
         bits = self._holds_bits(array)
         layout = layout.replace(dimensions=fitted.dimensions if fitted else 0)
@@ -147,7 +147,7 @@ class Array(Format):
             )
         return layout.replace(dimensions=dimensions, number_type=array.number_type, bits=bits)
 
-    def _holds_bits(self, array: Stored | Held) -> bool:
+    def _holds_bits(self, array: Held) -> bool:
         if self.reading.bits and "int" in array.number_type:
             if array.number_type not in numbers.BYTES:
                 raise InputError(
@@ -157,12 +157,12 @@ class Array(Format):
             return True
         return False
 
-    def _is_one_row(self, array: Stored | Held, dimensions: int) -> bool:
+    def _is_one_row(self, array: Held, dimensions: int) -> bool:
         return len(array.shape) == 1 and dimensions == array.shape[0] * (
             8 if self._holds_bits(array) else 1
         )
 
-    def _rows(self, layout: Layout) -> Stored | Held:
+    def _rows(self, layout: Layout) -> Held:
         """The array with a sample in each row. One axis is a column, unless it is a whole row."""
         array = self._array(layout.part)
         if len(array.shape) == 2:
@@ -224,7 +224,7 @@ class Array(Format):
             self.warn(message, self._label(layout), skipped)
 
 
-def is_usable(array: Stored | Held) -> bool:
+def is_usable(array: Held) -> bool:
     return numbers.is_real(array.number_type) and len(array.shape) in (1, 2) and all(array.shape)
 
 
@@ -240,8 +240,8 @@ def _settled(array: Arriving, preferred: str, scratch: Path, *, turned: bool) ->
     with scratch.open("wb") as file:
         for block in array.blocks:
             fits = fits and numbers.fit_in(block, preferred)
-            Arriving(block.shape, array.number_type, [block]).write_numbers(file)
-    kept = Stored(scratch, array.shape, array.number_type)
+            file.write(block.astype(array.number_type, copy=False).tobytes())
+    kept = Held(Stored(lambda: scratch, 0, array.shape, False, np.dtype(array.number_type)))
     kept = kept.transposed() if turned else kept
     blocks = kept.read(_groups(*kept.shape))
     return Arriving(kept.shape, preferred if fits else array.number_type, blocks)

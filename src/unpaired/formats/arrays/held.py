@@ -1,4 +1,4 @@
-"""Arrays in memory: NumPy's, torch's, SciPy's sparse ones, and nested lists."""
+"""One way to read rows of any array: NumPy's, torch's, a sparse one, or one on disk."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from unpaired.core.errors import InputError
+from unpaired.formats import base
 
 
 def is_tensor(data: Any) -> bool:
@@ -41,9 +42,15 @@ def like(data: Any, values: np.ndarray, number_type: str) -> Any:
 
 @dataclass(frozen=True)
 class Held:
-    """An array in memory, of which only the rows that are read are copied or made dense."""
+    """An array of which only the rows that are read are copied or made dense.
+
+    Attributes:
+        data: a tensor, or anything with a `shape` and a `dtype` whose rows can be sliced.
+        columns: the positions of the columns that are read, if not all are.
+    """
 
     data: Any
+    columns: np.ndarray | None = None
 
     @classmethod
     def of(cls, data: Any, name: str) -> Self:
@@ -63,7 +70,8 @@ class Held:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self.data.shape)
+        whole = tuple(self.data.shape)
+        return whole if self.columns is None else (whole[0], len(self.columns))
 
     @property
     def number_type(self) -> str:
@@ -78,15 +86,19 @@ class Held:
         return type(self)(self.data.T.tocsr() if is_sparse(self.data) else self.data.T)
 
     def read(self, groups: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """The rows of each group of row numbers. Masked numbers are NaN."""
+        """The rows of each group of rising row numbers. Masked numbers are NaN."""
+        span = max(1, base.BLOCK_BYTES // (8 * self.data.shape[1]))
         for rows in groups:
-            if is_tensor(self.data):
-                index = sys.modules["torch"].tensor(rows, device=self.data.device)
-                part = self.data.index_select(0, index).to_dense().cpu()
-                yield (part.float() if self.number_type == "bfloat16" else part).numpy()
-            elif is_sparse(self.data):
-                yield self.data[rows].toarray()
-            elif np.ma.is_masked(part := self.data[rows]):
-                yield part.astype(float).filled(np.nan)
-            else:
-                yield np.asarray(part)
+            stretches = np.split(rows, np.flatnonzero(np.diff(rows // span)) + 1)
+            yield np.concatenate([self._stretch(near) for near in stretches])
+
+    def _stretch(self, rows: np.ndarray) -> np.ndarray:
+        if is_tensor(self.data):
+            index = sys.modules["torch"].tensor(rows, device=self.data.device)
+            part = self.data.index_select(0, index).to_dense().cpu()
+            return (part.float() if self.number_type == "bfloat16" else part).numpy()
+        part = self.data[int(rows[0]) : int(rows[-1]) + 1][rows - rows[0]]
+        part = part if self.columns is None else part[:, self.columns]
+        if np.ma.is_masked(part):
+            return part.astype(float).filled(np.nan)
+        return part.toarray() if is_sparse(part) else np.asarray(part)

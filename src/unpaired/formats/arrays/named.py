@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
 from unpaired.formats.arrays import writing
-from unpaired.formats.arrays.array import SUFFIXES, Array, is_usable
-from unpaired.formats.arrays.stored import undamaged
+from unpaired.formats.arrays.array import Array, is_usable
+from unpaired.formats.arrays.stored import SUFFIXES
 from unpaired.formats.arrays.writing import Arriving
 from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
@@ -29,16 +27,12 @@ class NamedArrays(Array):
 
     def column(self, name: str) -> Column:
         array = self._arrays[name]
-        if is_usable(array):
-            rows = array.reshaped((array.shape[0], 1)).read([np.arange(array.shape[0])])
-            return Column.of(next(rows)[:, 0].tolist())
-        if array.number_type == "object":
+        if array.data.dtype.hasobject:
             raise InputError(
                 f"{self.name}: {name!r} holds Python objects, which are never loaded. Save it "
                 "with .astype(str)."
             )
-        with undamaged(self.data), np.load(self.data) as file:
-            return Column.of(file[name].ravel().tolist())
+        return Column.of(array.data.reshape(array.shape[:1] or (1,))[:].tolist())
 
     def _choose(self, fitted: Layout | None) -> Layout:
         part = self._named(fitted) or self._only_one()

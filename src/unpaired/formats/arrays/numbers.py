@@ -1,7 +1,8 @@
-"""The types of number that arrays hold, by NumPy's names, and `bfloat16`, which it lacks."""
+"""The types of number that arrays hold, by NumPy's names, and packed bits."""
 
 import re
 
+import ml_dtypes  # noqa: F401  # It teaches NumPy `bfloat16`.
 import numpy as np
 
 BYTES = ("uint8", "int8")
@@ -11,26 +12,10 @@ def is_real(number_type: str) -> bool:
     return bool(re.fullmatch(r"bool|bfloat16|(float|u?int)\d+", number_type))
 
 
-def storage(number_type: str) -> np.dtype:
-    """The type that holds such numbers' bytes."""
-    return np.dtype("uint16" if number_type == "bfloat16" else number_type)
-
-
 def working(number_type: str) -> np.dtype:
     """Single precision or, if that would lose digits, double."""
-    dtype = storage(number_type)
+    dtype = np.dtype(number_type)
     return np.dtype("f8" if dtype.itemsize > (4 if dtype.kind == "f" else 2) else "f4")
-
-
-def from_storage(values: np.ndarray, number_type: str) -> np.ndarray:
-    return (values.astype("u4") << 16).view("f4") if number_type == "bfloat16" else values
-
-
-def to_storage(values: np.ndarray, number_type: str) -> np.ndarray:
-    if number_type != "bfloat16":
-        return values.astype(number_type, copy=False)
-    whole = np.where(np.isnan(values), np.nan, values).astype("f4").view("u4")
-    return ((whole + 0x7FFF + (whole >> 16 & 1)) >> 16).astype("u2")  # To the nearest, or the even.
 
 
 def fit_in(values: np.ndarray, number_type: str) -> bool:
@@ -38,7 +23,7 @@ def fit_in(values: np.ndarray, number_type: str) -> bool:
     if values.dtype.name == number_type:
         return True
     with np.errstate(all="ignore"):
-        kept = from_storage(to_storage(values, number_type), number_type)
+        kept = values.astype(number_type)
     if "float" in number_type:
         return bool((np.isfinite(kept) == np.isfinite(values)).all())
     return bool((kept == values).all())

@@ -1,169 +1,123 @@
-"""Arrays inside `.npy`, `.npz` and `.safetensors` files, read a stretch at a time."""
+"""The arrays inside `.npy`, `.npz` and `.safetensors` files, as memory maps."""
 
 import json
 import math
-import shutil
 import tempfile
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any, Self
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from unpaired.core.errors import InputError
-from unpaired.core.limits import LONGEST_ARRAY_HEADER
 from unpaired.formats import base
-from unpaired.formats.arrays import numbers
 
-SAFETENSORS_TYPES = {"BOOL": "bool", "BF16": "bfloat16"} | {
-    f"{name[0].upper()}{bits}": f"{name}{bits}"
-    for name in ("int", "uint", "float")
-    for bits in (8, 16, 32, 64)
-    if (name, bits) != ("float", 8)
-}
-GAP_BYTES = 2**16  # Between two wanted rows, less than this is read rather than skipped.
-DAMAGE = (
-    ValueError,
-    RuntimeError,
-    OverflowError,
-    EOFError,
-    zipfile.BadZipFile,
-    zlib.error,
-    tokenize.TokenError,
-)
+SUFFIXES = (".npy", ".npz", ".safetensors")
+TENSOR_TYPES = {"BOOL": "bool", "BF16": "bfloat16", "F16": "float16"}
+TENSOR_TYPES |= {f"F{bits}": f"float{bits}" for bits in (32, 64)}
+TENSOR_TYPES |= {f"{t[0].upper()}{b}": f"{t}{b}" for t in ("int", "uint") for b in (8, 16, 32, 64)}
+DAMAGE: tuple[type[Exception], ...] = (ValueError, RuntimeError, OverflowError, EOFError)
+DAMAGE += (zipfile.BadZipFile, zlib.error, tokenize.TokenError, SafetensorError)
 
 
 @dataclass(frozen=True)
 class Stored:
-    """Where an array's numbers lie: from `offset` in a file, or in a `member` of a zip file."""
+    """An array that starts at `offset` in what `file` returns.
 
-    path: Path
+    Each read maps the file anew, since every page that a lasting map touched would stay resident.
+    """
+
+    file: Callable[[], Path | IO[bytes]]
+    offset: int
     shape: tuple[int, ...]
-    number_type: str
-    offset: int = 0
-    member: str | None = None
-    by_columns: bool = False
-    byte_order: Any = "<"
+    by_columns: bool
+    dtype: np.dtype
 
     @property
-    def dtype(self) -> np.dtype:
-        return numbers.storage(self.number_type).newbyteorder(self.byte_order)
-
-    def reshaped(self, shape: tuple[int, int]) -> Self:
-        """An array of one axis, as a row or a column."""
-        return replace(self, shape=shape, by_columns=False)
-
-    def transposed(self) -> Self:
+    def T(self) -> Self:
         return replace(self, shape=self.shape[::-1], by_columns=not self.by_columns)
 
-    def read(self, groups: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """The rows of each group of row numbers, which rise from the first group to the last."""
-        with undamaged(self.path), self._open() as file:
-            for rows in groups:
-                parts = [self._stretch(file, part) for part in self._stretches(rows)]
-                yield numbers.from_storage(np.concatenate(parts), self.number_type)
+    def reshape(self, shape: tuple[int, ...]) -> Self:
+        return replace(self, shape=shape, by_columns=False)
 
-    def _stretches(self, rows: np.ndarray) -> list[np.ndarray]:
-        row_bytes = self.shape[1] * self.dtype.itemsize
-        apart = np.diff(rows * row_bytes // base.BLOCK_BYTES) > 0
+    def __getitem__(self, rows: slice) -> np.ndarray:
         if not self.by_columns:
-            apart |= (np.diff(rows) - 1) * row_bytes > GAP_BYTES
-        return np.split(rows, np.flatnonzero(apart) + 1)
+            return self._mapped()[rows]
+        step = max(1, base.BLOCK_BYTES // (self.shape[0] * self.dtype.itemsize))
+        starts = range(0, self.shape[1], step)
+        return np.hstack([self._mapped()[rows, at : at + step].copy() for at in starts])
 
-    def _stretch(self, file: IO[bytes], rows: np.ndarray) -> np.ndarray:
-        (total, width), dtype = self.shape, self.dtype
-        first, count = int(rows[0]), int(rows[-1] - rows[0]) + 1
-
-        def run(start: int, length: int) -> np.ndarray:
-            file.seek(self.offset + start * dtype.itemsize)
-            return np.frombuffer(file.read(length * dtype.itemsize), dtype, length)
-
-        if self.by_columns:
-            values = np.array([run(column * total + first, count) for column in range(width)]).T
-        else:
-            values = run(first * width, count * width).reshape(count, width)
-        return values[rows - first]
-
-    @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
-        with ExitStack() as stack:
-            file: IO[bytes] = stack.enter_context(self.path.open("rb"))
-            if self.member:
-                file = stack.enter_context(zipfile.ZipFile(file).open(self.member))
-            if self.member and self.by_columns:  # Going back in a zip file means starting again.
-                copy = stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(file, copy)
-                file = copy
-            yield file
+    def _mapped(self) -> np.ndarray:
+        order: Any = "F" if self.by_columns else "C"
+        return np.memmap(self.file(), self.dtype, "r", self.offset, self.shape, order)
 
 
 def contents(path: Path) -> dict[str, Stored]:
     """A file's arrays by name, from their headers alone. That of a `.npy` is called `array`."""
+    found = {}
     with undamaged(path), path.open("rb") as file:
         if path.suffix.lower() == ".npy":
-            return {"array": _npy(path, file, path.stat().st_size)}
+            return {"array": _npy(file, path.stat().st_size, lambda: path)}
         if path.suffix.lower() == ".safetensors":
-            return _tensors(path, file)
-        archive, found = zipfile.ZipFile(file), {}
+            return _tensors(path)
+        archive = zipfile.ZipFile(file)
         for entry in archive.infolist():
             if entry.filename.endswith(".npy"):
                 with archive.open(entry) as member:
-                    array = _npy(path, member, entry.file_size)
-                found[entry.filename.removesuffix(".npy")] = replace(array, member=entry.filename)
-        return found
-
-
-def safetensors_header(file: IO[bytes]) -> tuple[dict[str, Any], int]:
-    """The header, and where the data begin. The library would read a tensor whole, or map it."""
-    length = int.from_bytes(file.read(8), "little")
-    if length > LONGEST_ARRAY_HEADER:
-        raise ValueError("it has no header")
-    return json.loads(file.read(length)), 8 + length
-
-
-def _npy(path: Path, file: IO[bytes], size: int) -> Stored:
-    npy = np.lib.format
-    first = npy.read_magic(file) == (1, 0)
-    shape, by_columns, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
-        file
-    )
-    array = Stored(path, shape, dtype.name, file.tell(), None, by_columns, dtype.byteorder)
-    return _complete(array, size)
-
-
-def _tensors(path: Path, file: IO[bytes]) -> dict[str, Stored]:
-    (header, start), found = safetensors_header(file), {}
-    try:
-        for name, entry in header.items():
-            if name != "__metadata__":
-                begin, end = (start + offset for offset in entry["data_offsets"])
-                number_type = SAFETENSORS_TYPES.get(entry["dtype"], entry["dtype"])
-                array = Stored(path, tuple(entry["shape"]), number_type, begin)
-                found[name] = _complete(array, min(end, path.stat().st_size))
-    except (AttributeError, KeyError, TypeError):
-        raise ValueError("its header lists no tensors") from None
+                    start = 0 if entry.compress_type else file.tell()
+                    array = _npy(member, entry.file_size, cache(partial(_unzipped, path, entry)))
+                found[entry.filename[:-4]] = replace(array, offset=start + array.offset)
     return found
 
 
-def _complete(array: Stored, size: int) -> Stored:
-    if numbers.is_real(array.number_type):
-        needed = array.offset + math.prod(array.shape) * array.dtype.itemsize
-        if needed > size or min(array.shape, default=0) < 0:
-            raise ValueError(f"the shape {array.shape} does not fit in its {size} bytes")
+def _npy(file: IO[bytes], size: int, source: Callable[[], Path | IO[bytes]]) -> Stored:
+    npy = np.lib.format
+    old = npy.read_magic(file) == (1, 0)
+    header = npy.read_array_header_1_0(file) if old else npy.read_array_header_2_0(file)
+    array = Stored(source, file.tell(), *header)
+    needed = 0 if array.dtype.hasobject else math.prod(array.shape) * array.dtype.itemsize
+    if array.offset + needed > size or min(array.shape, default=0) < 0:
+        raise ValueError(f"the shape {array.shape} does not fit in its {size} bytes")
     return array
+
+
+def _unzipped(path: Path, entry: zipfile.ZipInfo) -> Path | IO[bytes]:
+    """Verify a member's checksum, and return a file in which its bytes lie uncompressed."""
+    copy = tempfile.TemporaryFile() if entry.compress_type else None  # noqa: SIM115
+    with undamaged(path), zipfile.ZipFile(path) as archive, archive.open(entry) as member:
+        while block := member.read(base.BLOCK_BYTES):
+            if copy:
+                copy.write(block)
+    return copy or path
+
+
+def tensor_header(path: Path) -> tuple[dict[str, Any], int]:
+    """A `.safetensors` header, and where the data begin. Its library checks it, but hides both."""
+    with safe_open(path, "numpy"), path.open("rb") as file:
+        return json.loads(file.read(int.from_bytes(file.read(8), "little"))), file.tell()
+
+
+def _tensors(path: Path) -> dict[str, Stored]:
+    (header, start), found = tensor_header(path), {}
+    for name, entry in header.items():
+        if name != "__metadata__":
+            offset, shape = start + entry["data_offsets"][0], tuple(entry["shape"])
+            dtype = np.dtype(TENSOR_TYPES.get(entry["dtype"], "void"))
+            found[name] = Stored(lambda: path, offset, shape, False, dtype)
+    return found
 
 
 @contextmanager
 def undamaged(path: Path) -> Iterator[None]:
     try:
         yield
-    except InputError:
-        raise
     except DAMAGE as error:
         raise InputError(
             f"{path}: cut short, or not a {path.suffix} file of numbers ({error}). "

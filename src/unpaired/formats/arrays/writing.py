@@ -1,11 +1,10 @@
 """Writing an array that arrives in blocks, alone or among the other arrays of its file."""
 
-import itertools
 import json
 import math
 import shutil
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -13,8 +12,7 @@ from typing import IO
 import numpy as np
 
 from unpaired.formats import base
-from unpaired.formats.arrays import numbers
-from unpaired.formats.arrays.stored import SAFETENSORS_TYPES, safetensors_header, undamaged
+from unpaired.formats.arrays.stored import TENSOR_TYPES, tensor_header, undamaged
 
 
 @dataclass(frozen=True)
@@ -26,27 +24,13 @@ class Arriving:
     blocks: Iterable[np.ndarray]
 
     def write_numbers(self, file: IO[bytes]) -> None:
-        dtype = numbers.storage(self.number_type).newbyteorder("<")
         for block in self.blocks:
-            stored = numbers.to_storage(block, self.number_type)
-            file.write(stored.astype(dtype, copy=False).tobytes())
+            file.write(block.astype(self.number_type, copy=False).tobytes())
 
     def write_npy(self, file: IO[bytes]) -> None:
-        header = {
-            "descr": np.dtype(self.number_type).newbyteorder("<").str,
-            "fortran_order": False,
-            "shape": tuple(map(int, self.shape)),
-        }
-        np.lib.format.write_array_header_1_0(file, header)
+        header = {"descr": np.dtype(self.number_type).str, "fortran_order": False}
+        np.lib.format.write_array_header_1_0(file, header | {"shape": self.shape})
         self.write_numbers(file)
-
-
-def write(path: Path, parts: Iterable[np.ndarray], count: int) -> None:
-    """Write a `.npy` of `count` rows that arrive in parts."""
-    parts = iter(parts)
-    first = next(parts)
-    array = Arriving((count, *first.shape[1:]), first.dtype.name, itertools.chain([first], parts))
-    save(path, array)
 
 
 def save(path: Path, array: Arriving, name: str = "array", original: Path | None = None) -> None:
@@ -79,27 +63,17 @@ def _npz(file: IO[bytes], array: Arriving, member: str, original: Path | None) -
 
 
 def _safetensors(file: IO[bytes], array: Arriving, name: str, original: Path | None) -> None:
-    header: dict[str, dict] = {}
-    if original:
-        with original.open("rb") as given:
-            header, start = safetensors_header(given)
-    code = {number_type: code for code, number_type in SAFETENSORS_TYPES.items()}
-    size = math.prod(array.shape) * numbers.storage(array.number_type).itemsize
-    header[name] = {
-        "dtype": code[array.number_type],
-        "shape": array.shape,
-        "data_offsets": (0, size),
-    }
-    spans = {key: entry["data_offsets"] for key, entry in header.items() if key != "__metadata__"}
+    """The library's own writer needs every tensor in memory."""
+    header, start = tensor_header(original) if original else ({}, 0)
+    code = next(code for code, known in TENSOR_TYPES.items() if known == array.number_type)
+    size = math.prod(array.shape) * np.dtype(array.number_type).itemsize
+    header[name] = {"dtype": code, "shape": array.shape, "data_offsets": (0, size)}
+    spans = {key: range(*header[key]["data_offsets"]) for key in header if key != "__metadata__"}
     # Wider types come first, so that each tensor starts at a multiple of its numbers' size.
-    order = sorted(
-        spans,
-        key=lambda key: (spans[key][0] - spans[key][1]) / (math.prod(header[key]["shape"]) or 1),
-    )
+    order = sorted(spans, key=lambda key: -len(spans[key]) / (math.prod(header[key]["shape"]) or 1))
     end = 0
     for key in order:
-        begin, end = end, end + spans[key][1] - spans[key][0]
-        header[key]["data_offsets"] = begin, end
+        header[key]["data_offsets"] = end, (end := end + len(spans[key]))
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     file.write(len(text).to_bytes(8, "little") + text)
@@ -107,11 +81,6 @@ def _safetensors(file: IO[bytes], array: Arriving, name: str, original: Path | N
         if key == name:
             array.write_numbers(file)
         elif original:
-            file.writelines(_pieces(original, start + spans[key][0], start + spans[key][1]))
-
-
-def _pieces(path: Path, begin: int, end: int) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        file.seek(begin)
-        for start in range(begin, end, base.BLOCK_BYTES):
-            yield file.read(min(base.BLOCK_BYTES, end - start))
+            for at in spans[key][:: base.BLOCK_BYTES]:
+                count = min(base.BLOCK_BYTES, spans[key].stop - at)
+                file.write(np.fromfile(original, "u1", count, offset=start + at).data)

@@ -1,0 +1,209 @@
+"""AnnData as an input: which matrix and genes are fitted, and the result under a new key."""
+
+import logging
+import sys
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unpaired.core.errors import InputError
+from unpaired.core.settings import unknown
+from unpaired.formats.annotated import components, genes, stores, tenx
+from unpaired.formats.annotated.genes import Naming
+from unpaired.formats.annotated.results import Results
+from unpaired.formats.arrays import Array, numbers
+from unpaired.formats.arrays.held import Held
+from unpaired.formats.base import Journey, Sample
+from unpaired.formats.columns import Column
+from unpaired.formats.layout import Layout
+
+MOST_HELD_BYTES = 2**31  # Of a dense result in memory.
+
+log = logging.getLogger(__name__)
+
+
+class Annotated(Array):
+    """Rows are cells. `X`, a layer or an `obsm` key is fitted, and columns are matched by name."""
+
+    noun = "an AnnData object"
+    options = ("use", "missing")
+
+    @classmethod
+    def claims(cls, data: Any) -> bool:
+        if isinstance(data, Path):
+            h5ad = data.suffix.lower() == ".h5ad" and data.is_file()
+            return h5ad or stores.is_zarr(data) or bool(tenx.find(data))
+        return "anndata" in sys.modules and isinstance(data, sys.modules["anndata"].AnnData)
+
+    def writes_folder(self, output: Path) -> bool:
+        return stores.is_zarr(self.path)
+
+    def column_names(self) -> list[str]:
+        return [*map(str, self._obs.columns), self._obs.index.name or "obs_names"]
+
+    def column(self, name: str) -> Column:
+        return Column.of(self._obs.get(name, self._obs.index).tolist())
+
+    def survey(self) -> Layout:
+        return self._checked_layout(None)
+
+    def adopt(self, fitted: Layout) -> Layout:
+        layout = self._checked_layout(fitted)
+        self.check_dimensions(layout.dimensions, fitted, " Pick another matrix with --use.")
+        if components.differ(fitted.loadings, self.loadings(layout)):
+            raise InputError(
+                f"{self.name}: by its loadings in varm, obsm[{layout.part!r}] comes from another "
+                "PCA than the fitted one. Project the cells on the fitted components, as "
+                "scanpy.tl.ingest does, and delete their own loadings from varm."
+            )
+        return layout
+
+    def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
+        layout, into, part = journey.layout, journey.into, str(journey.layout.part)
+        matrix, frame = self._array(part), self._frame(part)
+        # Columns stay in their places only if the other domain has the same ones.
+        alike = layout.dimensions == into.dimensions and into.columns in ([], layout.columns)
+        places = self._rows(layout).columns if alike else None
+        group = "obsm" if places is None else self._store.groups[part]
+        shape = (matrix.shape[0], into.dimensions) if places is None else matrix.shape
+        dtype = numbers.working(matrix.number_type)
+        if not output and group == "layers" and np.prod(shape) * dtype.itemsize > MOST_HELD_BYTES:
+            raise InputError(
+                f"{self.name}: mapped genes are dense, and {shape[0]} × {shape[1]} of them "
+                "take too much memory. Fit on components, such as use='X_pca', or save the "
+                "cells as .h5ad and use `unpaired apply`."
+            )
+        key = self._results.new_key(part, group)
+        with self._store.copy(output) as root:
+            if frame is None:
+                result = stores.create(root, group, key, shape, dtype)
+            else:
+                result = np.empty(shape, dtype)
+            for rows, block in self._moved(journey, dtype.name):
+                if places is not None:  # Columns that were not fitted are copied.
+                    whole = next(matrix.read([rows])).astype(dtype)
+                    whole[:, places] = block
+                    block = whole
+                result[rows[0] : rows[-1] + 1] = block
+            if frame is not None:
+                stores.put(root, group, key, _framed(result, frame, places, into))
+            self._results.record(root, key, part)
+        if output:
+            log.info("The mapped rows are in %s[%r].", group, key)
+        return None if output else root
+
+    def namings(self, part: str | None) -> list[Naming]:
+        """The ways to name a matrix's columns. An array in `obsm` has none."""
+        if self._holds_genes(part):
+            return self._genes
+        if (frame := self._frame(part)) is None:
+            return []
+        return [Naming(list(map(str, _numeric(frame))), f"obsm[{part!r}]", "columns")]
+
+    def loadings(self, layout: Layout) -> dict[str, float]:
+        """Under each name of each gene, the sum of its loadings on the fitted components."""
+        varm = self._store.node("varm")
+        key = components.loadings_key(str(layout.part), list(varm))
+        if key is None or self._holds_genes(layout.part):
+            return {}
+        loadings = Held.of(stores.load(varm[key]), self.name)
+        (values,) = loadings.read([np.arange(loadings.shape[0])])
+        sums = np.nansum(values[:, : layout.dimensions], 1, float).tolist()
+        return {n: value for one in genes.ranked(self._genes) for n, value in zip(one.names, sums)}
+
+    def own_variances(self, layout: Layout) -> np.ndarray | None:
+        """The leading variances, if the layout's part is a PCA of these cells and no others."""
+        pca = "pca" in str(layout.part).lower()
+        return components.own_variances(self._rows(layout)) if pca else None
+
+    @cached_property
+    def _store(self) -> stores.Store:
+        return stores.Store(self.data)
+
+    @cached_property
+    def _results(self) -> Results:
+        return Results(self._store, self.direction, self.name)
+
+    @cached_property
+    def _obs(self) -> Any:
+        return stores.load(self._store.node("obs"))
+
+    @cached_property
+    def _genes(self) -> list[Naming]:
+        return genes.namings(stores.load(self._store.node("var")))
+
+    def _holds_genes(self, part: str | None) -> bool:
+        return self._store.groups[str(part)] == "layers"
+
+    def _frame(self, part: str | None) -> Any:
+        return matrix if hasattr(matrix := self._store.matrix(str(part)), "iloc") else None
+
+    def _array(self, part: str | None) -> Held:
+        if (frame := self._frame(part)) is None:
+            return Held(self._store.matrix(str(part)))
+        return Held.of(_numeric(frame).to_numpy(na_value=np.nan), self.name)
+
+    def _choose(self, fitted: Layout | None) -> Layout:
+        use, keys = self.reading.use, list(self._store.groups)
+        if len(use) > 1:
+            raise InputError(f"{self.name}: --use names {len(use)} matrices, but one is fitted.")
+        usual = "X" if "X" in keys or len(keys) != 1 else keys[0]
+        part = use[0] if use else self._results.starting_key((fitted and fitted.part) or usual)
+        if part not in keys:
+            raise InputError(f"{self.name}: --use: {unknown('matrix', part, keys)}.")
+        if part in self._store.node("layers") and part in self._store.node("obsm"):
+            raise InputError(f"{self.name}: {part!r} is in both layers and obsm. Rename one.")
+        if not (namings := self.namings(part)):
+            return Layout(part=part)
+        columns = fitted.columns if fitted and fitted.named else genes.ranked(namings)[0].names
+        return Layout(part=part, columns=columns)
+
+    def _rows(self, layout: Layout) -> Held:
+        if not (wanted := set(layout.columns)):
+            return self._array(layout.part)
+        naming = max(self.namings(layout.part), key=lambda one: len(wanted & set(one.names)))
+        places = naming.positions(layout.columns, self.name)
+        return replace(self._array(layout.part), columns=places)
+
+    def _checked_layout(self, fitted: Layout | None) -> Layout:
+        layout = self._layout(fitted)
+        if not self._holds_genes(layout.part):
+            return layout.replace(loadings=components.summary(self.loadings(layout)))
+        rows = self._rows(layout)
+        some = next(rows.read([np.arange(min(100, rows.shape[0]))]))
+        if some.min() >= 0 and some.max() > 1 and not (some % 1).any():
+            others = "".join(f" Or add --use {key}." for key in list(self._store.node("obsm"))[:1])
+            raise InputError(
+                f"{self._label(layout)}: holds raw counts, in which a cell's depth and a few genes "
+                "outweigh all else. Normalise them and take logarithms, as scanpy's "
+                f"normalize_total and log1p do.{others}"
+            )
+        return layout
+
+    def _label(self, layout: Layout) -> str:
+        return f"{self.name}, {layout.part}"
+
+    def _sample(self, layout: Layout, rows: np.ndarray, taken: np.ndarray, total: int) -> Sample:
+        noun = "gene" if self._holds_genes(layout.part) else "column"
+
+        def place(row: int, column: int) -> str:
+            which = repr(layout.columns[column]) if layout.columns else column
+            return f"{self._label(layout)}, cell {taken[row]} (from 0), {noun} {which}"
+
+        return Sample(rows, taken, total, place)
+
+
+def _numeric(frame: Any) -> Any:
+    return frame.select_dtypes(["number", "bool"])
+
+
+def _framed(values: np.ndarray, frame: Any, places: np.ndarray | None, into: Layout) -> Any:
+    """The result for a DataFrame in `obsm`: under its own names, or else the other domain's."""
+    if places is None:
+        return type(frame)(values, frame.index, into.columns) if into.named else values
+    result = frame.copy()
+    result[_numeric(frame).columns[places]] = values[:, places]
+    return result
