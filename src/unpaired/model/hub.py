@@ -13,7 +13,7 @@ from torch.nn import functional
 from unpaired.checks.verdict import Check, Verdict
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
-from unpaired.formats import Format, Journey, Sample
+from unpaired.formats import Direction, Format, Journey, Sample
 from unpaired.formats.columns import EMPTY
 from unpaired.formats.compressed import stem
 from unpaired.maps import Aligner
@@ -157,7 +157,11 @@ class Hub:
                     f"{', '.join(self.names)}."
                 )
         model, side = self.side(to if reverse else source)
-        given, layout = model.open(data, side, changes)
+        stops = source or "each row's own domain", to or self.centre or "the barycentre"
+        start, end = stops[:: -1 if reverse else 1]
+        end = end if time == 1 else f"{time} of the way to {end}"
+        direction = Direction(self.spokes[min(self.spokes)].digest, start, end, reverse)
+        given, layout = model.open(data, side, changes, direction)
         names = self.names if source is None else [source]
         routes = [
             self.route(*(name, to)[:: -1 if reverse else 1], time=time, clip=clip) for name in names

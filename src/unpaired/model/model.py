@@ -1,5 +1,6 @@
 """The model: what is saved, loaded and applied."""
 
+import hashlib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from unpaired.checks.verdict import Check, Verdict
 from unpaired.core.errors import InputError
-from unpaired.formats import Format, Journey, Layout, Reading, open_input
+from unpaired.formats import Direction, Format, Journey, Layout, Reading, open_input
 from unpaired.maps import Map
 from unpaired.maps.pixels import PixelMap
 from unpaired.model import frames, photographs, record
@@ -99,14 +100,27 @@ class Model:
         """Write one file, which `unpaired.load` reads."""
         record.write(Path(path), self)
 
+    @property
+    def digest(self) -> str:
+        """A hash of the map's tensors, which tells this model from others."""
+        found = hashlib.sha256()
+        for _, tensor in sorted(self.map.parts.state_dict().items()):
+            found.update(tensor.cpu().numpy().tobytes())
+        return found.hexdigest()[:16]
+
     def open(
-        self, data: Any, side: int, changes: Mapping[str, Any] | None = None
+        self,
+        data: Any,
+        side: int,
+        changes: Mapping[str, Any] | None = None,
+        direction: Direction | None = None,
     ) -> tuple[Format, Layout]:
         """An input of the source (0) or the target (1), and the part of it that is mapped."""
         domain = self.domains[side]
         # What was chosen for the fit is in the layout, and may not exist in this input.
         kept = domain.reading.model_dump(exclude={"use", "ignore"})
-        given = open_input(data, Reading.parse(kept | dict(changes or {}), "--set"), SIDES[side])
+        reading = Reading.parse(kept | dict(changes or {}), "--set")
+        given = open_input(data, reading, SIDES[side], direction)
         if given.holds_pictures != domain.pictures:
             wanted = "images" if domain.pictures else "rows of numbers"
             raise InputError(f"{given.name} is {given.noun}, but the model maps {wanted}.")
@@ -132,7 +146,10 @@ class Model:
         changes: Mapping[str, Any] | None = None,
     ) -> Any:
         """Map a whole input to one of its own kind: in memory, or to the file `output`."""
-        given, layout = self.open(data, passage.reverse, changes)
+        start, end = SIDES[:: -1 if passage.reverse else 1]
+        end = end if passage.time == 1 else f"{passage.time} of the way to {end}"
+        direction = Direction(self.digest, start, end, passage.reverse)
+        given, layout = self.open(data, passage.reverse, changes, direction)
         if detail and not given.holds_pictures:
             raise InputError("--detail is for images.")
         if isinstance(self.map, PixelMap):  # It keeps the detail anyway.
