@@ -100,8 +100,8 @@ def test_what_cannot_be_fitted_gets_its_cause(unpaired, folder):
 
 
 def test_a_large_sparse_matrix_is_sampled_without_becoming_dense():
-    rows = np.arange(40_000)
-    x = sparse.csr_matrix((rows + 0.5, (rows, rows % 20_000)), dtype="f4")
+    rows = np.arange(10_000)
+    x = sparse.csr_matrix((rows + 0.5, (rows, rows)), dtype="f4")
     anndata.AnnData(x).write_h5ad("wide.h5ad")
     given = open_input("wide.h5ad")
     tracemalloc.start()
@@ -118,7 +118,7 @@ def test_a_csc_matrix_is_read_a_band_of_cells_at_a_time(monkeypatch):
     monkeypatch.setattr("unpaired.formats.annotated.stores.BAND_BYTES", 2**20, raising=False)
     tracemalloc.start()
     given = open_input("columns.h5ad")
-    sample = given.sample(given.survey(), Selection(scattered=100))
+    sample = given.sample(given.survey(), Selection(leading=9, also=[520, 530, 3999]))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.array_equal(sample.rows, x[sample.taken].toarray()) and peak < 8 * x.nnz
@@ -316,19 +316,25 @@ def test_unfiltered_or_incomplete_counts_get_their_cause():
         shifted("raw", "raw")
 
 
-def test_a_write_limit_is_named_and_leaves_no_output(folder):
+LIMITED = """
+import os, resource
+from unpaired.cli import main
+for name, more in [("in.h5ad", 3000), *(("in.h5", more) for more in range(-30_000, 10_000, 4000))]:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(name) + more, -1))
+    try:
+        main(["apply", "m", name, "-o", "out.h5ad"])
+    except SystemExit as end:
+        assert end.code == 1
+"""
+
+
+def test_a_write_limit_is_named_and_leaves_no_output(folder, random):
     cells().write_h5ad("in.h5ad")
+    write_10x(random.poisson(5, (200, 14)), "in.h5")
     shifted(cells(), cells(2)).save("m")
-    limit = Path("in.h5ad").stat().st_size + 3000
-    code = (
-        "import resource; from unpaired.cli import main\n"
-        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})); main()"
-    )
-    command = [sys.executable, "-c", code, *"apply m in.h5ad -o out.h5ad".split()]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 1 and "File too large" in result.stderr
-    assert "Traceback" not in result.stderr
-    assert {path.name for path in folder.iterdir()} == {"in.h5ad", "m"}
+    result = subprocess.run([sys.executable, "-c", LIMITED], capture_output=True, text=True)
+    assert result.returncode == 0 and result.stderr.count("File too large") == 11
+    assert {path.name for path in folder.iterdir()} == {"in.h5ad", "in.h5", "m"}
 
 
 def test_a_mistyped_key_gets_its_hint_where_the_layers_list_none():

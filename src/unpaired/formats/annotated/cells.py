@@ -88,6 +88,7 @@ class Annotated(Array):
                     whole[:, places] = block
                     block = whole
                 result[rows[0] : rows[-1] + 1] = block
+                self._store.check_written()
             if frame is not None:
                 stores.put(root, group, key, _framed(result, frame, places, into))
             self._results.record(root, key, part)

@@ -1,5 +1,7 @@
 """Where an AnnData lies: its elements are read one by one, and a copy gets new ones."""
 
+import io
+import os
 import shutil
 import warnings
 from collections.abc import Iterator
@@ -46,6 +48,7 @@ class Store:
         if not isinstance(self.node("X"), dict):
             self.groups["X"] = "layers"
         self._matrices: dict[str, Any] = {}
+        self._failures: list[OSError] = []
 
     def node(self, name: str) -> Any:
         """A top-level element such as `X` or `obsm`, unread. One that is absent is empty."""
@@ -79,21 +82,67 @@ class Store:
         elif output.suffix.lower() != (suffix := ".zarr" if is_zarr(self.data) else ".h5ad"):
             raise InputError(f"{output.name}: the output is AnnData, so end it in {suffix}.")
         elif suffix == ".zarr":
-            shutil.copytree(self.data, output, copy_function=shutil.copyfile)
+            for folder, _, names in os.walk(self.data, followlinks=True):
+                (twin := output / Path(folder).relative_to(self.data)).mkdir()
+                for name in names:  # Not copytree, which keeps write protection and hides errno.
+                    shutil.copyfile(Path(folder, name), twin / name)
             yield zarr.open_group(output, mode="r+", use_consolidated=False)
             with warnings.catch_warnings(action="ignore"):  # That Zarr 3 has no standard for it.
                 zarr.consolidate_metadata(output)
         else:
             if not (fresh := bool(tenx.find(self.data))):
                 shutil.copyfile(self.data, output)
-            # HDF5's own driver crashes the process after a failed write; Python's raises OSError.
-            raw = output.open("w+b" if fresh else "r+b")
+            raw = _Output(output, "w+" if fresh else "r+", self._failures)
             with raw, h5py.File(raw, "w" if fresh else "r+") as file:
                 if fresh:
                     write_elem(file, "/", self.root)
                 elif isinstance(file.get("obsm"), h5py.Dataset):  # One table, before anndata 0.7.
                     write_elem(file, "obsm", dict(self.root.obsm))
                 yield file
+            self.check_written()
+
+    def check_written(self) -> None:
+        """Raise the error of a failed write to the copy, such as that of a full disk."""
+        if self._failures:
+            raise self._failures[0]
+
+
+class _Output(io.FileIO):
+    """A file whose writes never fail, since HDF5 crashes the process after one that does.
+
+    What could not be written is kept in memory, and the error is added to `failures`.
+    """
+
+    def __init__(self, path: Path, mode: str, failures: list[OSError]) -> None:
+        super().__init__(path, mode)
+        self.failures, self.unwritten = failures, list[tuple[int, bytes]]()
+
+    def write(self, data: Any) -> int:
+        start, rest = self.tell(), memoryview(data)
+        try:
+            while rest and not self.failures:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failures.append(error)
+        if rest:
+            self.unwritten.append((start, bytes(data)))
+        return len(data)
+
+    def readinto(self, buffer: Any) -> int:
+        start, view = self.tell(), memoryview(buffer)
+        count = super().readinto(view) or 0
+        view[count:] = bytes(len(view) - count)
+        for at, data in self.unwritten:
+            if (first := max(at, start)) < (last := min(at + len(data), start + len(view))):
+                view[first - start : last - start] = data[first - at : last - at]
+        return len(view)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failures.append(error)
+            return 0
 
 
 class ByColumns:
@@ -112,6 +161,7 @@ class ByColumns:
 
         if rows.start < self.start or rows.stop > self.stop:
             self.start, self.stop = rows.start, max(rows.stop, rows.start + self.height)
+            self.band: Any = None  # Freed before the next one is gathered.
             strips = (self.dataset[:, first:last] for first, last in self.strips)
             self.band = hstack([strip[self.start : self.stop] for strip in strips]).tocsr()
         return self.band[rows.start - self.start : rows.stop - self.start]

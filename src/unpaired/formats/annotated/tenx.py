@@ -9,6 +9,7 @@ import numpy as np
 from unpaired.core.errors import InputError
 
 COUNTS_PER_CELL = 10_000
+FEWEST_COUNTS = 5  # Of the median barcode. Fewer show that most droplets are empty.
 MATRIX = "matrix.mtx"
 
 log = logging.getLogger(__name__)
@@ -17,7 +18,8 @@ log = logging.getLogger(__name__)
 def find(path: Path) -> list[Path]:
     """The files of counts that a path names. Those from GEO have a sample's name in front."""
     if path.is_dir():
-        return sorted([*path.glob(f"*{MATRIX}"), *path.glob(f"*{MATRIX}.gz")])
+        found = [*path.glob(f"*{MATRIX}"), *path.glob(f"*{MATRIX}.gz")]
+        return sorted(file for file in found if not file.name.startswith("."))
     return [path] if path.name.lower().endswith((".h5", MATRIX, f"{MATRIX}.gz")) else []
 
 
@@ -36,9 +38,9 @@ def read(path: Path) -> Any:
     names = anndata.utils.make_index_unique(pd.Index(symbols[genes]))
     var = pd.DataFrame({"gene_ids": ids[genes]}, names)
     counts = counts.tocsr()[:, genes].astype("f4")
-    if not counts.sum(1).all():
+    if np.median(np.asarray(counts.sum(1))) < FEWEST_COUNTS:
         raise InputError(
-            f"{path}: some barcodes have no count of any gene, as in Cell Ranger's raw matrix. "
+            f"{path}: most barcodes have hardly any counts, as in Cell Ranger's raw matrix. "
             "Give the filtered one."
         )
     logarithms = (normalize(counts, "l1") * COUNTS_PER_CELL).log1p()
@@ -54,10 +56,8 @@ def _hdf5(path: Path) -> tuple[Any, np.ndarray, list[np.ndarray]]:
 
     with h5py.File(path) as file:
         if "matrix" in file:
-            group, fields = (
-                file["matrix"],
-                [f"features/{n}" for n in ("id", "name", "feature_type")],
-            )
+            group = file["matrix"]
+            fields = [f"features/{name}" for name in ("id", "name", "feature_type")]
         elif len(file) == 1:  # Before Cell Ranger 3, a group was named by its genome.
             (group,), fields = file.values(), ["genes", "gene_names"]
         else:

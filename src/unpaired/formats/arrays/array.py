@@ -1,6 +1,5 @@
 """One array as an input: which way it lies, what is missing, and the type of its output."""
 
-import itertools
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -39,7 +38,7 @@ class Array(Format):
         layout = self._layout(None)
         if layout.number_type in numbers.BYTES and not layout.bits:
             array = self._rows(layout)
-            (first,) = array.read(itertools.islice(_groups(array.shape[0], array.shape[1]), 1))
+            first = next(array.read(_groups(*array.shape)))
             if first.dtype.kind in "iu" and numbers.may_be_bits(first):
                 advice = (
                     f"If each byte of {self.name} packs eight dimensions of a binary embedding, "
@@ -183,8 +182,9 @@ class Array(Format):
         self, layout: Layout, groups: Iterable[np.ndarray]
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each group: its row numbers, its rows as floats, and which of them are finite."""
-        array, (groups, again) = self._rows(layout), itertools.tee(groups)
-        for group, given in progress(zip(groups, array.read(again)), f"Blocks of {self.name}"):
+        array = self._rows(layout)
+        for group in progress(groups, f"Blocks of {self.name}"):
+            (given,) = array.read([group])
             values = numbers.unpack(given) if layout.bits else given
             values = values.astype(numbers.working(array.number_type), copy=False)
             finite = np.isfinite(values).all(1)
