@@ -60,7 +60,15 @@ def test_it_is_as_good_as_the_best_ridge_regression(seed, width):
 
 def test_pairs_that_do_not_match_are_doubtful(random):
     x, y = (pd.DataFrame(rows, columns=NAMES) for rows in instruments(random))
-    assert library.fit(x, y.sample(frac=1, random_state=0), paired=True).verdict == "doubtful"
+    assert library.fit(x, y.to_numpy()[::-1], paired=True).verdict == "doubtful"
+
+
+def test_ids_in_another_order_are_not_paired_by_position(random):
+    ids = [f"s{number}" for number in range(200)]
+    x, y = (pd.DataFrame(rows, columns=NAMES).assign(tube=ids) for rows in instruments(random))
+    with pytest.raises(library.InputError, match="'tube' in another order"):
+        library.fit(x, y[::-1], paired=True)
+    assert library.fit(x, y[::-1], pair_on="tube").reliable
 
 
 def test_embeddings_are_still_aligned():

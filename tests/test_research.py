@@ -179,16 +179,17 @@ def batches(random, sizes=(300, 300, 300)):
 
 
 def test_many_domains_and_labels_are_scored_on_rows_that_were_not_fitted(random, monkeypatch):
-    from unpaired.experiments.own import scores, training
+    from unpaired.experiments.own import scores
+    from unpaired.fitting import solve
 
     batches(random)
     seen = {}
-    for module, name in ((training, "fit_many"), (scores, "evaluate_many")):
+    for module, name in ((solve, "fit"), (scores, "evaluate")):
         real = getattr(module, name)
 
         def spy(*arguments, real=real, name=name):
             result = real(*arguments)
-            seen[name] = set(result[-1]["b0"].sample.taken)
+            seen[name] = set(result.sides[0].sample.taken)
             return result
 
         monkeypatch.setattr(module, name, spy)
@@ -203,9 +204,9 @@ experiments:
     for table in found.values():
         assert table["discrepancy"][1] < 0.3 * table["discrepancy"][0]
         assert table["class_kept"][1] > 95
-    assert sorted([*seen["fit_many"], *seen["evaluate_many"]]) == list(range(300))
+    assert sorted([*seen["fit"], *seen["evaluate"]]) == list(range(300))
     for name, told in (("a", True), ("b", False)):
-        spoke = library.load(f"results/quick/models/{name}/all-seed=0.safetensors").spokes["b0"]
+        spoke = library.load(f"results/quick/models/{name}/all-seed=0.safetensors").links["b0"]
         assert spoke.map.dimensions == (3, 3) and spoke.findings.get("labels", False) == told
 
 

@@ -92,7 +92,7 @@ def test_an_unclear_choice_names_both_methods(unpaired, random):
 def test_the_wrong_method_on_embeddings_is_doubtful():
     model = library.fit(*samples.embeddings(), "linear")
     (check,) = (check for check in model.checks if check.name == "coordinates")
-    assert check.answer == "fail" and "--method procrustes" in check.sentence
+    assert check.answer == "fail" and 'method="procrustes"' in check.sentence
 
 
 def test_unrelated_rows_that_are_repeated_are_doubtful(random):

@@ -35,7 +35,7 @@ def main(context: click.Context) -> None:
     """Learn a map between two domains from unpaired samples, by optimal transport.
 
     Inputs are image folders, word vectors, arrays (.npy, .npz, .safetensors), tables (CSV, TSV,
-    Parquet, JSON Lines, .xlsx) or AnnData (.h5ad).
+    Parquet, JSON Lines, .xlsx), AnnData (.h5ad, .zarr) or Cell Ranger's counts.
     """
     context.with_resource(reporting())
 

@@ -92,6 +92,8 @@ def _describe(error: BaseException) -> str:
         return "interrupted. Run the same command to resume."
     if isinstance(error, MemoryError | RuntimeError) and is_out_of_memory(error):
         return "out of memory. Free some, or lower max_rows or the settings that give a size."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, OSError) and error.errno == errno.EFBIG:
+        return f"the disk is full, or a file's size is limited ({error.strerror}). See `ulimit -f`."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"the disk is full ({error.strerror}). Free some space and run the same command."
     return str(error)
