@@ -13,9 +13,7 @@ from unpaired.core.limits import MOST_PAIRS
 from unpaired.fitting import columns
 from unpaired.formats import Format, Sample
 from unpaired.formats.columns import EMPTY
-from unpaired.formats.pairs import Pairs, locate, paired_rows
-
-ID_COLUMNS = 4  # Of those that are not fitted, how many at each end may hold ids.
+from unpaired.formats.pairs import Pairs, check_order, locate, paired_rows
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,8 @@ class Known:
 
     def numbered(self, inputs: Sequence[Format]) -> Self:
         """With ids turned into row numbers. A repeated id pairs with its first match."""
+        if self.paired:
+            check_order(*inputs)
         if (name := self.on) is None:
             return self
         first, second = (columns.read(one, name, "--pair-on") for one in inputs)
@@ -66,26 +66,6 @@ class Known:
         sources = np.random.default_rng(0).permutation(sources)[:MOST_PAIRS]
         pairs = np.stack([sources, partners[sources]], axis=1)
         return type(self)(pairs, sources=int((first.codes >= 0).sum()))
-
-    def check_order(self, inputs: Sequence[Format], layouts: Sequence[Layout]) -> None:
-        """Refuse to pair row i with row i, if ids show the same rows in another order."""
-        shared = set(inputs[-1].column_names()) - set(layouts[0].columns) if self.paired else ()
-        names = [name for name in inputs[0].column_names() if name in shared]
-        for name in dict.fromkeys([*names[:ID_COLUMNS], *names[-ID_COLUMNS:]]):
-            try:
-                first, second = (one.column(name) for one in inputs)
-            except InputError:  # Then it holds no ids.
-                continue
-            places = first.positions_in(second.values)
-            unique = (
-                len(first.values) == len(first.codes) == len(second.values) == len(second.codes)
-            )
-            if unique and (places != EMPTY).all() and (places != second.codes).any():
-                raise InputError(
-                    f"--paired: {inputs[0].name} and {inputs[1].name} have the same values of "
-                    f"{name!r} in another order. Pair the rows by it with --pair-on {name}, or "
-                    "remove that column if the order is right."
-                )
 
     def rows(self, side: int) -> Sequence[int]:
         """The rows of one side that must be read."""

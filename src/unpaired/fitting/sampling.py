@@ -33,7 +33,6 @@ def read_sides(
     labels = columns.read_each(inputs, request.labels, "--labels")
     sides = []
     if request.by is None:
-        known.check_order(inputs, [domain.layout for _, domain in opened.values()])
         samples = _each(opened, request, known, space, selection)
         for (name, (given, domain)), sample in zip(opened.items(), samples):
             sides.append(Side(name, given.name, given, domain, sample, given.holds_words))

@@ -106,8 +106,8 @@ class Transform:
             most = self._beyond.most_common(1)[0][0]
             said.append(
                 f"{self._beyond.total()} numbers in the outputs for {self._rows} rows leave the "
-                f"range of the {end}, most of them in {self.end.layout.column_name(most)}, which runs "
-                f"from {float(extent.low[most]):.4g} to {float(extent.high[most]):.4g} there. "
+                f"range of the {end}, most of them in {self.end.layout.column_name(most)}, which "
+                f"runs from {float(extent.low[most]):.4g} to {float(extent.high[most]):.4g} there. "
                 "Apply the map with --clip to keep them inside it."
             )
         for sentence in said:
