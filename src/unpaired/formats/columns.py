@@ -1,12 +1,16 @@
 """A column that says something of each row: its class, its domain or its id."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
 
 EMPTY = -1
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]\d{1,3})?")  # `12E3` may be a well or a gene.
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,40 @@ class Column:
         return cls(np.array(codes, np.int32), list(places)[1:])
 
     def positions_in(self, values: Iterable[str]) -> np.ndarray:
-        """For each row, the position of its text among other `values`, or `EMPTY`."""
+        """For each row, the position of its value among other `values`, or `EMPTY`.
+
+        `007` is `7` unless either side spells that number in two ways, which are then two values.
+        """
         places = {value: place for place, value in enumerate(values)}
+        if not places.keys() >= set(self.values):
+            theirs = _by_number(places)
+            twins = ((own, theirs.get(number)) for number, own in _by_number(self.values).items())
+            places |= {own: places[twin] for own, twin in twins if twin}
         return np.array([*(places.get(value, EMPTY) for value in self.values), EMPTY])[self.codes]
+
+
+def find_value(typed: object, values: Sequence[str]) -> str | None:
+    """Which of `values` a user means: as typed, or the only one that is the same number."""
+    if str(typed) in values:
+        return str(typed)
+    (place,) = Column.of([typed]).positions_in(values)
+    return None if place == EMPTY else values[place]
+
+
+def shared_values(columns: Iterable[Column]) -> list[str]:
+    """The values that occur in any of `columns`, each in the first spelling that is met."""
+    values: list[str] = []
+    for column in columns:
+        new = column.codes[(column.positions_in(values) == EMPTY) & (column.codes != EMPTY)]
+        values += [column.values[code] for code in np.unique(new)]
+    return values
+
+
+def _by_number(values: Iterable[str]) -> dict[Decimal, str]:
+    """The numbers that are spelled in just one way, with that spelling."""
+    numbers = {value: Decimal(value) for value in values if NUMBER.fullmatch(value)}
+    counts = Counter(numbers.values())
+    return {number: value for value, number in numbers.items() if counts[number] == 1}
 
 
 def _text(cell: Any) -> str:
