@@ -11,7 +11,7 @@ import pytest
 
 from unpaired.core.errors import InputError
 from unpaired.formats import Journey, Reading, Selection, open_input
-from unpaired.formats.tables import delimited, lines, table
+from unpaired.formats.tables import delimited, table
 
 CLEAN = "name,x,y\nann,1.5,-2\nbob,0.25,30\ncy,4.0,5\n"
 VALUES = [[1.5, -2], [0.25, 30], [4, 5]]
@@ -190,6 +190,6 @@ def test_rows_and_lines_are_counted_across_blocks(monkeypatch, memory):
 
 
 def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr(lines, "LONGEST_ROW", 100)
+    monkeypatch.setattr(delimited, "LONGEST_ROW", 100)
     with pytest.raises(InputError, match="line 2: longer than the limit"):
         read("x\n" + "1" * 200)

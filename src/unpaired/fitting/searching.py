@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.core.errors import InputError
-from unpaired.evaluation.search import Ranking
+from unpaired.evaluation.search import NO_DOCUMENT, Ranking
 from unpaired.fitting.rows import Side
 from unpaired.formats import Format, Layout, Selection, base, judgements
-from unpaired.formats.columns import Column
+from unpaired.formats.columns import EMPTY, Column
 from unpaired.model.model import Model
 from unpaired.problem import SIDES
 
@@ -38,23 +38,38 @@ def add_search_scores(
 ) -> None:
     """Queries of the source are mapped, and search the target. Others search the mapped source."""
     asked, side = _open_queries(model, sides, queries, changes)
-    index = sides[not side]
+    other = 1 - side
+    index = sides[other]
     query_ids, document_ids, grades = judgements.read(relevance)
-    query_rows = _rows_of(query_ids, asked, "query", None, relevance)
-    document_rows = _rows_of(document_ids, index, "document", id_column, relevance)
+    query_names = _ids(asked, query_ids, "query", None, relevance)
+    document_names = _ids(index, document_ids, "document", id_column, relevance)
+    query_rows = _first_rows(query_ids, query_names)
+    document_rows = _first_rows(document_ids, document_names)
+    # A document that the index lacks still counts as one that was not found.
+    absent = index.sample.total + document_ids.codes
     judged: dict[int, dict[int, int]] = {}
-    for line, (query, row, grade) in enumerate(zip(query_rows, document_rows, grades)):
-        # A document that the index lacks still counts as one that was not found.
-        key = row if row >= 0 else -1 - int(document_ids.codes[line])
-        judged.setdefault(int(query), {})[int(key)] = grade
-    sample = asked.input.sample(asked.layout, Selection(also=sorted(set(judged) - {-1})))
+    for query, document, grade in zip(
+        query_rows.tolist(), np.where(document_rows == EMPTY, absent, document_rows), grades
+    ):
+        judged.setdefault(query, {})[int(document)] = grade
+    sample = asked.input.sample(asked.layout, Selection(also=sorted(set(judged) - {EMPTY})))
+    excluded = [NO_DOCUMENT]
+    if query_names and document_names and judgements.is_beir(relevance):
+        # As in BEIR, a query does not find itself, unless that is what it is meant to find.
+        own = _first_rows(query_names, document_names)
+        excluded = [
+            NO_DOCUMENT if judged[row].get(own[row], 0) > 0 else int(own[row])
+            for row in sample.taken.tolist()
+        ]
     rows = model.domains[side].encode(sample.rows, asked.input.name, sample.place).to(model.device)
-    rankings = {"map": Ranking(rows if side else model.map.move(rows))}
+    rankings = {"map": Ranking(rows if side else model.map.move(rows), excluded)}
     if summary["identity"] is not None:
-        rankings["identity"] = Ranking(rows)
-    for documents, taken in _blocks(model, index, not side):
+        rankings["identity"] = Ranking(rows, excluded)
+    owners = _first_rows(document_names, document_names) if document_names else None
+    for block, taken in _blocks(model, index, other):
+        documents = taken if owners is None else np.where(owners[taken] < 0, taken, owners[taken])
         for name, ranking in rankings.items():
-            ranking.add(model.map.move(documents) if side and name == "map" else documents, taken)
+            ranking.add(model.map.move(block) if side and name == "map" else block, documents)
     for name, ranking in rankings.items():
         summary[name] |= ranking.scores([judged[row] for row in sample.taken.tolist()])
     summary["search"] = {
@@ -101,35 +116,39 @@ def _open_queries(
     return asked, int(distances[1] < 0.8 * distances[0])
 
 
-def _rows_of(ids: Column, side: Side, kind: str, column: str | None, path: Path) -> np.ndarray:
-    """The row that each judgement names, or −1: by a column of ids, or else by its number."""
+def _ids(side: Side, judged: Column, kind: str, column: str | None, path: Path) -> Column | None:
+    """The column of an input that holds the `judged` ids, or None if they are row numbers."""
     one, total = side.input, side.sample.total
-    own = _ids(one, (*filter(None, [column]), *OWN_ID_NAMES[kind], *ID_NAMES), total)
-    if own is None:
-        for value in ids.values:
-            if not value.isdecimal() or int(value) >= total:
-                raise InputError(
-                    f"{path}: the {kind} {value!r} is not one of the {total} row numbers of "
-                    f"{one.name}, which count from 0. Give the rows a column or an array called "
-                    f"id or {OWN_ID_NAMES[kind][0]}."
-                )
-        return np.array([*map(int, ids.values), -1])[ids.codes]
-    codes, firsts = np.unique(own.codes, return_index=True)
-    rows = np.append(firsts[codes >= 0], -1)[ids.positions_in(own.values)]
-    if absent := len(np.unique(ids.codes[rows < 0])):
-        if absent == len(ids.values):
+    names = map(one.find_column, (*filter(None, [column]), *OWN_ID_NAMES[kind], *ID_NAMES))
+    columns = [ids for ids in map(one.column, filter(None, names)) if len(ids.codes) == total]
+    for ids in columns:
+        absent = len(np.unique(judged.codes[judged.positions_in(ids.values) == EMPTY]))
+        if absent < len(judged.values):
+            if absent:
+                message = "%s: %d of its %d %s ids are not in %s"
+                log.warning(message, path, absent, len(judged.values), kind, one.name)
+            return ids
+    if columns:
+        raise InputError(
+            f"{path}: no {kind} that it judges, such as {judged.values[0]!r}, is in {one.name}, "
+            f"whose ids are such as {columns[0].values[:1]}."
+        )
+    for value in judged.values:
+        if not value.isdecimal() or int(value) >= total:
             raise InputError(
-                f"{path}: no {kind} that it judges, such as {ids.values[0]!r}, is in {one.name}, "
-                f"whose ids are such as {own.values[:1]}."
+                f"{path}: the {kind} {value!r} is not one of the {total} row numbers of "
+                f"{one.name}, which count from 0. Give the rows a column or an array called "
+                f"id or {OWN_ID_NAMES[kind][0]}."
             )
-        message = "%s: %d of its %d %s ids are not in %s"
-        log.warning(message, path, absent, len(ids.values), kind, one.name)
-    return rows
+    return None
 
 
-def _ids(one: Format, names: tuple[str, ...], total: int) -> Column | None:
-    found = (one.column(name) for name in map(one.find_column, names) if name)
-    return next((column for column in found if len(column.codes) == total), None)
+def _first_rows(wanted: Column, ids: Column | None) -> np.ndarray:
+    """For each of `wanted`, the first row with that id, or `EMPTY`. With no ids, its number."""
+    if ids is None:
+        return np.array([*map(int, wanted.values), EMPTY])[wanted.codes]
+    codes, firsts = np.unique(ids.codes, return_index=True)
+    return np.append(firsts[codes != EMPTY], EMPTY)[wanted.positions_in(ids.values)]
 
 
 def _blocks(model: Model, side: Side, number: int) -> Iterator[tuple[Tensor, np.ndarray]]:

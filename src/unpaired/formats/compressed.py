@@ -1,21 +1,32 @@
-"""Files that may be compressed, as their names say."""
+"""Streaming the bytes or lines of a file that may be compressed, as its name says."""
 
+import bz2
 import gzip
 import io
 import lzma
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, TypeVar
 
 from unpaired.core.errors import InputError
 
-SUFFIXES = (".gz", ".bz2", ".xz")
+TEXT_ERRORS = "surrogateescape"  # Bytes that are not UTF-8 survive a read and a write.
+BOM = "\ufeff"
+OPENERS: dict[str, Any] = {
+    ".gz": partial(gzip.GzipFile, compresslevel=4, mtime=0),  # Quick, and the same on every run.
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+
+T = TypeVar("T")
 
 
 def is_compressed(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+    return path.suffix.lower() in OPENERS
 
 
 def ending(path: Path) -> str:
@@ -30,27 +41,50 @@ def stem(path: Path) -> str:
 
 @contextmanager
 def reading(path: Path) -> Iterator[io.BufferedReader]:
-    with path.open("rb", buffering=2**20) as file:
-        if not is_compressed(path):
-            yield cast(io.BufferedReader, file)
-            return
-        from smart_open.compression import compression_wrapper
-
+    with OPENERS.get(path.suffix.lower(), io.FileIO)(path, "rb") as file:
         try:
-            with compression_wrapper(file, "rb") as plain:
-                yield io.BufferedReader(plain, 2**18)
+            yield io.BufferedReader(file, 2**18)
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise InputError(f"{path}: cut short or damaged ({error}). Get it again.") from None
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
-    from smart_open.compression import compression_wrapper
+def writing(path: Path) -> IO[bytes]:
+    return OPENERS.get(path.suffix.lower(), open)(path, "wb")
 
-    with path.open("wb") as file:
-        if path.suffix.lower() == ".gz":  # Quicker than the default, and the same on every run.
-            output = gzip.GzipFile(fileobj=file, mode="wb", compresslevel=4, mtime=0)
-        else:
-            output = compression_wrapper(file, "wb")
-        with output:
-            yield cast(IO[bytes], output)
+
+def writing_text(path: Path) -> IO[str]:
+    return io.TextIOWrapper(writing(path), "utf-8", TEXT_ERRORS, newline="")
+
+
+def lines(path: Path, longest: int, encoding: str = "utf-8-sig") -> Iterator[str]:
+    """Each line with its own end. One of `longest` characters or more is an error."""
+    with reading(path) as file:
+        text = io.TextIOWrapper(file, encoding, TEXT_ERRORS, newline="")
+        for number, line in enumerate(iter(partial(text.readline, longest), ""), 1):
+            if number == 1:
+                check_first_line(path, line[:200])
+            if len(line) == longest:
+                raise InputError(
+                    f"{path}, line {number}: longer than the limit of {longest:,} characters. "
+                    "Write one record a line."
+                )
+            yield line
+
+
+def check_first_line(path: Path, line: str) -> None:
+    if "\0" in line:
+        raise InputError(f"{path}, line 1: UTF-16 or binary, not UTF-8 text. Save it as UTF-8.")
+    if re.match(r"\s*<(!doctype|html|\?xml|error>)", line, re.IGNORECASE):
+        raise InputError(f"{path}, line 1: an HTML or XML page, not data. Download it again.")
+
+
+def batches(items: Iterable[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """Gather `items` into lists whose sizes add up to about `most`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        if (total := total + size(item)) >= most:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

@@ -1,35 +1,61 @@
 """Judgements of relevance, in TREC's format or BEIR's."""
 
-import io
+import csv
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from unpaired.core.errors import InputError
+from unpaired.core.limits import LONGEST_LINE
+from unpaired.formats import compressed
 from unpaired.formats.columns import Column
-from unpaired.formats.compressed import reading
 
 GRADE = re.compile(r"[-+]?\d+(\.0*)?")
+# How the names of the query's, the document's and the grade's columns start.
+NAMES = ("q(uery|id|_id|uestion)|topic", "doc|corpus|p(assage|id)", "score|rel|grade|label")
 FORMS = "Each line is `query 0 document grade`, as in TREC, or `query document grade`, as in BEIR."
 
 
 def read(path: Path) -> tuple[Column, Column, list[int]]:
     """Each line's query, document and grade."""
-    entries: list[tuple[str, str, int]] = []
-    with reading(path) as content:
-        file = io.TextIOWrapper(content, "utf-8-sig", "surrogateescape")
-        for number, line in enumerate(file, 1):
-            mark = "\t" if line.count("\t") > 1 else "," if line.count(",") > 1 else None
-            fields = [field.strip().strip('"') for field in line.strip().split(mark)]
-            graded = len(fields) in (3, 4) and GRADE.fullmatch(fields[-1])
-            if graded:
-                entries.append((fields[0], fields[-2], int(float(fields[-1]))))
-            elif any(fields) and not line.startswith("#") and (entries or not _is_header(fields)):
-                raise InputError(f"{path}, line {number}: cannot read {line[:60]!r}. {FORMS}")
+    entries = [entry for entry, _ in _entries(path)]
     if not entries:
         raise InputError(f"{path}: holds no judgements. {FORMS}")
     queries, documents, grades = zip(*entries)
-    return Column.of(queries), Column.of(documents), list(grades)
+    return Column.of(queries), Column.of(documents), [int(float(grade)) for grade in grades]
 
 
-def _is_header(fields: list[str]) -> bool:
-    return len(fields) in (3, 4) and fields[-1][:1].isalpha()
+def is_beir(path: Path) -> bool:
+    """Whether the lines have BEIR's three fields, rather than TREC's four."""
+    return next(_entries(path))[1] == 3
+
+
+def _entries(path: Path) -> Iterator[tuple[list[str], int]]:
+    """Each line's query, document and grade, and its number of fields."""
+    order, first = [0, -2, -1], True
+    for number, line in enumerate(compressed.lines(path, LONGEST_LINE), 1):
+        splits = [fields for fields in _splits(line.strip()) if len(fields) in (3, 4)]
+        if graded := [fields for fields in splits if GRADE.fullmatch(fields[order[2]])]:
+            yield [graded[0][at] for at in order], len(graded[0])
+        elif line.startswith("#") or not line.strip(", \t\r\n"):
+            continue
+        elif first and splits and splits[0][-1][:1].isalpha():
+            header = list(enumerate(splits[0], -len(splits[0])))
+            named = [at for name in NAMES for at, own in header if re.match(name, own.lower())]
+            order = named if len(named) == 3 else order
+        else:
+            raise InputError(f"{path}, line {number}: cannot read {line[:60]!r}. {FORMS}")
+        first = False
+
+
+def _splits(line: str) -> Iterator[list[str]]:
+    """The ways to read a line, the likeliest first. TREC has no quoting, and BEIR has CSV's."""
+    for mark in ("\t", ",", None):
+        fields = line.split(mark)
+        if line.startswith('"') or ('"' in line and mark and (mark, len(fields)) != ("\t", 4)):
+            with suppress(csv.Error):
+                (fields,) = csv.reader(
+                    [line], delimiter=mark or " ", skipinitialspace=True, strict=True
+                )
+        yield [field.strip() for field in fields]

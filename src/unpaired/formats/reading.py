@@ -20,6 +20,8 @@ class Reading(Settings):
     """`shared` fits only the columns that both tables have."""
     header: bool | None = None
     """Whether a table's first row names its columns."""
+    header_row: int | None = Field(default=None, ge=1)
+    """The line or the sheet's row, from 1, that names the columns."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark in a table's text. The other one may group thousands."""
     transpose: bool = False

@@ -1,11 +1,9 @@
 """The entries of a file of pairs, as people type it and as programs export it."""
 
 import csv
-import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_LINE, MOST_PAIR_BYTES, MOST_PAIRS
 from unpaired.formats import compressed
 
+ODD_SHARE = 0.1  # With more lines that are no pair, the file is misunderstood.
 HEAD_LINES = 200  # These decide the separator and the columns.
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 WHOLE = re.compile(r"\d{1,18}(\.0*)?|\d(\.\d+)?[eE]\+(0\d|1[0-5])")  # The last is numpy.savetxt's.
@@ -41,7 +40,9 @@ def row_number(entry: str) -> int | None:
 
 
 def read(path: Path) -> Listing:
-    lines, listed, size = _lines(path), Listing(), 0
+    numbered = enumerate(compressed.lines(path, LONGEST_LINE), 1)
+    lines = ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip(" \t\r\n"))
+    listed, size, odd = Listing(), 0, []
     head = list(itertools.islice(lines, HEAD_LINES))
     separator = _separator(path, [line for _, line in head if not line.startswith("#")])
     # `#` is also a word, so a comment is a line that could not be one of this file's pairs.
@@ -62,9 +63,15 @@ def read(path: Path) -> Listing:
             listed.entries.append(pair)
             listed.lines.append(number)
         elif fields and not fields[0].startswith("#"):
-            count = sum(map(bool, fields))
-            found = "1 entry" if count == 1 else f"{count} entries"
-            raise InputError(f"{path}, line {number}: {found} where a pair is expected. {CURE}")
+            odd.append((number, sum(map(bool, fields))))
+    if odd:
+        number, count = odd[0]
+        cause = f"{path}, line {number}: {count} {'entries' if count > 1 else 'entry'} where a pair is expected."
+        if len(odd) > max(1, ODD_SHARE * len(listed.entries)) or len(odd) >= len(listed.entries):
+            raise InputError(f"{cause} {CURE}")
+        listed.warnings.append(
+            f"{cause} Skipped {len(odd)} of {len(odd) + len(listed.lines)} lines. {CURE}"
+        )
     return listed
 
 
@@ -76,19 +83,6 @@ def _pair(fields: list[str], columns: tuple[int, int], width: int) -> tuple[str,
         return None
     source, target = fields[columns[0]], fields[columns[1]]
     return (source, target) if source and target else None
-
-
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The numbered lines that are not blank."""
-    with compressed.reading(path) as file:
-        text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")
-        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
-            if number == 1 and "\0" in line:
-                raise InputError(f"{path}, line 1: not UTF-8 text. Save it as UTF-8 text or CSV.")
-            if len(line) == LONGEST_LINE:
-                raise InputError(f"{path}, line {number}: over {LONGEST_LINE} bytes long. {CURE}")
-            if line.strip(" \t\n"):
-                yield number, line.rstrip("\n")
 
 
 def _separator(path: Path, lines: list[str]) -> str:

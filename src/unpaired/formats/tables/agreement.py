@@ -2,14 +2,17 @@
 
 import logging
 
+import numpy as np
+
 from unpaired.core.errors import InputError
+from unpaired.formats.columns import EMPTY, Column
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import names
 from unpaired.formats.tables.choice import Choice
-from unpaired.formats.tables.roles import CODE, DATE, ID
+from unpaired.formats.tables.roles import CLASS, CODE, DATE, ID
 from unpaired.formats.tables.table import Table
 
-NO_MEASUREMENTS = (ID, CODE, DATE, "categories", "an index")
+NO_MEASUREMENTS = (ID, CLASS, CODE, DATE, "categories", "an index")
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,20 @@ def warn_of_same_rows(source: Choice, target: Choice) -> None:
         )
 
 
+def check_paired_rows(source: Choice, target: Choice) -> None:
+    """Rows that are paired by position must not have the same ids in another order."""
+    ids = [name for name, role in source.roles.items() if role.passed in (ID, CODE, "text")]
+    for name, twin in names.locate(ids, target.store.names).items():
+        first, second = Column.of(source.store.head[name].to_pylist()), target.store.head[twin]
+        partners = Column.of(second.to_pylist()).positions_in(first.values)
+        moved = (partners != EMPTY) & (partners != np.arange(len(partners)))
+        if len(first.values) == len(first.codes) and moved.mean() > 0.5:
+            raise InputError(
+                f"--paired: {source.name} and {target.name} have the same values of {name!r} in "
+                f"another order. Use --pair-on {name}, or drop that column if it means nothing."
+            )
+
+
 def agree_on_columns(source: Choice, target: Choice, *, shared: bool) -> tuple[Layout, Layout]:
     """The layouts of two tables, with the columns that they share in the source's order."""
     first, second = source.propose(), target.propose()
@@ -45,8 +62,8 @@ def agree_on_columns(source: Choice, target: Choice, *, shared: bool) -> tuple[L
     only_shared = named and "shared" in (source.reading.columns, target.reading.columns)
     spelled_out = source.used and target.used and len(first) == len(second)
     if len(common) == len(first) == len(second) or (only_shared and common):
-        reasons[0].update(dict.fromkeys(first, f"not fitted in {target.name}"))
-        reasons[1].update(dict.fromkeys(second, f"not fitted in {source.name}"))
+        for own, columns in zip(reasons, (first, second)):
+            own.update(dict.fromkeys(columns, "not fitted in the other table"))
         first, second = list(common), list(common.values())
     elif only_shared or (named and shared and not spelled_out):
         raise _mismatch(source, target, first, second)
@@ -67,7 +84,7 @@ def _reconcile(own: Choice, other: Choice, mine: list[str], theirs: list[str]) -
             continue
         role, reason = own.roles[name], other.roles[twin].passed
         if (role.whole and reason in NO_MEASUREMENTS) or (role.distinct and reason == "text"):
-            reasons[name] = f"{reason} in {other.name}"
+            reasons[name] = f"{reason} in the other table"
         elif reason == ID and not role.vector and twin not in other.ignored:
             theirs.append(twin)
     mine[:] = [name for name in mine if name not in reasons]

@@ -11,7 +11,7 @@ from unpaired.formats.arrays.numbers import may_be_bits
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import names, numbers
 from unpaired.formats.tables.reader import Reader
-from unpaired.formats.tables.roles import FEW_ENTRIES, Role, roles_of
+from unpaired.formats.tables.roles import CLASS, FEW_ENTRIES, ID, Role, is_vector_name, roles_of
 from unpaired.formats.tables.store import Store, is_text
 from unpaired.formats.tables.transposed import Transposed
 
@@ -40,9 +40,10 @@ class Choice:
     @cached_property
     def used(self) -> list[str]:
         """The columns that `use` names, as it spells them."""
+        sheet = list(names.locate(self.reading.use, [self.store.part or ""]))
         used = list(self.reading.use)
-        if self.store.part in used:
-            used.remove(self.store.part)
+        if sheet:
+            used.remove(sheet[0])
         return used
 
     def reader(self, columns: Sequence[str]) -> Reader:
@@ -67,7 +68,7 @@ class Choice:
         """The layout of a new model of these columns, with a warning of whatever is in doubt."""
         layout, reader = self.layout(columns, reasons), self.reader(columns)
         reader.read(next(self.store.head.split(100)))  # A plain fault is told before a doubt.
-        for doubt in () if self.used else ("a class", "an id"):
+        for doubt in () if self.used else (CLASS, ID):
             if doubted := [name for name in columns if self.roles[name].doubt == doubt]:
                 log.warning(
                     "%s: %s: whole numbers that are fitted as measurements, but may be %s. "
@@ -75,22 +76,25 @@ class Choice:
                     *(self.name, names.listed(doubted), doubt, ",".join(doubted[:8])),
                 )
         beside = list(layout.passed.values()).count(BESIDE)
-        if beside > layout.dimensions or (beside > 1 and layout.dimensions <= FEW_ENTRIES):
-            log.warning(
-                "%s: only the short vectors in %r are fitted. To fit the other columns instead, "
-                "add --set ignore=%s",
-                *(self.name, columns[0], columns[0]),
+        short = beside > layout.dimensions or (beside > 1 and layout.dimensions <= FEW_ENTRIES)
+        if short and not is_vector_name(columns[0]):
+            raise InputError(
+                f"{self.name}: it has short vectors in {columns[0]!r}, and {beside} columns of "
+                f"numbers. Add --use {columns[0]} to fit the vectors, or --set "
+                f"ignore={columns[0]} to fit the others."
             )
         if not layout.bits and reader.bytes is not None and may_be_bits(reader.bytes):
-            advice = f"If each byte of {self.name} packs eight dimensions, add --set bits=true."
+            advice = "If each byte of the vectors packs eight dimensions, add --set bits=true."
             return layout.replace(advice=[advice])
         return layout
 
     def adopt(self, fitted: Layout) -> Layout:
         """The columns that stand for a model's: by name, or else those that a fit would take."""
         columns = self._counterparts(fitted)
-        for name in self.ignored.intersection(columns):
-            raise InputError(f"{self.name}: the model maps {name!r}, so it cannot be ignored.")
+        if ignored := self.ignored.intersection(columns):
+            raise InputError(
+                f"{self.name}: the model maps {min(ignored)!r}, so it cannot be ignored."
+            )
         layout = self.layout(columns, dict.fromkeys(self.roles, "not in the model"))
         if layout.dimensions != fitted.dimensions:
             raise InputError(
@@ -104,8 +108,10 @@ class Choice:
         """`reasons` say why other columns of measurements are not fitted."""
         chosen, passed = set(columns), {}
         rest = "not named by --use" if self.used else BESIDE
-        for name, role in self.roles.items():
-            if name not in chosen and name not in self.store.hidden:
+        for name in self.store.head.cells.column_names:
+            role = self.roles[name]
+            holder = role.passed and any(own.startswith(f"{name}.") for own in columns[:1])
+            if name not in chosen and name not in self.store.hidden and not holder:
                 reason = "set aside with ignore" if name in self.ignored else role.passed
                 if role.minor and not (reason or self.used or len(columns) < 2):
                     reason = "short or uneven lists, which --use can pick"
@@ -144,7 +150,7 @@ class Choice:
             return list(found.values())
         columns = self._guess(fitted.dimensions)
         by_position = columns and not found and not names.has_names(self.layout(columns))
-        if names.has_names(fitted) and not by_position:
+        if names.has_names(fitted) and (not by_position or self.roles[columns[0]].minor):
             absent = [name for name in fitted.columns if name not in found]
             raise InputError(
                 f"{self.name}: no column {names.listed(absent)}, which the model maps. It has "

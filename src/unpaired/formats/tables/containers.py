@@ -48,7 +48,7 @@ def deliver(store: Store, changes: Iterator[Change], output: Path | None) -> Any
     if not isinstance(store.data, Path):
         if own:
             return store.write(changes, None)
-        frame = pa.concat_tables(change.table() for change in changes).to_pandas()
+        frame = pa.concat_tables(pa.table(change.columns()) for change in changes).to_pandas()
         return frame.set_index(frame.columns[0]).rename_axis(store.data.index.name)
     assert output
     kind = container_named(output)
@@ -59,6 +59,7 @@ def deliver(store: Store, changes: Iterator[Change], output: Path | None) -> Any
             f"{output.name}: the output is a table, so end it like {store.data.name}, or with "
             "another of .csv, .tsv, .parquet, .jsonl and .xlsx."
         )
+    store.check_conversion(output)
     return kind.create(_converted(store, changes, output), output)
 
 

@@ -16,19 +16,11 @@ import pyarrow.csv
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
+from unpaired.formats import compressed
 from unpaired.formats.base import BLOCK_BYTES
-from unpaired.formats.compressed import ending
-from unpaired.formats.tables import header, lines
+from unpaired.formats.tables import header
 from unpaired.formats.tables.dialect import Dialect, long_cells
-from unpaired.formats.tables.header import Header
-from unpaired.formats.tables.store import (
-    BLOCK_CELLS,
-    Block,
-    Change,
-    Store,
-    in_blocks,
-    text_column,
-)
+from unpaired.formats.tables.store import BLOCK_CELLS, Block, Change, Store, text_column
 
 HEAD_BYTES = 2**22
 WIDE = 20_000  # Arrow's parser takes kilobytes for each column, however few the rows.
@@ -40,7 +32,7 @@ class Top:
     """What the first lines say. `above` are those before the first row, with the header."""
 
     dialect: Dialect
-    header: Header
+    header: header.Header
     above: list[str]
     first_row: str
 
@@ -52,11 +44,11 @@ class Delimited(Store):
 
     @cached_property
     def top(self) -> Top:
-        sized = ((line, len(line)) for line in lines.read_lines(self.data))
-        head = next(in_blocks(itertools.islice(sized, 5 * header.HEAD_ROWS), HEAD_BYTES), [])
-        if len(head) < 12:  # Rows so long that the header needs a few more for company.
-            sized = ((line, len(line)) for line in lines.read_lines(self.data))
-            head = next(in_blocks(itertools.islice(sized, 12), 2 * LONGEST_ROW), [])
+        head, size = list[str](), 0
+        for line in itertools.islice(self._lines(), 5 * header.HEAD_ROWS):
+            head.append(line)  # However long the rows are, the header needs a few for company.
+            if (size := size + len(line)) >= (HEAD_BYTES if len(head) >= 12 else 2 * LONGEST_ROW):
+                break
         told = SEP_LINE.fullmatch(head[0]) if head else None
         text = head[bool(told) :]
         with long_cells():
@@ -76,33 +68,35 @@ class Delimited(Store):
     def semicolons(self) -> bool:
         return self.top.dialect.delimiter == ";"
 
+    @cached_property
+    def asides(self) -> dict[int, str]:
+        """The comments and empty rows that `blocks` has passed, by the line that follows them."""
+        return {}
+
+    def _lines(self) -> Iterator[str]:
+        return compressed.lines(self.data, LONGEST_ROW)
+
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
         top, last = self.top, None
         # A wide table gets larger blocks, since each column of a block has its own cost.
         rows = min(1000, BLOCK_CELLS // len(top.header.names))
         size = min(BLOCK_BYTES, max(BLOCK_BYTES // 4, rows * len(top.first_row)))
-        with lines.open_lines(self.data) as file:
-            line = 1 + len([file.read() for _ in top.above])
-            while text := file.read(size):
-                count = file.count + 1 - line
-                if cells := self._plain_cells(text, count):
-                    block, line = Block(cells, line + np.arange(len(cells))), line + count
-                else:
-                    split = io.StringIO(text, newline="").readlines()
-                    file.count = line - 1 + len(split)  # A lone carriage return ends a line too.
-                    block, line = self._any_block(split, iter(file), line)
-                if len(block.places):
-                    yield (last := block)
-        if last:
-            header.refuse_totals(last, self)
+        lines, first = itertools.islice(self._lines(), len(top.above), None), len(top.above) + 1
+        for text in compressed.batches(lines, len, size):
+            if cells := self._plain_cells(text):
+                yield (last := Block(cells, first + np.arange(len(text)), text))
+            elif len((block := self._any_block(text, lines, first)).places):
+                yield (last := block)
+            first += len(text)
+        header.refuse_totals(last, self)
 
-    def _plain_cells(self, text: str, count: int) -> pa.Table | None:
-        """Arrow's reading, which is much the faster, if each of `count` lines is a regular row."""
+    def _plain_cells(self, text: list[str]) -> pa.Table | None:
+        """Arrow's reading, which is much the faster, if each line is a regular row."""
         dialect, names = self.top.dialect, self.top.header.names
-        if dialect.padded or len(names) > WIDE or text.count('"', text.rfind("\n", 0, -1) + 1) % 2:
+        if dialect.padded or len(names) > WIDE or text[-1].count('"') % 2:
             return None
         try:
-            content = text.encode()
+            content = "".join(text).encode()
             cells = pyarrow.csv.read_csv(
                 pa.py_buffer(content),
                 pyarrow.csv.ReadOptions(
@@ -118,18 +112,21 @@ class Delimited(Store):
         except (pa.ArrowInvalid, UnicodeEncodeError):
             return None
         unusual = pc.any(pc.match_substring_regex(cells[0], r"^\s*(#|```|$)")).as_py()
-        return cells if len(cells) == count and not unusual else None
+        return cells if len(cells) == len(text) and not unusual else None
 
-    def _any_block(self, text: list[str], rest: Iterator[str], first: int) -> tuple[Block, int]:
-        """The rows that start in `text`, of which the last may go on in `rest`."""
+    def _any_block(self, text: list[str], rest: Iterator[str], first: int) -> Block:
+        """The rows that start in `text`. If the last goes on in `rest`, `text` grows with it."""
         heading, rows, after = self.top.header, [], first
         width = len(heading.names)
 
-        def unclosed() -> Iterator[str]:
-            raise csv.Error("it is never closed")
-            yield
+        def lines() -> Iterator[str]:
+            yield from text
+            for line in rest:
+                text.append(line)
+                yield line
+            raise csv.Error("a quote is never closed")
 
-        parsed = self.top.dialect.rows(itertools.chain(text, rest, unclosed()), first)
+        parsed = self.top.dialect.rows(lines(), first)
         with long_cells():
             while after < first + len(text):
                 try:
@@ -139,38 +136,45 @@ class Delimited(Store):
                         f'{self.name}, line {after}: a quote (") opens here and does not close. '
                         "Mend this line, or export the file again if it was cut short."
                     ) from None
+                typed = "".join(text[line - first : after - first])
                 if not header.filled(cells) or header.is_comment(cells, width):
+                    self.asides[after] = self.asides.pop(line, "") + typed
                     continue
                 if len(cells) < heading.needed or header.filled(cells) > width:
                     raise InputError(
                         f"{self.name}, line {line}: {len(cells)} cells, but the table that starts "
                         f"on line {heading.line} has {width}. Mend this line, or delete it."
                     )
-                rows.append((line, (cells + [""] * (width - len(cells)))[:width]))
-        columns = [text_column(column) for column in zip(*(cells for _, cells in rows))]
-        cells = pa.Table.from_arrays(columns, names=heading.names if rows else [])
-        return Block(cells, np.array([line for line, _ in rows])), after
+                rows.append((line, typed, (cells + [""] * width)[:width]))
+        places, records, split = zip(*rows) if rows else ((), (), ())
+        cells = pa.table(dict(zip(heading.names, map(text_column, zip(*split)))))
+        return Block(cells, np.array(places), records)
 
     def write(self, changes: Iterator[Change], output: Path) -> None:
-        top, alike = self.top, ending(output) == ending(self.data)
+        top, alike = self.top, compressed.ending(output) == compressed.ending(self.data)
         dialect = replace(top.dialect, decimal=self.decimal) if alike else Dialect.named(output)
-        end = lines.end_of(top.first_row)
+        end = top.first_row[len(top.first_row.rstrip("\r\n")) :] or "\n"
         quoted = set(top.dialect.needlessly_quoted(top.first_row))
         always = {name for at, name in enumerate(top.header.names) if at in quoted}
-        with lines.open_text(output, "w") as file:
-            file.write(lines.mark_of(self.data))
+        marked = next(compressed.lines(self.data, LONGEST_ROW, "utf-8")).startswith(compressed.BOM)
+        with compressed.writing_text(output) as file:
+            file.write(compressed.BOM * marked)
             for count, change in enumerate(changes):
                 columns = change.columns()
+                same = alike and list(columns) == top.header.names
                 if not count:
-                    same = alike and list(columns) == top.header.names
                     file.write("".join(top.above) if same else self._heading(columns, dialect, end))
                 rows = dialect.lines(columns, always)
-                if change.skipped and not change.dropped and dialect.decimal == self.decimal:
-                    typed = change.block.cells.take(change.skipped)
-                    unmapped = dialect.lines(dict(zip(columns, typed.columns)), always)
-                    for row, line in zip(change.skipped, unmapped):
-                        rows[row] = line
-                file.writelines(row + end for row in rows)
+                for row in change.skipped if same else ():
+                    rows[row] = change.block.records[row].rstrip("\r\n")
+                for line, cells in zip(change.block.places.tolist(), rows):
+                    file.write(self._aside(line, dialect) + cells + end)
+            file.writelines(self._aside(after, dialect) for after in self.asides if after > line)
+
+    def _aside(self, line: int, dialect: Dialect) -> str:
+        """What stands before a line. In another dialect, an empty row loses its separators."""
+        text, mark = self.asides.get(line, ""), self.top.dialect.delimiter
+        return text if mark == dialect.delimiter else re.sub(r"(?m)^[^#`\r\n]+", "", text)
 
     def _heading(self, names: Iterable[str], dialect: Dialect, end: str) -> str:
         """The lines above the first row, for other columns or another dialect than the input's."""
@@ -186,7 +190,7 @@ class Delimited(Store):
     @classmethod
     def create(cls, tables: Iterator[pa.Table], output: Path) -> None:
         dialect = Dialect.named(output)
-        with lines.open_text(output, "w") as file:
+        with compressed.writing_text(output) as file:
             for count, table in enumerate(tables):
                 if not count:
                     file.write(dialect.delimiter.join(dialect.quoted(table.column_names)) + "\n")

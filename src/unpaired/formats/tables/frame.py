@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from unpaired.formats.tables import nested
 from unpaired.formats.tables.store import (
     BLOCK_CELLS,
     Block,
@@ -69,20 +70,12 @@ class Frame(Store):
 
     def write(self, changes: Iterator[Change], output: None) -> pd.DataFrame:
         parts: dict[str, list[pa.Array]] = {}
-        dropped: set[str] = set()
         for change in changes:
-            dropped = set(change.dropped)
             for name, column in change.new.items():
                 parts.setdefault(name, []).append(column)
+        dropped, added, old = set(change.dropped), change.added, self.data.reset_index(drop=True)
         kept = [name for name in self.positions if name not in dropped]
-        added = [name for name in parts if name in dropped or name not in self.positions]
-        old = self.data.reset_index(drop=True)
-        columns = [
-            self._series(name, parts[name], old)
-            if name in parts
-            else old.iloc[:, self.positions[name]]
-            for name in kept
-        ]
+        columns = [self._series(name, parts, old.iloc[:, self.positions[name]]) for name in kept]
         columns += [pd.Series(np.concatenate(parts[name])) for name in added]
         result = pd.concat(columns, axis=1, ignore_index=True).set_axis(self.data.index)
         labels = self.data.columns[[self.positions[name] for name in kept]]
@@ -90,16 +83,21 @@ class Frame(Store):
         result.attrs = self.data.attrs
         return result
 
-    def _series(self, name: str, parts: list[pa.Array], old: pd.DataFrame) -> pd.Series:
-        kind = self.kinds[name]
+    def _series(self, name: str, new: dict[str, list[pa.Array]], old: pd.Series) -> pd.Series:
+        """The column `old` with its `new` values, or with those of its fields."""
+        kind, parts = old.dtype, new.get(name, [])
+        if not parts and not any(own.startswith(f"{name}.") for own in new.keys() - self.positions):
+            return old
+        if not parts or (kind == "O" and pa.types.is_nested(parts[0].type)):
+            fields = {own: new[own] for own in new if own == name or own not in self.positions}
+            cells = [(c for p in one for c in p.to_numpy(False)) for one in fields.values()]
+            rows = (dict(zip(fields, row)) for row in zip(*cells))
+            changed = [nested.with_values(name, *pair, _like) for pair in zip(old, rows)]
+            return pd.Series(changed, dtype=object)
         if isinstance(kind, pd.ArrowDtype):
             tables = [pa.table({"": part}) for part in parts]
             column = pa.concat_tables(tables, promote_options="permissive")[0]
             return pd.Series(pd.arrays.ArrowExtensionArray(column))
-        if pa.types.is_nested(parts[0].type):
-            cells = old.iloc[:, self.positions[name]]
-            new = [cell for part in parts for cell in part.to_numpy(zero_copy_only=False)]
-            return pd.Series([_like(*pair) for pair in zip(cells, new)], dtype=object)
         values = np.concatenate([part.to_numpy(zero_copy_only=False) for part in parts])
         if isinstance(kind, np.dtype | pd.CategoricalDtype):
             return pd.Series(values)
@@ -129,7 +127,7 @@ def _column(series: pd.Series) -> Any:
 
 def _like(old: Any, new: Any) -> Any:
     """A vector in the kind of sequence that it came in."""
-    if new is None or np.isscalar(old) or old is None:
+    if new is None or old is None or (np.isscalar(old) and not np.isscalar(new)):
         return old
     if isinstance(old, list | tuple):
         return type(old)(np.stack(new).tolist() if new.dtype == object else new.tolist())

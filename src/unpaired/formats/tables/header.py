@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from unpaired.core.errors import InputError
-from unpaired.formats.tables.numbers import MISSING, looks_measured
+from unpaired.formats.tables.names import has_names
+from unpaired.formats.tables.numbers import CENSORED, MISSING, looks_measured
 from unpaired.formats.tables.store import Block, Store, as_text, check_names, check_width, no_rows
 from unpaired.formats.tables.vectors import WRITTEN
 
 HEAD_ROWS = 200
 JUDGED_COLUMNS = 200
 COMMENTS = ("#", "```")
+SPLIT_VECTOR = re.compile(r"(^|\0)\s*\[+[-+.\deE]+\0.*\]\s*(\0|$)")  # Among cells joined by NUL.
 
 Row = tuple[int, list[str]]  # The number of its first line, and its cells.
 log = logging.getLogger(__name__)
@@ -64,26 +66,22 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
     numeric = [at for at in used if _mostly_numbers([cells[at] for cells in body])]
     needed = max(map(filled, body))
 
-    start, top = _first_row(rows, width, needed, used, numeric)
-    if later := _below_details(rows[start:], width, used, numeric):
-        start += later
-        top = rows[start][1]
+    stated = _stated_row(rows, store)
+    start = _likely_row(rows, width, needed, numeric) if stated is None else stated
     line, labels = rows[start]
+    corner = [""] * (len(labels) == needed - 1)
+    top = corner + labels + [""] * (width - len(corner) - len(labels))
     where = f"{store.name}, {store.unit} {line}"
     below = [row for row in rows[start + 1 :] if len(row[1]) == width]
     titles = [number for number, cells in rows[:start] if not cells[0].startswith(COMMENTS)]
-    for number, cells in below[:1]:
-        starts = [at for at, cell in enumerate(cells) if re.fullmatch(r"\s*\[+[-+.\deE]+", cell)]
-        if starts and any(cell.rstrip().endswith("]") for cell in cells[starts[0] :]):
-            raise InputError(
-                f"{store.name}, {store.unit} {number}: a vector is split over several cells. Put "
-                'each in quotes, as in "[0.1, 0.2]", or separate the columns by tabs.'
-            )
+    if below and SPLIT_VECTOR.search("\0".join(below[0][1])):
+        raise InputError(
+            f"{store.name}, {store.unit} {below[0][0]}: a vector is split over several cells. Put "
+            'each in quotes, as in "[0.1, 0.2]", or separate the columns by tabs.'
+        )
     named = store.reading.header
     if named is None:
-        known = store.expected and {*store.expected} <= {cell.strip() for cell in top}
-        counted = all(name.isdecimal() and int(name) < width for name in store.expected)
-        named = bool(known and not counted) or len(labels) < needed
+        named = stated is not None or len(labels) < needed
         named = named or _is_header(top, [cells for _, cells in below], numeric, where)
         if titles and not named:
             raise InputError(
@@ -91,62 +89,74 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
                 "below it. If it is their header, mend it. If it is a title and they have no "
                 "header, add --set header=false."
             )
-    if titles:
+    if titles and stated is None:
         log.warning("%s: the table starts here, and what is above is taken for a title", where)
     if not named:
         return Header(line, None, [str(at) for at in range(width)], needed)
     second = [below[0][1][at] for at in numeric] if len(below) > 2 else []
-    if len(second) > 1 and any(map(_is_word, second)) and not any(map(_is_value, second)):
+    worded = len(second) > 1 and any(map(_is_word, second)) and not any(map(_is_value, second))
+    if worded or (second and _names_columns(below[0][1], below, used)):
         raise InputError(
             f"{store.name}, {store.unit} {below[0][0]}: a second row of names or units, under "
-            f"the one on {store.unit} {line}. Keep one header, and delete the other."
+            f"the one on {store.unit} {line}. If it is the header, add --set "
+            f"header_row={below[0][0]}. Otherwise delete it."
         )
     names = [_name(cell) or f"Unnamed: {at}" for at, cell in enumerate(top)]
     check_names(names, where)
     return Header(line, labels, names, max(filled(top), needed))
 
 
-def refuse_totals(last: Block, store: Store) -> None:
-    first = next((cell for column in last.cells.columns[:3] if (cell := column[-1].as_py())), "")
-    if re.fullmatch(r"\s*(grand )?totals?:?\s*", as_text(first), re.IGNORECASE):
+def refuse_totals(last: Block | None, store: Store) -> None:
+    cells = (column[-1].as_py() for column in last.cells.columns[:3]) if last else ()
+    first = as_text(next(filter(None, cells), ""))
+    if last and re.fullmatch(r"\s*(grand )?totals?:?\s*", first, re.IGNORECASE):
         where = f"{store.name}, {store.unit} {last.places[-1]}"
         raise InputError(f"{where}: a row of totals, not a sample. Delete it.")
 
 
-def _first_row(
-    rows: Sequence[Row], width: int, needed: int, used: list[int], numeric: list[int]
-) -> tuple[int, list[str]]:
-    """The first row that spans the table, with one cell for each column."""
-    for index, (_, cells) in enumerate(rows):
-        later = (row for _, row in rows[index + 1 :] if not is_comment(row, width))
-        after = next(later, [])
-        worded = len(after) == width and any(_is_word(after[at]) for at in numeric)
-        if cells[0].startswith(COMMENTS) and (len(cells) != width or worded):
-            continue
-        if len(cells) == needed - 1 and not worded and _lacks_corner(cells, rows[index + 1 :]):
-            return index, ["", *cells] + [""] * (width - needed)
-        if len(cells) < needed or (filled(cells) > width and worded):
-            continue
-        top = cells + [""] * (width - len(cells))
-        blank = [at for at in used if not top[at].strip()]
-        spans = not any(at in numeric and at > used[0] for at in blank) and len(blank) < 2
-        if spans or not (worded or filled(after) < needed or filled(cells) == 1):
-            return index, top
-    return 0, rows[0][1]
+def _stated_row(rows: Sequence[Row], store: Store) -> int | None:
+    """The row that holds all of a model's names, or else the one that `header_row` gives."""
+    wanted, number = set(store.fitted.columns), store.reading.header_row
+    if store.reading.header is not False and has_names(store.fitted):
+        for index, (_, cells) in enumerate(rows):
+            if wanted <= set(map(str.strip, cells)) and not cells[0].startswith(COMMENTS):
+                return index
+    lines = [line for line, _ in rows]
+    if number and number not in lines:
+        raise InputError(f"{store.name}, {store.unit} {number}: no header here. Mend header_row.")
+    return lines.index(number) if number else None
 
 
-def _below_details(rows: Sequence[Row], width: int, used: list[int], numeric: list[int]) -> int:
-    """How far down the header is, if the first rows are details such as `Exported,today`."""
-    gaps = any(at >= len(rows[0][1]) or not rows[0][1][at].strip() for at in used[1:])
-    for index, (line, cells) in enumerate(rows if len(numeric) > 1 else ()):
-        if len(cells) != width:
-            continue
-        if all(_is_value(cells[at]) for at in numeric):
+def _likely_row(rows: Sequence[Row], width: int, needed: int, numeric: list[int]) -> int:
+    """The last row of names above the numbers, or else the first row that spans the table.
+
+    Of two rows of names that touch, it is the upper, since the lower may hold units.
+    """
+    found, touching = None, 0
+    for index, (line, cells) in enumerate(rows if numeric else ()):
+        if len(cells) >= needed and all(_is_value(cells[at]) for at in numeric):
             break
-        apart = index and (gaps or line > rows[index - 1][0] + 1)
-        if apart and all(_is_word(cells[at]) for at in used):
+        if len(cells) >= needed and _names_columns(cells, rows, numeric):
+            found = found if line == touching else index
+            note = cells[0].startswith(COMMENTS) or filled(cells) > width
+            touching = 0 if note or filled(cells) < needed else line + 1
+    if found is not None:
+        return found
+    for index, (_, cells) in enumerate(rows):
+        spans = len(cells) >= needed and filled(cells) >= min(2, needed)
+        if not is_comment(cells, width) and (
+            spans or (len(cells) == needed - 1 and _lacks_corner(cells, rows[index + 1 :]))
+        ):
             return index
     return 0
+
+
+def _names_columns(cells: list[str], rows: Sequence[Row], columns: list[int]) -> bool:
+    """Whether a row has a word in each of `columns`, and not one that recurs as data does."""
+    if not all(_is_word(cells[at]) and not re.match(CENSORED, cells[at].lower()) for at in columns):
+        return False
+    at = columns[-1]
+    return sum(other[at : at + 1] == [cells[at]] for _, other in rows) <= 2
 
 
 def _lacks_corner(cells: list[str], below: Sequence[Row]) -> bool:
@@ -182,7 +192,8 @@ def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where
         cause = "is unlike the rows below it" if unlike else "has numbers where names should be"
         raise InputError(
             f"{where}: the first row ({shown}) {cause}. If these are column names, add "
-            "--set header=true. If they are a sample, add --set header=false."
+            "--set header=true. If they are a sample, add --set header=false. If they are a note, "
+            "give the header's number with --set header_row=N."
         )
     return False
 

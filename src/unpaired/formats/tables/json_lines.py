@@ -9,18 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from unpaired.core.errors import InputError
+from unpaired.core.limits import LONGEST_ROW
+from unpaired.formats import compressed
 from unpaired.formats.base import BLOCK_BYTES
-from unpaired.formats.tables import lines
-from unpaired.formats.tables.store import (
-    BLOCK_CELLS,
-    Block,
-    Change,
-    Store,
-    as_text,
-    check_names,
-    column_of,
-    in_blocks,
-)
+from unpaired.formats.tables import nested
+from unpaired.formats.tables.store import Block, Change, Store, as_text, check_names, column_of
 
 
 class JsonLines(Store):
@@ -29,18 +22,18 @@ class JsonLines(Store):
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
         names: dict[str, None] = {}
-        numbered = enumerate(lines.read_lines(self.data), 1)
-        sized = ((row, max(len(row[1]), 128)) for row in numbered if row[1].strip())
-        for batch in in_blocks(sized, BLOCK_BYTES // 4):  # Python's objects outweigh their text.
-            records = [self._record(*row) for row in batch]
-            names |= {key: None for record in records for key in record}
+        numbered = enumerate(compressed.lines(self.data, LONGEST_ROW), 1)
+
+        def size(row: tuple[int, dict[str, Any], int]) -> int:
+            names.update(dict.fromkeys(row[1]))
+            return max(4 * row[2], 8 * len(names), 512)  # Python's objects outweigh their text.
+
+        rows = ((at, self._record(at, line), len(line)) for at, line in numbered if line.strip())
+        for batch in compressed.batches(rows, size, BLOCK_BYTES):
             check_names(list(names), self.name)
-            wanted = list(columns or names)
-            step = max(1, BLOCK_CELLS // max(1, len(wanted)))
-            for start in range(0, len(records), step):
-                part = records[start : start + step]
-                cells = pa.table({name: column_of([r.get(name) for r in part]) for name in wanted})
-                yield Block(cells, np.array([row[0] for row in batch[start : start + step]]), part)
+            places, records, _ = zip(*batch)
+            cells = {name: column_of([r.get(name) for r in records]) for name in columns or names}
+            yield Block(pa.table(cells), np.array(places), records)
 
     def _record(self, number: int, line: str) -> dict[str, Any]:
         try:
@@ -55,23 +48,25 @@ class JsonLines(Store):
         )
 
     def write(self, changes: Iterator[Change], output: Path) -> None:
-        first = next(line for line in lines.read_lines(self.data) if line.strip())
-        separators, end = (", ", ": ") if '": ' in first else (",", ":"), lines.end_of(first)
-        with lines.open_text(output, "w") as file:
-            file.write(lines.mark_of(self.data))
+        first = next(filter(str.strip, compressed.lines(self.data, LONGEST_ROW, "utf-8")))
+        separators = (", ", ": ") if '": ' in first else (",", ":")
+        end = first[len(first.rstrip("\r\n")) :] or "\n"
+        with compressed.writing_text(output) as file:
+            file.write(compressed.BOM * first.startswith(compressed.BOM))
             for change in changes:
-                skipped, dropped = set(change.skipped), set(change.dropped)
-                new = zip(*(column.to_pylist() for column in change.new.values()))
-                for row, (record, values) in enumerate(zip(change.block.records, new)):
-                    if row not in skipped:
-                        record = {key: value for key, value in record.items() if key not in dropped}
-                        for key, value in zip(change.new, values):
-                            record[key] = _like(record.get(key), value)
+                dropped = set(change.dropped)
+                for record, new in zip(change.block.records, change.rows()):
+                    if new:
+                        record = {
+                            key: nested.with_values(key, old, new, _like)
+                            for key, old in record.items()
+                            if key not in dropped
+                        } | {key: new[key] for key in change.added}
                     file.write(_line(record, separators) + end)
 
     @classmethod
     def create(cls, tables: Iterator[pa.Table], output: Path) -> None:
-        with lines.open_text(output, "w") as file:
+        with compressed.writing_text(output) as file:
             for table in tables:
                 file.writelines(_line(record, (",", ":")) + "\n" for record in table.to_pylist())
 

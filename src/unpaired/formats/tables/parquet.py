@@ -1,13 +1,11 @@
 """Parquet: one file, or a folder of shards. Outputs keep the types, the codec and the shards."""
 
-import itertools
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -17,9 +15,10 @@ import pyarrow.parquet as pq
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
 from unpaired.formats.base import BLOCK_BYTES
+from unpaired.formats.compressed import batches
 from unpaired.formats.shards import shards_in
 from unpaired.formats.tables import vectors
-from unpaired.formats.tables.store import Block, Change, Store, check_names, in_blocks
+from unpaired.formats.tables.store import Block, Change, Store, check_names
 
 ROW_GROUP_BYTES = 2**26
 PAGE_BYTES = 2**21  # What a reader holds of each column: a page, and a dictionary.
@@ -71,25 +70,32 @@ class Parquet(Store):
     def write(self, changes: Iterator[Change], output: Path) -> None:
         column = pq.read_metadata(self.head.shard).row_group(0).column(0)
         codec = column.compression.replace("UNCOMPRESSED", "NONE")
-        if output.suffix.lower() == ".parquet":
-            _write(map(_described, changes), output, codec)
-            return
-        schemas = {}
-        for shard, part in itertools.groupby(changes, lambda change: change.block.shard):
-            assert shard
-            path = output / shard.relative_to(self.data)
-            path.parent.mkdir(parents=True, exist_ok=True)
+
+        def placed(change: Change) -> tuple[Path, pa.Table]:
+            table, shard = _described(change), change.block.shard
+            if output.suffix.lower() == ".parquet" or not shard:
+                return output, table
             added = set(self._partition(shard)) - set(pq.read_schema(shard).names)
-            tables = (_described(change).drop_columns(list(added)) for change in part)
-            schemas[path] = _write(tables, path, codec)
-        widest = _widest(list(schemas.values()))
-        for path, schema in schemas.items():
-            if not schema.equals(widest):
-                _write(_again(path), path, codec, widest)
+            return output / shard.relative_to(self.data), table.drop_columns(list(added))
+
+        _write(map(placed, changes), output, codec)
 
     @classmethod
     def create(cls, tables: Iterator[pa.Table], output: Path) -> None:
-        _write(tables, output, "snappy")
+        _write(((output, table) for table in tables), output, "snappy")
+
+
+def _put(table: pa.Table | pa.RecordBatch, scratch: IO[bytes]) -> int:
+    """Add a table to a scratch file, and return where `_get` finds it."""
+    start = scratch.tell()
+    with pa.ipc.new_stream(scratch, table.schema) as writer:
+        writer.write(table)
+    return start
+
+
+def _get(start: int, scratch: IO[bytes]) -> pa.Table:
+    scratch.seek(start)
+    return pa.ipc.open_stream(scratch).read_all()
 
 
 def _read(path: Path, columns: list[str]) -> Iterator[pa.Table]:
@@ -121,21 +127,15 @@ def _read(path: Path, columns: list[str]) -> Iterator[pa.Table]:
 def _read_in_bands(
     file: pq.ParquetFile, group: int, rows: int, columns: list[str], bands: int
 ) -> Iterator[pa.Table]:
-    """A row group too wide to hold a page of each column goes through scratch files."""
-    with ExitStack() as stack:
-        readers, step = [], -(-len(columns) // bands)
-        for start in range(0, len(columns), step):
-            scratch = stack.enter_context(tempfile.TemporaryFile())
-            batches = file.iter_batches(rows, [group], columns[start : start + step], False)
-            first = next(batches)
-            with pa.ipc.new_stream(scratch, first.schema) as writer:
-                for batch in itertools.chain([first], batches):
-                    writer.write_batch(batch)
-            scratch.seek(0)
-            readers.append(pa.ipc.open_stream(scratch))
-        fields = [field for reader in readers for field in reader.schema]
-        schema = pa.schema(fields, file.schema_arrow.metadata)
-        for parts in zip(*readers):
+    """A row group too wide to hold a page of each column goes through a scratch file."""
+    with tempfile.TemporaryFile() as scratch:
+        step, starts = -(-len(columns) // bands), []
+        for first in range(0, len(columns), step):
+            band = file.iter_batches(rows, [group], columns[first : first + step], False)
+            starts.append([_put(batch, scratch) for batch in band])
+        for block in zip(*starts):
+            parts = [_get(start, scratch) for start in block]
+            schema = pa.schema([f for p in parts for f in p.schema], file.schema_arrow.metadata)
             yield pa.Table.from_arrays([c for part in parts for c in part.columns], schema=schema)
 
 
@@ -148,9 +148,8 @@ def _described(change: Change) -> pa.Table:
     }
     fields = [kept.get(name) or pa.field(name, column.type) for name, column in columns.items()]
     notes = old.metadata
-    unopened = b"fixed_size_list<" in (notes or {}).get(
-        b"pandas", b""
-    )  # pandas fails on its own note.
+    # pandas fails on its own note about a fixed-size list.
+    unopened = b"fixed_size_list<" in (notes or {}).get(b"pandas", b"")
     if unopened or not len(kept) == len(old) == len(fields):
         notes = None
         if known := old.pandas_metadata:
@@ -167,54 +166,33 @@ def _described(change: Change) -> pa.Table:
     return pa.Table.from_arrays(list(columns.values()), schema=pa.schema(fields, notes))
 
 
-def _write(
-    tables: Iterable[pa.Table], path: Path, codec: str, schema: pa.Schema | None = None
-) -> pa.Schema:
-    """Write a file. If a late value needs a wider type, what came before is written again."""
-    writer = None
-    try:
-        for group in in_blocks(((table, table.nbytes) for table in tables), ROW_GROUP_BYTES):
-            wider = _widest([*([schema] if schema else []), *(table.schema for table in group)])
-            earlier: Iterable[pa.Table] = ()
-            if writer and not wider.equals(schema):
-                writer.close()
-                writer, earlier = None, _again(path)
-            schema = wider
-            writer = writer or pq.ParquetWriter(path, schema, compression=codec)
-            for table in earlier:
-                writer.write_table(_cast(table, schema))
-            writer.write_table(pa.concat_tables(_cast(table, schema) for table in group))
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
-        raise InputError(
-            f"{path.name}: Parquet cannot hold this table ({error}). Give the output the ending "
-            "that the input has."
-        ) from None
-    finally:
-        if writer:
-            writer.close()
-    return schema
-
-
-def _again(path: Path) -> Iterator[pa.Table]:
-    """The rows of a file, which is moved aside at once so that its name is free."""
-    aside = path.rename(path.with_name(f".{path.name}.narrow"))
-
-    def tables() -> Iterator[pa.Table]:
+def _write(tables: Iterable[tuple[Path, pa.Table]], output: Path, codec: str) -> None:
+    """Write each table to its file. They wait on disk, since a late one may need a wider type."""
+    starts: dict[Path, list[int]] = {}
+    schemas: list[pa.Schema] = []
+    with tempfile.TemporaryFile(dir=output.parent) as scratch:
+        for path, table in tables:
+            starts.setdefault(path, []).append(_put(table, scratch))
+            if table.schema not in schemas:
+                schemas.append(table.schema)
         try:
-            yield from _read(aside, pq.read_schema(aside).names)
-        finally:
-            aside.unlink()
-
-    return tables()
-
-
-def _cast(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    return table if table.schema.equals(schema) else table.select(schema.names).cast(schema)
+            schema = _widest(schemas)
+            for path, own in starts.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                parts = (_get(start, scratch).select(schema.names).cast(schema) for start in own)
+                with pq.ParquetWriter(path, schema, compression=codec) as writer:
+                    for group in batches(parts, lambda part: part.nbytes, ROW_GROUP_BYTES):
+                        writer.write_table(pa.concat_tables(group))
+        except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+            raise InputError(
+                f"{output.name}: Parquet cannot hold this table ({error}). Give the output the "
+                "ending that the input has."
+            ) from None
 
 
 def _widest(schemas: list[pa.Schema]) -> pa.Schema:
     """A schema that holds the values of all. It has the notes of one that equals it."""
-    if all(schema.equals(schemas[0]) for schema in schemas):
+    if len(schemas) == 1:
         return schemas[0]
     fields = [_wider([schema.field(name) for schema in schemas]) for name in schemas[0].names]
     widest = pa.schema(fields)

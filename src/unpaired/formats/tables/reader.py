@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -32,18 +33,23 @@ class Reader:
         self.dimensions = int(self.starts[-1])
 
     def _width(self, name: str) -> int:
-        cells = self.store.head.cells[name]
-        blocks = (block.cells[name] for block in self.store.blocks([name]))
+        cells = self.store.head[name]
+        blocks = (block[name] for block in self.store.blocks_of([name]))
         if vectors.holds_vectors(cells):
             for column in itertools.chain([cells], blocks):
                 if width := vectors.width_of(column):
                     return width
         raise InputError(
             f"{self.store.name}, column {name!r}: cannot be read as vectors. Store them as lists "
-            "of numbers, or say what to fit with --use."
+            "of numbers: bytes, base64 and hex do not say their type, which numpy.frombuffer "
+            f"needs. Or add --set ignore={name}, or say what to fit with --use."
         )
 
-    def column_at(self, dimension: int) -> str:
+    def place(self, places: np.ndarray, shard: Path | None, row: int, dimension: int) -> str:
+        """What a message calls a number in some rows, whose `places` are those of a block."""
+        return self.store.place(places[row], self._column_at(dimension), shard)
+
+    def _column_at(self, dimension: int) -> str:
         return self.columns[np.searchsorted(self.starts, dimension, "right") - 1]
 
     @cached_property
@@ -52,7 +58,7 @@ class Reader:
         if not self.lone_vector:
             return None
         ((name, width),) = self.widths.items()
-        values = vectors.parse(self.store.head.cells[name][: 1 + SPELLED_CELLS // width], width)[0]
+        values = vectors.parse(self.store.head[name][: 1 + SPELLED_CELLS // width], width)[0]
         values = values[np.isfinite(values).all(1)]
         kind = "int8" if (values < 0).any() else "uint8"
         return values.astype(kind) if len(values) and fit_in(values, kind) else None
@@ -65,12 +71,16 @@ class Reader:
         names = [n for n in self.columns if n not in self.widths and is_text(cells[n].type)][:500]
         if not names:
             return numbers.Spelling()
-        for rows in (SPELLED_CELLS // len(names), len(cells)):  # A few rows mostly settle it.
+        for rows in (
+            SPELLED_CELLS // len(names),
+            len(cells.places),
+        ):  # A few rows mostly settle it.
             text = [numbers.tidy(cells[name][:rows].combine_chunks()) for name in names]
             if mark := numbers.certain_mark(text):
                 return numbers.Spelling(mark, numbers.shows_groups(text))
         mark, doubtful = numbers.likely_mark(text, semicolons=self.store.semicolons)
-        for column, row in np.argwhere(doubtful)[:1]:
+        if doubtful.any():
+            column, row = np.argwhere(doubtful)[0]
             own, other = ("point", "comma") if mark == "." else ("comma", "point")
             cell = text[column][row].as_py()
             raise InputError(
@@ -80,15 +90,15 @@ class Reader:
             )
         return numbers.Spelling(mark)
 
-    def read(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
-        """A block's (rows, dimensions) numbers, and which rows are skipped for a missing one."""
+    def read(self, block: Block) -> np.ndarray:
+        """A block's (rows, dimensions) numbers. With `missing=skip`, some may not be finite."""
         parts = []
         for vector, run in itertools.groupby(self.columns, self.widths.__contains__):
             if vector:
                 parts += [self._vectors(block, name) for name in run]
                 continue
             names = list(run)
-            values, unreadable = numbers.parse_all(block.cells.select(names).columns, self.spelling)
+            values, unreadable = numbers.parse_all([block[name] for name in names], self.spelling)
             if unreadable.any():
                 row, column = np.argwhere(unreadable)[0]
                 raise self._not_a_number(block, row, names[column])
@@ -99,25 +109,26 @@ class Reader:
             row, at = np.argwhere(~finite)[0]
             cause = "infinite" if np.isinf(values[row, at]) else "missing"
             raise self._error(
-                *(block, row, self.column_at(at)),
+                *(block, row, self._column_at(at)),
                 f"is {cause}. Mend it, or add --set missing=skip to leave such rows out.",
             )
-        return np.ascontiguousarray(values), ~finite.all(1)
+        return np.ascontiguousarray(values)
 
     def _vectors(self, block: Block, name: str) -> np.ndarray:
         width = self.widths[name]
-        values, unreadable = vectors.parse(block.cells[name], width)
-        for row in np.flatnonzero(unreadable)[:1]:
+        values, unreadable = vectors.parse(block[name], width)
+        if unreadable.any():
+            row = int(unreadable.argmax())
             cause = f"is not a vector of {width} numbers. Mend it"
-            if "..." in as_text(block.cells[name][int(row)].as_py()):
+            if "..." in as_text(block[name][int(row)].as_py()):
                 cause = "was cut short with '...' when it was printed. Export it as a list"
             raise self._error(block, row, name, f"{cause}, or say what to fit with --use.")
         if not self.packed:
             return values
         given = np.nan_to_num(values)
-        for row in () if fit_in(given, self.packed) else range(len(given)):
-            if not fit_in(given[row], self.packed):
-                raise self._error(block, row, name, "is not bytes, which --set bits=true needs.")
+        if not fit_in(given, self.packed):
+            row = next(at for at, one in enumerate(given) if not fit_in(one, self.packed))
+            raise self._error(block, row, name, "is not bytes, which --set bits=true needs.")
         bits = unpack(given.astype(self.packed))
         return np.where(np.isfinite(values).all(1, keepdims=True), bits, np.nan)
 
@@ -125,7 +136,8 @@ class Reader:
         """The columns with `values` in them. A lone column of vectors takes any width."""
         new, starts = {}, self.starts
         alike: dict[pa.DataType, list[int]] = {}
-        for at, (name, column) in enumerate(zip(self.columns, block.cells.select(self.columns))):
+        for at, name in enumerate(self.columns):
+            column = block[name]
             if name in self.widths:
                 part = values if self.lone_vector else values[:, starts[at] : starts[at + 1]]
                 new[name] = vectors.rebuilt(column, np.where(skipped[:, None], 0, part), skipped)
@@ -139,7 +151,7 @@ class Reader:
         return {name: new[name] for name in self.columns}
 
     def _not_a_number(self, block: Block, row: int, name: str) -> InputError:
-        cell = as_text(block.cells[name][int(row)].as_py()).strip().lower()
+        cell = as_text(block[name][int(row)].as_py()).strip().lower()
         cause = "is not a plain number. Mend it"
         if re.match(numbers.CENSORED, cell):
             cause = "is a limit, not a measured number. Put a number in its place"
@@ -152,7 +164,7 @@ class Reader:
         return self._error(block, row, name, f"{cause}, {cure}")
 
     def _error(self, block: Block, row: int, name: str, cause: str) -> InputError:
-        cell = as_text(block.cells[name][int(row)].as_py())
+        cell = as_text(block[name][int(row)].as_py())
         shown = repr(cell[:40]) + "..." * (len(cell) > 40) if cell.strip() else "the value"
         if name in self.widths and cell and cause.startswith(("is missing", "is infinite")):
             shown = f"an entry of {shown}"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from unpaired.formats.tables import numbers, vectors
-from unpaired.formats.tables.store import INDEX_NAME, Store, is_text
+from unpaired.formats.tables import nested, numbers, vectors
+from unpaired.formats.tables.store import INDEX_NAME, Block, Store, is_text
 
 JUDGED_CELLS = 2**18
 FEW_VALUES = 10
@@ -31,10 +31,12 @@ DATE_NAME = re.compile(
 )
 DAY_NAME = re.compile(r"when|day|created|updated|.* (at|on)")
 TIME_NAME = re.compile(rf"{DAY_NAME.pattern}|(.* )?(time|ts|epoch)( .*)?|(year ?)?month|period")
-CLASS_NAME = re.compile(r"(.* )?(label|class|target|cluster|batch|group|category|type|digit|y)")
+CLASS_NAME = re.compile(r"(.* )?(label|class|target|cluster|batch|group|category|type|digit)")
 VECTOR_NAME = re.compile(r"(.* )?(embeddings?|emb|vectors?|vec|features)")
 # The reasons that are read from the values, so that two tables may disagree on them.
-ID, CODE, DATE = "an id", "a code with leading zeros", "a date written as a number"
+ID, CLASS = "an id", "a class"
+CODE, DATE = "a code with leading zeros", "a date written as a number"
+NESTED = "nested values"
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,15 @@ class Role:
     doubt: str = ""
 
 
-def judged_rows(store: Store) -> pa.Table:
+def judged_rows(store: Store) -> Block:
     """As many of the leading rows as are quick to judge."""
-    return store.head.cells[: max(50, JUDGED_CELLS // max(1, len(store.names)))]
+    return next(store.head.split(max(50, JUDGED_CELLS // max(1, len(store.names)))))
 
 
 def roles_of(store: Store) -> dict[str, Role]:
     """The role of every column, by the first rows."""
-    cells, declared = judged_rows(store), store.declared()
-    columns = dict(zip(store.names, cells.columns))
+    cells, declared = judged_rows(store).cells, store.declared()
+    columns = dict(zip(cells.column_names, cells.columns))
     if not columns:
         return {}
     values, unreadable = numbers.parse_all(cells.columns, numbers.Spelling())
@@ -81,30 +83,46 @@ def roles_of(store: Store) -> dict[str, Role]:
             roles[name] = Role(declared[name])
         elif INDEX_NAME.fullmatch(name):
             roles[name] = Role("an index")
+        elif len(fields := nested.fields(name, store.head[name])) > 1:
+            roles |= {own: role for own, role in _nested(fields).items() if own not in roles}
         elif not plain[at] or not (numbers.is_number(kind) or (is_text(kind) and not store.typed)):
-            roles[name] = _other(name, store.head.cells[name], typed=store.typed)
+            roles[name] = _other(name, store.head[name], typed=store.typed)
         elif whole[at]:
             amid = counts and 3 <= at < len(columns) - 3  # A gene may be called zip.
             roles[name] = _whole(name, column, values[given[:, at], at], counts=counts, amid=amid)
+            if at == 0 and roles[name].doubt == ID and (np.diff(values[:, 0]) > 0).all():
+                roles[name] = Role(ID, whole=True, distinct=True)
         else:
             roles[name] = Role(DATE if _are_times(values[given[:, at], at], _words(name)) else "")
     return roles
+
+
+def is_vector_name(name: str) -> bool:
+    return bool(VECTOR_NAME.fullmatch(_words(name)))
+
+
+def _nested(fields: dict[str, pa.ChunkedArray]) -> dict[str, Role]:
+    """A struct passes through with its fields, unless one is an embedding.
+
+    Then each list in it may be what is meant, as a sparse vector's indices and values show.
+    """
+    roles = {name: _other(name, column, typed=True) for name, column in fields.items()}
+    whole = [n for n, c in fields.items() if re.fullmatch(r".*list<.*int\d+>.*", str(c.type))]
+    embeds = any(r.vector and (n not in whole or is_vector_name(n)) for n, r in roles.items())
+    return {name: r if embeds and r.vector else Role(NESTED) for name, r in roles.items()}
 
 
 def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
     """The role of a column that is not plain numbers throughout."""
     kind = column.type
     if vectors.holds_vectors(column):
-        minor = not VECTOR_NAME.fullmatch(_words(name)) and _are_details(column)
+        minor = not is_vector_name(name) and _are_details(column)
         return Role(vector=True, minor=minor)
     if numbers.is_number(kind):
         return Role(
             "empty" if np.isnan(numbers.parse_all([column], numbers.Spelling())[0]).all() else ""
         )
-    if pa.types.is_struct(kind) and any(vectors.is_list(field.type) for field in kind):
-        floats = any(pa.types.is_floating(getattr(f.type, "value_type", kind)) for f in kind)
-        return Role("nested values", vector=floats)
-    if VECTOR_NAME.fullmatch(_words(name)) and _is_encoded(column):
+    if vectors.are_encoded(column, named=is_vector_name(name)):
         return Role("encoded bytes", vector=True)
     if not is_text(kind):
         for test, reason in (
@@ -112,7 +130,7 @@ def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
             (pa.types.is_temporal, "dates or times"),
             (pa.types.is_dictionary, "categories"),
             (pa.types.is_null, "empty"),
-            (pa.types.is_nested, "nested values"),
+            (pa.types.is_nested, NESTED),
         ):
             if test(kind):
                 return Role(reason)
@@ -141,13 +159,6 @@ def _are_details(column: pa.ChunkedArray) -> bool:
     return bool(np.median(lengths) <= FEW_ENTRIES and not numbers.matches(text, r"\.{3}").any())
 
 
-def _is_encoded(column: pa.ChunkedArray) -> bool:
-    """Whether the cells are bytes or base64, which do not say what numbers they hold."""
-    cells = column[:20].drop_null().to_pylist()
-    coded = (isinstance(c, bytes) or re.fullmatch(r"[\w+/=\\]{32,}", str(c)) for c in cells)
-    return bool(cells) and all(coded)
-
-
 def _whole(
     name: str, column: pa.ChunkedArray, values: np.ndarray, *, counts: bool, amid: bool
 ) -> Role:
@@ -165,11 +176,11 @@ def _whole(
     elif ID_NAME.fullmatch(words) or (distinct and _are_ids(column, found, digits, words)):
         passed = ID
     elif distinct and not counts and (digits >= 6 or rising or COUNT_NAME.fullmatch(words)):
-        doubt = "an id"
-    elif (CLASS_NAME.fullmatch(words) and len(found) <= len(values) / 2) or (
-        not counts and len(found) <= min(FEW_VALUES, len(values) / 2)
-    ):
-        doubt = "a class"
+        doubt = ID
+    elif CLASS_NAME.fullmatch(words) and len(found) <= len(values) / 2 and not amid:
+        passed = CLASS
+    elif not counts and len(found) <= min(FEW_VALUES, len(values) / 2):
+        doubt = CLASS
     return Role(passed, whole=True, distinct=distinct, doubt=doubt)
 
 

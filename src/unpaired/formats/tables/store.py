@@ -4,8 +4,8 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,7 +16,9 @@ import pyarrow as pa
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_COLUMNS
 from unpaired.formats.base import BLOCK_BYTES
+from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
+from unpaired.formats.tables import nested
 
 BLOCK_CELLS = BLOCK_BYTES // 8
 INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
@@ -37,6 +39,17 @@ class Block:
     records: Sequence[Any] = ()
     shard: Path | None = None
 
+    @cached_property
+    def columns(self) -> dict[str, pa.ChunkedArray]:
+        """Every column by its name, and after them the fields of those that are nested."""
+        stored = dict(zip(self.cells.column_names, self.cells.columns))
+        fields = (nested.fields(*entry).items() for entry in stored.items())
+        return stored | {name: one for found in fields for name, one in found if name not in stored}
+
+    def __getitem__(self, name: str) -> pa.ChunkedArray:
+        """One of `columns`. A field that no row of this block has is empty."""
+        return self.columns.get(name) or pa.chunked_array([pa.nulls(len(self.places))])
+
     def split(self, rows: int) -> Iterator["Block"]:
         """The same rows, in blocks of at most `rows`."""
         for start in range(0, len(self.places), rows):
@@ -52,17 +65,25 @@ class Change:
     block: Block
     new: dict[str, pa.Array]
     dropped: Sequence[str] = ()
-    skipped: Sequence[int] = field(default_factory=list)
+    skipped: Sequence[int] = ()
+
+    @cached_property
+    def added(self) -> list[str]:
+        """The `new` columns that go at the end of the row."""
+        return [name for name in self.new if self.dropped or name not in self.block.columns]
 
     def columns(self) -> dict[str, Any]:
         """Every column of the output, in order."""
-        cells, dropped = self.block.cells, set(self.dropped)
-        kept = zip(cells.column_names, cells.columns)
-        return {name: column for name, column in kept if name not in dropped} | self.new
+        dropped = set(self.dropped)
+        kept = (name for name in self.block.cells.column_names if name not in dropped)
+        changed = {name: nested.with_fields(name, self.block[name], self.new) for name in kept}
+        return changed | {name: self.new[name] for name in self.added}
 
-    def table(self) -> pa.Table:
-        columns = self.columns()
-        return pa.Table.from_arrays(list(columns.values()), names=list(columns))
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """The new values of each row. One that is left unmapped has none."""
+        skipped = set(self.skipped)
+        for row, values in enumerate(zip(*(column.to_pylist() for column in self.new.values()))):
+            yield {} if row in skipped else dict(zip(self.new, values))
 
 
 class Store(ABC):
@@ -72,18 +93,22 @@ class Store(ABC):
         unit: what messages call the thing that `Block.places` counts.
         typed: whether it tells numbers from text, so that text is never taken for numbers.
         all_text: whether even its numbers are held as text.
+        part: the sheet that is read.
+        semicolons: whether it is written as in the countries that have a decimal comma.
         decimal: the decimal mark with which to write numbers as text.
-        expected: names that a model knows, which settle whether a first row is a header.
+        fitted: a model's layout, whose names settle the sheet and the header.
     """
 
     unit: ClassVar[str] = "row"
     typed: ClassVar[bool] = True
     all_text: ClassVar[bool] = False
+    part: Any = None
+    semicolons: Any = False
 
     def __init__(self, data: Any, reading: Reading, name: str) -> None:
         self.data, self.reading, self.name = data, reading, name
         self.decimal = "."
-        self.expected: Sequence[str] = ()
+        self.fitted = Layout()
 
     @abstractmethod
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
@@ -107,27 +132,26 @@ class Store(ABC):
 
     @cached_property
     def names(self) -> list[str]:
-        return self.head.cells.column_names
+        return list(self.head.columns)
 
-    @property
-    def part(self) -> str | None:
-        """The sheet that is read."""
-        return None
-
-    @property
-    def semicolons(self) -> bool:
-        """Whether it is written as in the countries that have a decimal comma."""
-        return False
+    def blocks_of(self, columns: Sequence[str]) -> Iterator[Block]:
+        """`blocks` with at least these columns, which may be fields of others."""
+        stored = set(self.head.cells.column_names).issuperset(columns)
+        return self.blocks(columns if stored else None)
 
     @cached_property
     def hidden(self) -> set[str]:
         """The columns that are not worth naming, since they have no name and nothing in them."""
         unnamed = (name for name in self.names if INDEX_NAME.fullmatch(name))
-        return {name for name in unnamed if not any(self.head.cells[name].to_pylist())}
+        return {name for name in unnamed if not any(self.head[name].to_pylist())}
 
     def declared(self) -> dict[str, str]:
         """The columns that the container itself says are no measurements, with the reason."""
         return {}
+
+    def check_conversion(self, output: Path) -> None:
+        """Refuse an `output` in another container, if that would lose cells."""
+        return
 
     def place(self, number: int, column: str, shard: Path | None = None) -> str:
         """What a message calls a cell."""
@@ -168,6 +192,10 @@ def text_column(cells: Sequence[str | None]) -> pa.Array:
 def column_of(values: Sequence[Any]) -> pa.Array:
     """Python's values as a column: of their one type, or else as text."""
     kinds = set(map(type, values)) - {type(None)}
+    if kinds == {dict} and (keys := {key: None for value in values for key in value or ()}):
+        parts = [column_of([(value or {}).get(key) for value in values]) for key in keys]
+        absent = pa.array([value is None for value in values])
+        return pa.StructArray.from_arrays(parts, list(map(str, keys)), mask=absent)
     if bool not in kinds or len(kinds) == 1:  # Arrow would take True for 1.0.
         try:
             return pa.array(values, from_pandas=True)
@@ -191,15 +219,3 @@ def columns_of(matrix: np.ndarray) -> list[pa.Array]:
     """The columns of a matrix, with NaN as null. One conversion serves them all."""
     flat, rows = pa.array(matrix.ravel("F"), from_pandas=True), len(matrix)
     return [flat.slice(column * rows, rows) for column in range(matrix.shape[1])]
-
-
-def in_blocks(rows: Iterable[tuple[Any, int]], most: int) -> Iterator[list[Any]]:
-    """Gather (row, its size) into lists whose sizes add up to about `most`."""
-    batch, total = [], 0
-    for row, size in rows:
-        batch.append(row)
-        if (total := total + size) >= most:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch

@@ -1,8 +1,7 @@
 """The format of every table, whatever holds it: sampling its numbers, and rewriting them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from unpaired.formats.arrays.numbers import pack
 from unpaired.formats.base import SAMPLE_BYTES, Format, Journey, Sample, Selection
 from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
+from unpaired.formats.reading import Reading
 from unpaired.formats.tables import containers, names
 from unpaired.formats.tables.choice import Choice
 from unpaired.formats.tables.reader import Reader
@@ -22,26 +22,11 @@ from unpaired.formats.tables.store import BLOCK_CELLS, Block, Change, Store, col
 from unpaired.formats.tables.transposed import Transposed
 
 
-@dataclass(frozen=True)
-class Numbers:
-    """The fitted part of a block that starts at row `start`, and which rows lack a value."""
-
-    values: np.ndarray
-    skipped: np.ndarray
-    start: int
-    places: np.ndarray
-    shard: Path | None
-
-    @property
-    def stop(self) -> int:
-        return self.start + len(self.values)
-
-
 class Table(Format):
     """CSV, TSV, Parquet, JSON Lines, a workbook or a DataFrame."""
 
     noun = "a table"
-    options = ("use", "ignore", "missing", "columns", "transpose", "bits", "header", "decimal")
+    options = tuple(Reading.model_fields)
 
     @classmethod
     def claims(cls, data: Any) -> bool:
@@ -70,45 +55,40 @@ class Table(Format):
         return [] if self.reading.transpose else self.store.names
 
     def column(self, name: str) -> Column:
-        blocks = self.store.blocks([name])
-        return Column.of(cell for block in blocks for cell in block.cells[name].to_pylist())
+        parts = (block[name] for block in self.store.blocks_of([name]))
+        # As one of Python's floats, a single-precision 0.1 would be spelled 0.10000000149.
+        parts = (part.cast("str") if part.type == pa.float32() else part for part in parts)
+        return Column.of(cell for part in parts for cell in part.to_pylist())
 
     def survey(self) -> Layout:
         return self.choice.settle(self.choice.propose())
 
     def adopt(self, fitted: Layout) -> Layout:
-        self.container.expected = fitted.columns
+        self.container.fitted = fitted
         return self.choice.adopt(fitted)
 
     def sample(self, layout: Layout, selection: Selection) -> Sample:
         reader = self.choice.reader(layout.columns)
-        held: list[Numbers] = []
-        size = total = missing = row_bytes = 0
-        for _, part in self._read(reader, reader.columns, layout.dimensions):
-            total, missing = part.stop, missing + part.skipped.sum()
-            row_bytes = max(row_bytes, part.values[0].nbytes)
+
+        def parts() -> Iterator[Sample]:
+            blocks = self.store.blocks_of(reader.columns)
+            return (part for *_, part in self._read(reader, blocks, layout.dimensions, "left out"))
+
+        held, size, row_bytes = [], 0, 0
+        for part in parts():
             held.append(part)
-            if (size := size + part.values.nbytes + part.places.nbytes) > SAMPLE_BYTES // 2:
+            row_bytes = max(row_bytes, part.rows.itemsize * layout.dimensions)
+            if (size := size + part.rows.nbytes + 2 * part.taken.nbytes) > SAMPLE_BYTES // 2:
                 held.clear()  # They do not fit in memory, so a second pass takes the sample.
-        if missing:
-            message = "%s: %d of %d rows have a missing value, and are left out"
-            self.warn(message, self.name, missing, total)
+        total, chosen = part.total, []
         wanted = selection.of(total, row_bytes)
-        again = (part for _, part in self._read(reader, reader.columns, layout.dimensions))
-        rows, taken, places, shards = [], [], [], []
-        for part in held or again:
-            inside = wanted[slice(*np.searchsorted(wanted, [part.start, part.stop]))] - part.start
-            inside = inside[~part.skipped[inside]]
-            rows.append(part.values[inside])
-            taken.append(part.start + inside)
-            places.append(part.places[inside])
-            shards += [part.shard] * len(inside)
-            if not len(wanted) or part.stop > wanted[-1]:
+        for part in held or parts():
+            chosen.append(part.part(np.flatnonzero(np.isin(part.taken, wanted))))
+            if part.total > wanted.max(initial=0):
                 break
         held.clear()
         pa.default_memory_pool().release_unused()
-        place = _placer(reader, np.concatenate(places), shards)
-        return Sample(np.concatenate(rows), np.concatenate(taken), total, place)
+        return _joined(chosen, total)
 
     def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
         store, changes = self.store, self._changes(journey)
@@ -120,40 +100,49 @@ class Table(Format):
         return containers.deliver(store, changes, output)
 
     def _read(
-        self, reader: Reader, columns: Sequence[str] | None, width: int
-    ) -> Iterator[tuple[Block, Numbers]]:
-        """Blocks that would still be small with `width` numbers in a row."""
-        start = 0
-        for large in progress(self.store.blocks(columns), f"Blocks of {Path(self.name).name}"):
+        self, reader: Reader, blocks: Iterator[Block], width: int, fate: str
+    ) -> Iterator[tuple[Block, np.ndarray, Sample]]:
+        """Blocks that stay small at `width` numbers a row, their numbers, and their whole rows.
+
+        `fate` says what becomes of a row with a missing value.
+        """
+        total = missing = 0
+        for large in progress(blocks, f"Blocks of {Path(self.name).name}"):
             for block in large.split(max(1, BLOCK_CELLS // width)):
-                part = Numbers(*reader.read(block), start, block.places, block.shard)
-                yield block, part
-                start = part.stop
+                values = reader.read(block)
+                kept = np.flatnonzero(np.isfinite(values).all(1))
+                place = partial(reader.place, block.places[kept], block.shard)
+                yield block, values, Sample(values[kept], total + kept, total + len(values), place)
+                total, missing = total + len(values), missing + len(values) - len(kept)
+        if missing:
+            message = f"%s: %d of %d rows have a missing value, and are {fate}"
+            self.warn(message, self.name, missing, total)
 
     def _changes(self, journey: Journey) -> Iterator[Change]:
         layout, into = journey.layout, journey.into
         reader = self.choice.reader(layout.columns)
         renamed = [] if reader.lone_vector else self._new_names(layout, into)
-        missing = total = 0
-        for block, part in self._read(reader, None, max(layout.dimensions, into.dimensions)):
-            moved, rows = _moved(part, journey, reader), np.flatnonzero(part.skipped).tolist()
-            missing, total = missing + len(rows), part.stop
+        width = max(layout.dimensions, into.dimensions)
+        for block, values, part in self._read(reader, self.store.blocks(), width, "not mapped"):
+            nothing = np.empty((0, into.dimensions), values.dtype)
+            mapped = journey.move(part) if len(part.rows) else nothing
+            skipped = ~np.isfinite(values).all(1)
+            rows = np.flatnonzero(skipped).tolist()
+            moved = np.full((len(values), mapped.shape[1]), np.nan, mapped.dtype)
+            moved[~skipped] = mapped
             if renamed:
                 yield Change(block, dict(zip(renamed, columns_of(moved))), reader.columns, rows)
                 continue
             if reader.lone_vector and into.bits:
                 moved = pack(moved, into.number_type or "uint8").astype(np.float32)
             elif rows and not reader.lone_vector:
-                moved = np.where(part.skipped[:, None], part.values, moved)
-            yield Change(block, reader.rebuilt(block, moved, part.skipped), skipped=rows)
-        if missing:
-            message = "%s: %d of %d rows have a missing value, and are not mapped"
-            self.warn(message, self.name, missing, total)
+                moved = np.where(skipped[:, None], values, moved)
+            yield Change(block, reader.rebuilt(block, moved, skipped), skipped=rows)
 
     def _new_names(self, layout: Layout, into: Layout) -> list[str]:
         """The columns that take the place of the mapped ones, if the other domain has others."""
         alike = any(
-            names.same(into.columns, own) for own in (layout.columns, self.container.expected)
+            names.same(into.columns, own) for own in (layout.columns, self.container.fitted.columns)
         )
         if layout.dimensions == into.dimensions and (alike or not names.has_names(into)):
             return []
@@ -168,19 +157,12 @@ class Table(Format):
         return new
 
 
-def _moved(part: Numbers, journey: Journey, reader: Reader) -> np.ndarray:
-    """The mapped rows, with NaN in those that are skipped."""
-    kept = np.flatnonzero(~part.skipped)
-    if not len(kept):
-        return np.full((len(part.values), journey.into.dimensions), np.nan, part.values.dtype)
-    place = _placer(reader, part.places[kept], [part.shard] * len(kept))
-    mapped = journey.move(Sample(part.values[kept], part.start + kept, part.stop, place))
-    moved = np.full((len(part.values), mapped.shape[1]), np.nan, mapped.dtype)
-    moved[kept] = mapped
-    return moved
+def _joined(parts: Sequence[Sample], total: int) -> Sample:
+    starts, places = np.cumsum([0, *(len(p.rows) for p in parts)]), [p.place for p in parts]
 
+    def place(row: int, column: int) -> str:
+        at = np.searchsorted(starts, row, "right") - 1
+        return places[at](row - starts[at], column)
 
-def _placer(
-    reader: Reader, places: np.ndarray, shards: Sequence[Path | None]
-) -> Callable[[int, int], str]:
-    return lambda row, at: reader.store.place(places[row], reader.column_at(at), shards[row])
+    rows, taken = np.concatenate([p.rows for p in parts]), np.concatenate([p.taken for p in parts])
+    return Sample(rows, taken, total, place)

@@ -94,8 +94,10 @@ class Transposed(Store):
         features: list[str] = []
         scratch = Scratch()
         for block in self.inner.blocks():
-            scratch.add(self.reader.read(block)[0])
-            labels = range(len(features), len(features) + len(block.places))
+            scratch.add(self.reader.read(block))
+            labels: Any = range(len(features), len(features) + len(block.places))
+            if not isinstance(self.data, Path):
+                labels = self.data.index[block.places]
             if self.others:
                 labels = block.cells[self.others[0]].to_pylist()
             features += [as_text(x).strip().encode(errors="replace").decode() for x in labels]

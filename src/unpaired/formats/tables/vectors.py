@@ -1,12 +1,16 @@
 """Columns with a vector in each cell: lists, tensors, Spark's vectors, or lists written as text."""
 
+import base64
+import codecs
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from unpaired.formats.tables import numbers
+from unpaired.formats.tables.nested import is_spark
 from unpaired.formats.tables.store import as_text, is_text
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
@@ -20,15 +24,11 @@ PROSE = r"[\]})] [a-z\d]"  # As in `[3, 4] show that`.
 OPENING = r"^\s*(\w+\()?[\[{(]*\s*"
 CLOSING = r"\s*[\]})]*(,\s*\w+=[^\]]*\))?\s*$"
 SEPARATOR = r"\s*[,;|]\s*|\s+"
-SPARK_FIELDS = {"type", "size", "indices", "values"}
+LONGEST_HASH = 64  # Bytes.
 
 
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-
-
-def is_spark(kind: pa.DataType) -> bool:
-    return pa.types.is_struct(kind) and {field.name for field in kind} == SPARK_FIELDS
 
 
 def holds_vectors(column: pa.ChunkedArray) -> bool:
@@ -49,6 +49,41 @@ def holds_vectors(column: pa.ChunkedArray) -> bool:
     while is_list(kind):
         kind = kind.value_type
     return listed and numbers.is_number(kind)
+
+
+def are_encoded(column: pa.ChunkedArray, *, named: bool) -> bool:
+    """Whether the cells are vectors as bytes, base64 or hex, rather than hashes, ids or files.
+
+    They are if the column is `named` so, if all have one great length, or if they decode to floats.
+    """
+    cells = [_decoded(cell) for cell in column.drop_null()[:50].to_pylist() if cell]
+    cells = [cell for cell in cells if len(cell) >= 8] if 2 * cells.count(b"") < len(cells) else []
+    if not cells or named:
+        return bool(cells)
+    content, lengths = b"".join(cells), set(map(len, cells))
+    if len(lengths) == 1 and min(lengths) > LONGEST_HASH:
+        return True
+    for kind, largest in (("<f2", 100), ("<f4", 1e9), ("<f8", 1e9), (">f4", 1e9), (">f8", 1e9)):
+        if not content.isascii() and all(size % int(kind[-1]) == 0 for size in lengths):
+            sizes = np.abs(np.frombuffer(content, kind))
+            if len(sizes) > 8 and (sizes < largest).all() and (sizes > 1e-4).mean() > 0.1:
+                return True
+    return False
+
+
+def _decoded(cell: Any) -> bytes:
+    """The bytes that a cell holds or spells, if any."""
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, bytes) else b""
+    if printed := re.fullmatch(r"b(['\"])(.*)\1", cell):  # As pandas writes bytes to a CSV file.
+        return _decoded(printed[2]) or codecs.escape_decode(printed[2].encode(), "ignore")[0]
+    if digits := re.fullmatch(r"(?:0x|\\x)?((?:[0-9a-fA-F]{2}){12,})", cell):
+        return bytes.fromhex(digits[1])
+    text = cell.replace("\n", "").rstrip("=")
+    mixed = text not in (text.lower(), text.upper())  # Unlike a sequence of bases or a slug.
+    if mixed and re.fullmatch(r"[A-Za-z0-9+/_-]{16,}", text) and len(text) % 4 != 1:
+        return base64.urlsafe_b64decode(text + "==")
+    return b""
 
 
 def lengths_of(column: pa.ChunkedArray) -> np.ndarray:
@@ -150,7 +185,8 @@ def _written(old: pa.Array, values: np.ndarray, skipped: np.ndarray) -> pa.Array
     found = re.search(SEPARATOR, example[len(opening) : len(example) - len(closing)])
     separator = re.sub(r"\s+", " ", found[0]) if found else ","
     entries = pa.array(values.ravel()).cast(pa.string())
-    joined = pc.binary_join(pa.ListArray.from_arrays(_offsets(values), entries), separator)
+    lists = pa.FixedSizeListArray.from_arrays(entries, values.shape[1]).cast(pa.list_(pa.string()))
+    joined = pc.binary_join(lists, separator)
     return pc.binary_join_element_wise(opening.strip(), joined, closing.strip(), "").cast(old.type)
 
 
@@ -173,11 +209,7 @@ def _listed(old: pa.Array, values: np.ndarray, *, same: bool) -> pa.Array:
     else:
         (entries,) = numbers.retyped(values.reshape(-1, 1), kind.value_type)
     field = kind.value_field.with_type(entries.type)
+    lists = pa.FixedSizeListArray.from_arrays(entries, type=pa.list_(field, width))
     if pa.types.is_fixed_size_list(kind):
-        return pa.FixedSizeListArray.from_arrays(entries, type=pa.list_(field, width))
-    lists = pa.ListArray.from_arrays(np.arange(len(values) + 1, dtype=np.int32) * width, entries)
+        return lists
     return lists.cast(pa.large_list(field) if pa.types.is_large_list(kind) else pa.list_(field))
-
-
-def _offsets(values: np.ndarray) -> np.ndarray:
-    return np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)

@@ -1,13 +1,15 @@
-"""Excel's workbooks. An output has every sheet's values and number formats, and no formulas."""
+"""Excel's workbooks. An output is its input with other values in the fitted cells."""
 
 import datetime
 import itertools
+import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +17,27 @@ import numpy as np
 import openpyxl
 import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_WORKBOOK_TEXT
 from unpaired.formats.base import BLOCK_BYTES
-from unpaired.formats.tables import header
-from unpaired.formats.tables.header import Header, Row
+from unpaired.formats.compressed import batches
+from unpaired.formats.tables import header, names, sheet_xml
 from unpaired.formats.tables.numbers import looks_measured
-from unpaired.formats.tables.store import Block, Change, Store, as_text, column_of, in_blocks
+from unpaired.formats.tables.store import Block, Change, Store, as_text, column_of
 
-MOST_ROWS, MOST_COLUMNS, LONGEST_CELL = 1_048_576, 16_384, 32_767  # Excel's own limits.
 CELL_BYTES = 64
 DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, TypeError, EOFError)
+OWN_CELL = re.compile(r"(?<![!:$\w])\$?[A-Z]{1,3}\$?\d+(?![\w(!])|\[@|\[#This Row")
+PLAIN = Number | datetime.date | datetime.time | datetime.timedelta | None
+UNCALCULATED = "formulas with no stored value"
 
 
 class Workbook(Store):
     typed = False
 
     @contextmanager
-    def _open(self) -> Iterator[Any]:
+    def _open(self, *, formulas: bool = False) -> Iterator[Any]:
         try:
             with zipfile.ZipFile(self.data) as archive:  # All but the sheets is read whole.
                 held = [part for part in archive.infolist() if "worksheets/" not in part.filename]
@@ -44,48 +47,26 @@ class Workbook(Store):
                     "Save the sheet as CSV."
                 )
             with warnings.catch_warnings(action="ignore"):  # Of styles that it does not know.
-                book = openpyxl.load_workbook(self.data, read_only=True, data_only=True)
-        except DAMAGE as error:
-            raise self._damaged(error) from None
-        with closing(book):
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs state them wrongly.
-            yield book
-
-    def _damaged(self, error: Exception) -> InputError:
-        return InputError(
-            f"{self.name}: not a workbook that can be read ({error}). Save it again as .xlsx, "
-            "with no password."
-        )
-
-    def _rows(self, sheet: Any, start: int = 1) -> Iterator[tuple[int, Sequence[Any]]]:
-        """The rows that are not blank, with their numbers."""
-        try:
-            for number, row in enumerate(sheet.iter_rows(start, values_only=True), start):
-                if any(as_text(value).strip() for value in row):
-                    yield number, row
+                book = openpyxl.load_workbook(self.data, read_only=True, data_only=not formulas)
+            with closing(book):
+                yield book
+        except InputError:
+            raise
         except (*DAMAGE, ValueError) as error:
-            raise self._damaged(error) from None
-
-    def _top(self, sheet: Any) -> list[Row]:
-        rows = list(itertools.islice(self._rows(sheet), header.HEAD_ROWS))
-        texts = [(number, [as_text(value) for value in row]) for number, row in rows]
-        width = max((header.filled(cells) for _, cells in texts), default=0)
-        return [(number, (cells + [""] * width)[:width]) for number, cells in texts]
+            raise InputError(
+                f"{self.name}: not a workbook that can be read ({error}). Save it again as .xlsx, "
+                "with no password."
+            ) from None
 
     @cached_property
     def part(self) -> str:
-        """The sheet that `use` names, or else the only one with rows of numbers."""
+        """The sheet that `use` names, or else the model's, or else the only one with numbers."""
         with self._open() as book:
             titles = [sheet.title for sheet in book.worksheets]
-            for name in self.reading.use:
-                if name in titles:
-                    return name
-            tables = [
-                sheet.title
-                for sheet in book.worksheets
-                if sum(any(map(_is_data, cells)) for _, cells in self._top(sheet)) > 1
-            ]
+            if named := names.locate(self.reading.use, titles):
+                return next(iter(named.values()))
+            tables = [title for title in titles if _holds_numbers(book[title])]
+        tables = list(names.locate([self.fitted.part or ""], tables).values()) or tables
         if len(tables) > 1:
             raise InputError(
                 f"{self.name}: several sheets hold numbers: {', '.join(tables)}. Pick one with "
@@ -94,133 +75,110 @@ class Workbook(Store):
         return (tables or titles)[0]
 
     @cached_property
-    def heading(self) -> Header:
+    def heading(self) -> header.Header:
         with self._open() as book:
-            return header.find_header(self._top(book[self.part]), self)
+            return header.find_header(_top(book[self.part]), self)
+
+    def declared(self) -> dict[str, str]:
+        """Formulas that follow from other cells of the sheet, or that were never calculated."""
+        with self._open(formulas=True) as book:
+            rows = [cells for at, cells in _top(book[self.part]) if at >= self.head.places[0]]
+        found = {}
+        for name, column in zip(self.names, zip(*rows)):
+            cells = list(filter(None, column))
+            # Of the programs that calculate nothing, openpyxl stores no value and XlsxWriter 0.
+            if 2 * sum(cell.startswith("=") for cell in cells) > len(cells):
+                stored = set(map(as_text, self.head[name].to_pylist()))
+                if stored <= {"", "0"}:
+                    found[name] = UNCALCULATED
+                elif all(map(OWN_CELL.search, cells)):
+                    found[name] = "formulas"
+        return found
+
+    def check_conversion(self, output: Path) -> None:
+        if lost := [name for name, reason in self.declared().items() if reason == UNCALCULATED]:
+            raise InputError(
+                f"{self.name}: {names.listed(lost)}: {UNCALCULATED}, which {output.name} would "
+                "lose. Name the output .xlsx, or save the workbook in Excel first."
+            )
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
-        names, last = self.heading.names, None
+        labels, last = self.heading.names, None
+
+        def size(row: tuple[int, Sequence[Any]]) -> int:
+            return CELL_BYTES * len(labels) + sum(len(v) for v in row[1] if isinstance(v, str))
+
         with self._open() as book:
-            rows = self._rows(book[self.part], self.heading.line + bool(self.heading.labels))
-            sized = (
-                (row, CELL_BYTES * len(names) + sum(len(v) for v in row[1] if isinstance(v, str)))
-                for row in rows
-            )
-            for batch in in_blocks(sized, BLOCK_BYTES):
-                values = ([*row, *[None] * len(names)][: len(names)] for _, row in batch)
-                cells = pa.table(dict(zip(names, map(column_of, zip(*values)))))
+            rows = _rows(book[self.part], self.heading.line + bool(self.heading.labels))
+            for batch in batches(rows, size, BLOCK_BYTES):
+                values = ([*row, *[None] * len(labels)][: len(labels)] for _, row in batch)
+                cells = pa.table(dict(zip(labels, map(column_of, zip(*values)))))
                 yield (last := Block(cells, np.array([number for number, _ in batch])))
-        if last:
-            header.refuse_totals(last, self)
+        header.refuse_totals(last, self)
 
     def write(self, changes: Iterator[Change], output: Path) -> None:
-        with self._open() as book, _new_book(output) as copy:
-            copy.epoch = book.epoch
-            for sheet in book.worksheets:
-                new = copy.create_sheet(sheet.title)
-                new.sheet_state = sheet.sheet_state
-                rows = ([_copied(new, cell) for cell in row] for row in sheet.iter_rows())
-                if sheet.title == self.part:
-                    rows = self._changed(rows, changes, new)
-                _fill(new, rows, output)
+        with self._open() as book:
+            part = book[self.part]._worksheet_path
+        sheet_xml.patch(self.data, part, self._edits(changes, part), output)
 
-    def _changed(self, rows: Iterable[list[Any]], changes: Iterator[Change], sheet: Any) -> Any:
-        first, names = next(changes), self.heading.names
-        dropped = {names.index(name) for name in first.dropped}
-        kept = [at for at in range(len(names)) if at not in dropped]
-        order = {name: at for at, name in enumerate(first.columns())}
-        mapped = (
-            (number, None if row in change.skipped else values)
-            for change in itertools.chain([first], changes)
-            for row, (number, *values) in enumerate(
-                zip(change.block.places, *(column.to_pylist() for column in change.new.values()))
-            )
-        )
-        wanted, values = next(mapped)
-        for number, row in enumerate(rows, 1):
-            if number >= self.heading.line:
-                row += [_cell(sheet, None) for _ in range(len(names) - len(row))]
-                added = [_cell(sheet, None) for _ in range(len(order) - len(kept))]
-                row = [*(row[at] for at in kept), *added, *row[len(names) :]]
-            if number == self.heading.line and self.heading.labels and dropped:
-                for name in first.new:
-                    row[order[name]] = _cell(sheet, name)
-            if number == wanted:
-                for name, value in zip(first.new, values or ()):
-                    shown = row[order[name]].number_format
-                    row[order[name]] = _cell(sheet, value)
-                    if shown not in ("0", "@"):  # These would hide a fraction.
-                        row[order[name]].number_format = shown
-                wanted, values = next(mapped, (0, None))
-            yield row
+    def _edits(self, changes: Iterator[Change], part: str) -> Iterator[sheet_xml.Edit]:
+        """Columns of another domain take the fitted ones' places, so that no other cell moves."""
+        first, positions = next(changes), {name: at for at, name in enumerate(self.names, 1)}
+        columns = [positions[name] for name in first.dropped or first.new]
+        if first.dropped:
+            sheet_xml.refuse_named_table(self.data, part)
+            with self._open(formulas=True) as book:
+                width = max(
+                    header.filled([*map(as_text, row)]) for _, row in _rows(book[self.part])
+                )
+            columns = [
+                *sorted(columns),
+                *range(width + 1, width + 1 + len(first.new) - len(columns)),
+            ]
+            if self.heading.labels:
+                yield self.heading.line, dict(itertools.zip_longest(columns, first.new))
+        for change in itertools.chain([first], changes):
+            for number, new in zip(change.block.places.tolist(), change.rows()):
+                if new or first.dropped:
+                    yield number, dict(itertools.zip_longest(columns, new.values()))
 
     @classmethod
     def create(cls, tables: Iterator[pa.Table], output: Path) -> None:
-        def rows() -> Iterator[Sequence[Any]]:
-            for count, table in enumerate(tables):
-                if not count:
-                    yield table.column_names
-                yield from zip(*(column.to_pylist() for column in table.columns))
-
-        with _new_book(output) as book:
-            sheet = book.create_sheet("Sheet1")
-            _fill(sheet, ([_cell(sheet, value) for value in row] for row in rows()), output)
-
-
-def _is_data(cell: str) -> bool:
-    return looks_measured(cell) or cell.startswith(("[", "{"))
+        book, count = openpyxl.Workbook(write_only=True), 1
+        with closing(book.create_sheet("Sheet1")) as sheet:
+            for table in tables:
+                rows = [table.column_names] if count == 1 else []
+                sheet_xml.check_size(count := count + len(table), table.num_columns)
+                for row in itertools.chain(rows, zip(*(c.to_pylist() for c in table.columns))):
+                    sheet.append([_cell(sheet, value) for value in row])
+        book.save(output)
 
 
-@contextmanager
-def _new_book(output: Path) -> Iterator[Any]:
-    book = openpyxl.Workbook(write_only=True)
-    try:
-        yield book
-    except BaseException:
-        for sheet in book.worksheets:  # Each holds a scratch file open.
-            sheet.close()
-        raise
-    book.save(output)
+def _rows(sheet: Any, start: int = 1) -> Iterator[tuple[int, Sequence[Any]]]:
+    """The rows that are not blank, with their numbers."""
+    sheet.reset_dimensions()  # Some programs state them wrongly.
+    rows = enumerate(sheet.iter_rows(start, values_only=True), start)
+    return ((number, row) for number, row in rows if any(as_text(cell).strip() for cell in row))
 
 
-def _fill(sheet: Any, rows: Iterable[list[Any]], output: Path) -> None:
-    for number, row in enumerate(rows, 1):
-        if number > MOST_ROWS or len(row) > MOST_COLUMNS:
-            raise InputError(
-                f"{output.name}: a sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns "
-                "at most. Name the output .csv or .parquet."
-            )
-        sheet.append(row)
+def _top(sheet: Any) -> list[header.Row]:
+    rows = itertools.islice(_rows(sheet), header.HEAD_ROWS)
+    texts = [(number, [as_text(value) for value in row]) for number, row in rows]
+    width = max((header.filled(cells) for _, cells in texts), default=0)
+    return [(number, (cells + [""] * width)[:width]) for number, cells in texts]
 
 
-def _copied(sheet: Any, old: Any) -> Any:
-    cell = _cell(sheet, old.value)
-    if old.data_type == "e":
-        cell.data_type = "e"
-    if getattr(old, "has_style", False):
-        cell.number_format = old.number_format
-    return cell
+def _holds_numbers(sheet: Any) -> bool:
+    rows = (cells for _, cells in _top(sheet))
+    return sum(any(looks_measured(c) or c.startswith(("[", "{")) for c in row) for row in rows) > 1
 
 
 def _cell(sheet: Any, value: Any) -> Any:
     """A cell in which text stays text, even if it starts as a formula does."""
     zoned = isinstance(value, datetime.datetime | datetime.time) and value.tzinfo
     long = isinstance(value, int) and abs(value) >= 10**15  # Excel would round it.
-    if not (zoned or long or isinstance(value, str | bytes | list | dict)):
-        try:
-            return WriteOnlyCell(sheet, value)
-        except ValueError:
-            pass
-    text = as_text(value)
-    if len(text) > LONGEST_CELL or ILLEGAL_CHARACTERS_RE.search(text) or not _is_utf8(text):
-        raise InputError(
-            f"a workbook cannot hold the cell {text[:30]!r}: it has over {LONGEST_CELL:,} "
-            "characters, a control character, or is not UTF-8. Name the output .csv."
-        )
-    cell = WriteOnlyCell(sheet, text)
+    if not (zoned or long) and isinstance(value, PLAIN):
+        return value
+    cell = WriteOnlyCell(sheet, sheet_xml.checked(as_text(value)))
     cell.data_type = "s"
     return cell
-
-
-def _is_utf8(text: str) -> bool:
-    return text.encode(errors="replace").decode() == text
