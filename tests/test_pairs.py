@@ -2,14 +2,18 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import unpaired as library
 from unpaired import InputError
 from unpaired.formats import Sample, pairs
+from unpaired.formats.columns import find_value
 from unpaired.formats.pairs import listing
 
 SOURCE, TARGET = ["cat", "dog", "tea", "source"], ["target", "thé", "chien", "chat"]
 ROWS = [[0, 3], [1, 2], [2, 1]]
+POINTS = np.random.default_rng(0).normal(size=(60, 4))
 
 
 def named(names):
@@ -127,6 +131,55 @@ def test_words_pair_with_row_numbers():
 def test_bad_pairs_are_named(text, cause):
     with pytest.raises(InputError, match=f"p.txt.*{cause}"):
         pairs.locate(save(text), numbered(range(4)), numbered(range(4)))
+
+
+def test_a_stray_line_of_a_dictionary_is_skipped_and_counted(unpaired):
+    for name in "ab":
+        save(
+            "".join(f"{name}{n} {' '.join(map(str, row))}\n" for n, row in enumerate(POINTS)),
+            f"{name}.vec",
+        )
+    lines = [f"a{n} b{n}\n" for n in range(60)]
+    save("".join([*lines[:9], "New York Paris\n", *lines[9:]]))
+    result = unpaired(*"fit a.vec b.vec --pairs p.txt --method supervised -o m".split())
+    assert "Known pairs: 60" in result.stdout
+    assert result.stderr.count("line 10: not a pair. Skipped 1 of its 61 lines") == 1
+
+
+def test_ids_with_leading_zeros_find_their_partners(unpaired):
+    ids = np.arange(60) * 3
+    np.savez("a.npz", rows=POINTS, id=ids)
+    np.savez("b.npz", rows=POINTS[::-1], id=[f"{number:03}" for number in ids[::-1]])
+    result = unpaired(*"fit a.npz b.npz --pair-on id --method supervised -o m".split())
+    assert "Known pairs: 60" in result.stdout
+
+
+def test_a_value_is_found_as_typed_or_as_the_only_equal_number():
+    values = ["0", "0.50", "7", "007", "1E3", "ten"]
+    typed = ["0.0", ".5", "007", "07", "1000", "ten", "2"]
+    assert [find_value(one, values) for one in typed] == [
+        "0",
+        "0.50",
+        "007",
+        None,
+        None,
+        "ten",
+        None,
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:the verdict")
+@pytest.mark.parametrize("transpose", [False, True])
+def test_rows_are_not_paired_by_position_against_their_ids(transpose):
+    frame = pd.DataFrame(POINTS, [f"s{n}" for n in range(60)], list("abcd"))
+    a, b = (
+        one.T if transpose else one.rename_axis("sample").reset_index()
+        for one in (frame, frame[::-1])
+    )
+    with pytest.raises(InputError, match="same values of 'sample' in another order"):
+        library.fit(a, b, "supervised", paired=True, transpose=transpose)
+    model = library.fit(a, b, "supervised", pair_on="sample", transpose=transpose)
+    assert np.allclose(model.transform(np.eye(4)), np.eye(4), atol=0.2)
 
 
 def test_a_long_file_is_read_up_to_the_limit(monkeypatch, caplog):

@@ -60,6 +60,8 @@ def shifted(content, name="t.csv", output="out.csv", **options):
         "My results,,\nRun,12,\n,,\n" + CLEAN,
         "# made by us, today, at noon\n# version 2\n" + CLEAN,
         "Exported,today\nRun,12\n\nx,y\n1.5,-2\n0.25,30\n4,5\n",
+        "Ward,,\nweek,of,the\nchecked,,staff\n" + CLEAN,
+        "Run,12,\nchecked,by,staff\n,,\n,x,y\n0,1.5,-2\n1,0.25,30\n2,4.0,5\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         ",name,x,y\n0,ann,1.5,-2\n1,bob,0.25,30\n2,cy,4.0,5\n",
         "Unnamed: 0,x,y\n0,1.5,-2\n1,0.25,30\n2,4.0,5\n",
@@ -91,6 +93,8 @@ def test_tables_as_people_save_them(content):
         ("O.5,0.25\n" + BODY, "line 1.*header=false"),
         ("x\n1,5\n2,5\n3,25\n1,75\n", "line 1.*2 columns"),
         ("x,y\nmm,kg\n" + BODY, "line 2.*units"),
+        ("made,by\n\n400,410\n" + BODY, "line 3.*header_row=3"),
+        (CLEAN + "Mean,1.9,11\nSD,1.9,17\n", "line 5: a row of totals"),
         (CLEAN + "Total,5.75,33\n", "line 5: a row of totals"),
         ("x,y\n" + BODY + "1.5\n", "line 22: 1 cells"),
         ("x,y\n" + BODY + "1.5,2,3\n", "line 22: 3 cells"),
@@ -116,6 +120,7 @@ def test_options_settle_what_is_ambiguous():
     columns, rows = read("400,410\n" + BODY, header=True)
     assert (columns, len(rows)) == (["400", "410"], 20)
     assert read("400,410\n" + BODY, header=False)[1][0] == [400, 410]
+    assert read("made,by\nx,y\n" + BODY, header_row=2)[0] == ["x", "y"]
 
 
 def test_thousands_are_read_where_the_table_shows_what_its_marks_mean():
@@ -128,6 +133,7 @@ def test_a_first_row_is_a_header_only_where_it_is_one():
     assert len(read("0,1\n" + BODY)[1]) == 20
     named = "".join(f"s{i},{line}\n" for i, line in enumerate(BODY.split()))
     assert read("sample,400,410\n" + named)[0] == ["400", "410"]
+    assert read("made,by,\nsample,400,410\n" + named)[0] == ["400", "410"]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +142,7 @@ def test_a_first_row_is_a_header_only_where_it_is_one():
         (b"\xef\xbb\xbfn;x\r\n007;1,25\r\n;2\r\n", b"\xef\xbb\xbfn;x\r\n007;1,75\r\n;2,5\r\n"),
         (b'"x"\t"y"\n"a"\t1\t2.25\n"b"\t3\t4\n', b'"x"\t"y"\n"a"\t1.5\t2.75\n"b"\t3.5\t4.5\n'),
         (b"Title\nx,y,,\n1,2,,\n3,4,,\n", b"Title\nx,y,,\n1.5,2.5,,\n3.5,4.5,,\n"),
+        (b"x,y\n1,2\n# new lot\n,\n3,4\n# end\n", b"x,y\n1.5,2.5\n# new lot\n,\n3.5,4.5\n# end\n"),
         (b"1.25,2\n3,4\n", b"1.75,2.5\n3.5,4.5\n"),
         (b"\xb5m,n\n1,caf\xe9\n2, =1+1 \n", b"\xb5m,n\n1.5,caf\xe9\n2.5, =1+1 \n"),
         (b'x,n\n1,a\n2,"b\rc"\n3,"""q"""\n', b'x,n\n1.5,a\n2.5,"b\rc"\n3.5,"""q"""\n'),

@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import unpaired as library
 from unpaired.core.errors import InputError
 from unpaired.formats import Journey, Layout, Reading, Selection, open_input
 from unpaired.formats.matching import agree
+
+pytestmark = pytest.mark.filterwarnings("ignore:the verdict")
 
 N = 40
 RANDOM = np.random.default_rng(0)
@@ -69,10 +72,35 @@ def test_whole_measurements_are_fitted(name, values):
     assert table("a.csv", {name: values, "x": X}).survey().columns == [name, "x"]
 
 
-def test_counts_are_fitted_whatever_their_names_and_only_a_class_is_doubted(caplog):
+def test_counts_are_fitted_whatever_their_names_and_a_class_passes_through(caplog):
     genes = {f"g{i}" if i != 30 else "zip": RANDOM.poisson(1, N) for i in range(60)}
-    assert table("a.csv", genes | {"label": np.arange(N) % 3}).survey().dimensions == 61
-    assert [message.rpartition(" ")[2] for message in caplog.messages] == ["ignore=label"]
+    layout = table("a.csv", genes | {"label": np.arange(N) % 3}).survey()
+    assert (layout.dimensions, layout.passed, caplog.text) == (60, {"label": "a class"}, "")
+    assert table("a.csv", {"x": X, "grade": np.arange(N) % 3}).survey().dimensions == 2
+    assert "ignore=grade" in caplog.text
+
+
+def test_short_vectors_beside_measurements_are_ambiguous():
+    frame = pd.DataFrame({"box": [[i, 2, 30, 40] for i in range(N)], "x": X, "y": Y})
+    with pytest.raises(InputError, match="short vectors in 'box'"):
+        library.fit(frame, frame, "mean_shift")
+
+
+def test_a_model_names_no_file(unpaired):
+    first = {"x": X, "y": Y, "p": X, "n": range(N)}
+    table("ward_7.csv", first), table("ward_9.csv", {"x": X, "y": Y, "n": np.arange(N) * 7 % 11})
+    unpaired(*"fit ward_7.csv ward_9.csv --method mean_shift --set columns=shared -o m".split())
+    assert b"ward_7.csv" not in Path("m").read_bytes()
+    assert b"ward_9.csv" not in Path("m").read_bytes()
+    pd.DataFrame({"v": [[255, 1], [0, 128]]}).to_parquet("ward.parquet")
+    (advice,) = open_input("ward.parquet").survey().advice
+    assert "ward" not in advice
+
+
+def test_a_transposed_frame_is_matched_by_an_index_of_numbers():
+    genes = pd.DataFrame(RANDOM.normal([[0], [10], [20]], size=(3, N)), index=[7157, 672, 348])
+    model = library.fit(genes, genes[::-1] + 1, "mean_shift", transpose=True)
+    assert np.allclose(model.transform(genes), genes + 1, atol=0.5)
 
 
 def test_short_vectors_are_fitted_if_named_as_such_or_alone_or_picked():
@@ -131,7 +159,7 @@ def test_columns_that_overlap():
         agree(table("a.csv", first), table("b.csv", second), shared=True)
     a, b = agree(table("a.csv", first, columns="shared"), table("b.csv", second), shared=True)
     assert a.columns == b.columns == ["x", "y"]
-    assert b.passed == {"q": "not fitted in a.csv"}
+    assert b.passed == {"q": "not fitted in the other table"}
 
 
 def test_an_alignment_writes_the_other_side_s_columns():

@@ -1,7 +1,10 @@
 """Parquet, JSON Lines, workbooks and DataFrames, and columns of vectors in every form."""
 
+import base64
 import datetime
 import json
+import re
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,12 +14,22 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from openpyxl.chart import LineChart, Reference
+from openpyxl.comments import Comment
+from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
+import unpaired as library
 from unpaired.core.errors import InputError
 from unpaired.formats import Journey, Layout, Reading, Selection, open_input
 from unpaired.formats.tables import parquet
 
 ROWS = np.array([[1.5, 0, 2, 4], [0.25, 3, 0, 8], [4, 5, 6, 7]])
+MANY = np.random.default_rng(0).normal(size=(30, 6)).round(3)
+SHEET = "xl/worksheets/sheet1.xml"
+FIT = "--method mean_shift -o m".split()
+
+pytestmark = pytest.mark.filterwarnings("ignore:the verdict")
 
 
 def rows_of(data, **options):
@@ -88,13 +101,58 @@ def test_vectors_written_as_text(before, after):
         ({"v": [[1.0, 2], None, [4, 5]]}, "row 2, column 'v'.*missing=skip"),
         ({"v": ["[0.1 0.2 ... 0.4]"] * 3}, "cut short.*--use"),
         ({"embedding": [row.tobytes() for row in ROWS]}, "cannot be read as vectors.*--use"),
-        ({"v": [{"at": [1], "weights": [0.5]}] * 3}, "cannot be read as vectors.*--use"),
+        ({"v": [{"at": [1], "weights": [0.5]}] * 3}, "'v.at', 'v.weights'.*--use"),
     ],
 )
 def test_vectors_that_cannot_be_fitted_are_never_passed_over(columns, message):
     pq.write_table(pa.table({"score": [0.5, 1.5, 2.5]} | columns), "a.parquet")
     with pytest.raises(InputError, match=message):
         rows_of("a.parquet")
+
+
+@pytest.mark.parametrize("number_type", ["<f2", "<f4", ">f8"])
+@pytest.mark.parametrize("encode", [bytes, bytes.hex, lambda row: base64.b64encode(row).decode()])
+def test_encoded_vectors_under_any_name_are_named(encode, number_type):
+    cells = [encode(row.astype(number_type).tobytes()) for row in MANY]
+    frame = pd.DataFrame({"payload": cells, "n_tokens": MANY[:, 0]})
+    frame.to_csv("a.csv", index=False)
+    for data in (frame, "a.csv"):
+        with pytest.raises(InputError, match="column 'payload': cannot be read as vectors"):
+            library.fit(data, data, "mean_shift")
+
+
+def test_hashes_and_ids_are_no_encoded_vectors(random):
+    columns = {
+        "sha": [random.bytes(32).hex() for _ in MANY],
+        "key": [base64.b64encode(random.bytes(16)).decode() for _ in MANY],
+        "record": [f"PatientRecord{number:03}" for number in range(len(MANY))],
+        "file": [random.bytes(100 + 4 * number) for number in range(len(MANY))],
+    }
+    assert rows_of(pd.DataFrame(columns | {"x": MANY[:, 0]})).shape == (30, 1)
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "parquet", "frame"])
+def test_a_field_of_an_object_is_fitted_by_its_path(ending):
+    def saved(name, shift):
+        vectors = [{"text": list(row[:4] + shift), "image": list(row[4:])} for row in MANY]
+        frame = pd.DataFrame({"id": range(30), "vector": vectors})
+        frame.to_json(f"{name}.jsonl", orient="records", lines=True)
+        frame.to_parquet(f"{name}.parquet")
+        return frame if ending == "frame" else f"{name}.{ending}"
+
+    a, b = saved("a", 0), saved("b", 5)
+    with pytest.raises(InputError, match=r"'vector\.text', 'vector\.image'"):
+        library.fit(a, b, "mean_shift")
+    assert library.fit(a, b, "mean_shift", use="vector.text").transform(MANY[:, :4]).mean() > 4
+    result = rewritten(a, None if ending == "frame" else f"out.{ending}", use=["vector.text"])
+    if ending != "frame":
+        result = (
+            pd.read_parquet("out.parquet")
+            if ending == "parquet"
+            else pd.read_json("out.jsonl", lines=True)
+        )
+    assert np.allclose([cell["text"] for cell in result["vector"]], MANY[:, :4] + 0.5)
+    assert np.allclose([cell["image"] for cell in result["vector"]], MANY[:, 4:])
 
 
 def test_a_model_of_an_array_takes_the_vectors_of_its_width():
@@ -252,6 +310,101 @@ def test_a_workbook_keeps_its_other_sheets_and_text_stays_text():
     with pytest.raises(InputError, match=r"Data, Data Copy.*--use"):
         rows_of("a.xlsx")
     assert rows_of("a.xlsx", use=["Data Copy", "x"]).tolist() == [[9], [2.25]]
+
+
+def workbook(path, shift=0):
+    """Measurements with a formula, a link, a comment, a style and a chart, and a sheet of notes."""
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.append(["x", "link", "y", "sum"])
+    for number, (x, y) in enumerate((MANY[:, :2] + shift).tolist(), 2):
+        sheet.append([x, "site", y, f"=A{number}+C{number}"])
+    sheet["B2"].hyperlink, sheet["A2"].comment = "https://example.org", Comment("checked", "ann")
+    sheet["A2"].font = Font(bold=True)
+    chart = LineChart()
+    chart.add_data(Reference(sheet, 1, 2, 1, 31))
+    sheet.add_chart(chart, "G2")
+    book.create_sheet("notes").append(["mean", "=AVERAGE(Sheet!A:A)"])
+    book.save(path)
+    return book
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def edit_sheet(path, old, new):
+    parts = members(path)
+    assert old in parts[SHEET]
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content.replace(old, new) if name == SHEET else content)
+
+
+@pytest.mark.parametrize("stored", [None, 0, 7.5])
+def test_only_the_fitted_cells_of_a_workbook_change(unpaired, stored):
+    for path, shift in (("a.xlsx", 0), ("b.xlsx", 5)):
+        workbook(path, shift)
+        if stored is not None:
+            edit_sheet(
+                path, re.search(rb"<v ?/>|<v></v>", members(path)[SHEET])[0], b"<v>%g</v>" % stored
+            )
+    unpaired("fit", "a.xlsx", "b.xlsx", *FIT)
+    unpaired(*"apply m a.xlsx -o out.xlsx".split())
+    before, after = members("a.xlsx"), members("out.xlsx")
+    assert before.keys() == after.keys()
+    assert {name for name in before if before[name] != after[name]} == {SHEET}
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    assert (sheet["D31"].value, sheet["B2"].hyperlink.target) == ("=A31+C31", "https://example.org")
+    assert sheet["A2"].font.bold and sheet["A2"].comment.text == "checked"
+    result = pd.read_excel("out.xlsx")
+    assert np.allclose(result[["x", "y"]], MANY[:, :2] + 5, atol=0.5)
+    assert stored is None or set(result["sum"]) == {stored}
+    said = unpaired(*"apply m a.xlsx -o out.csv".split(), status=0 if stored else 2).stderr
+    assert ("'sum': formulas with no stored value" in said) == (not stored)
+
+
+def test_a_formula_that_a_fitted_cell_shared_stays_in_the_others():
+    book = openpyxl.Workbook()
+    for row in (["x", "y"], [11.5, 22.5], [3.5, 4.5]):
+        book.active.append(row)
+    book.save("a.xlsx")
+    edit_sheet("a.xlsx", b"<v>11.5", b'<f t="shared" ref="A2:B2" si="0">IF(A9&lt;1,2)</f><v>11.5')
+    edit_sheet("a.xlsx", b"<v>22.5", b'<f t="shared" si="0"/><v>22.5')
+    rewritten("a.xlsx", "b.xlsx", use=["x"])
+    assert list(openpyxl.load_workbook("b.xlsx").active.values)[1] == (12, "=IF(B9<1,2)")
+    edit_sheet("a.xlsx", b"<v>3.5", b"<f>SUM(A1:A2)</f><v>3.5")
+    with pytest.raises(InputError, match="cell A3: a total"):
+        rewritten("a.xlsx", "b.xlsx", use=["x"])
+
+
+def test_columns_of_another_domain_move_no_other_cell_of_a_workbook():
+    book, into = workbook("a.xlsx"), Layout(dimensions=3, columns=["p", "q", "r"])
+    rewritten("a.xlsx", "b.xlsx", lambda rows: rows[:, [1, 0, 0]], into)
+    x, y = MANY[0, :2]
+    rows = list(openpyxl.load_workbook("b.xlsx").active.values)
+    assert rows[:2] == [("p", "link", "q", "sum", "r"), (y, "site", x, "=A2+C2", x)]
+    book.active.add_table(Table(displayName="Data", ref="A1:D31"))
+    book.save("a.xlsx")
+    with pytest.raises(InputError, match="its Excel table cannot take"):
+        rewritten("a.xlsx", "b.xlsx", lambda rows: rows[:, [1, 0, 0]], into)
+
+
+def test_apply_remembers_the_sheet_and_finds_the_header_under_notes(unpaired):
+    notes = [["Ward"], ["week", "of", "the"], ["checked", None, "staff"], ["name", "x", "y"]]
+    book = openpyxl.Workbook()
+    for title, shift in (("before", 0), ("after", 5)):
+        sheet = book.create_sheet(title)
+        for row in notes + [[f"n{x}", x, y] for x, y in (MANY[:, :2] + shift).tolist()]:
+            sheet.append(row)
+    book.save("a.xlsx")
+    unpaired(*"fit a.xlsx a.xlsx --use before --use after".split(), *FIT)
+    for flags, shifts in (([], (5, 5)), (["--reverse"], (0, 0))):
+        unpaired(*"apply m a.xlsx -o".split(), f"{len(flags)}.xlsx", *flags)
+        for title, shift in zip(("before", "after"), shifts):
+            result = pd.read_excel(f"{len(flags)}.xlsx", title, header=3)
+            assert np.allclose(result[["x", "y"]], MANY[:, :2] + shift, atol=0.5)
 
 
 @pytest.mark.parametrize("second", ["tsv", "parquet", "jsonl", "xlsx"])

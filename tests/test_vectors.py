@@ -29,6 +29,7 @@ def read(content, name="v.vec"):
         CLEAN[4:],
         CLEAN.rstrip(),
         CLEAN.replace(b"\n", b"\r\n"),
+        CLEAN.replace(b"\n", b"\r"),
         b"\xef\xbb\xbf" + CLEAN,
         b"\xef\xbb\xbf" + CLEAN[4:],
         CLEAN.replace(b"\n", b" \n\n"),
@@ -106,10 +107,9 @@ def test_repeats_zeros_and_a_wrong_count_are_reported(caplog):
         (CLEAN.replace(b"cat", b"cat 0.1234"), "v.vec", "line 3: more than 2"),
         (b"<!DOCTYPE html>\n<html>", "v.vec", "HTML"),
         (b'<?xml version="1.0"?>', "v.vec", "XML"),
-        (CLEAN.replace(b"\n", b"\r"), "v.vec", "CR alone"),
         (b"", "v.vec", "no vectors"),
         (b"1 99999999999\na 1\n", "v.vec", "99999999999 dimensions"),
-        (b"a" * 5_000_000, "v.vec", "bytes long"),
+        (b"a" * 5_000_000, "v.vec", "longer than the limit"),
         (gzip.compress(CLEAN)[:-12], "v.vec.gz", "cut short"),
         (b"99999999999 300\nword abc", "v.bin", "cut short"),
         (b"<html>", "v.bin", "not a word2vec"),
@@ -124,7 +124,7 @@ def test_repeats_zeros_and_a_wrong_count_are_reported(caplog):
         (b"land 1990 2000\nabc 0.5 0.7\n", "v.txt", "line 1: names"),
         (b"1.5 2.5\nnan 4.5\n", "v.txt", "numbers, not words"),
     ],
-    ids=range(24),
+    ids=range(23),
 )
 def test_bad_files_are_named_with_their_cause(content, name, message):
     with pytest.raises(InputError, match=f"{name}.*({message})"):

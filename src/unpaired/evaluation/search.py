@@ -27,7 +27,7 @@ class Ranking:
         self.documents = self.cosines.long()
 
     def add(self, rows: Tensor, documents: np.ndarray) -> None:
-        """Rank (n, dimensions) `rows` of the n numbered `documents`. Each counts by its best row."""
+        """Rank (n, dimensions) `rows` of the (n,) `documents`. Each counts by its best row."""
         step = max(1, MOST_COSINES // len(self.queries))
         numbers = torch.from_numpy(documents).to(self.documents)
         for part, owners in zip(rows.split(step), numbers.split(step)):

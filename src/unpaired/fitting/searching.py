@@ -1,6 +1,7 @@
 """A model's queries on an index, scored against judgements."""
 
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,8 @@ from unpaired.problem import SIDES
 
 ID_NAMES = ("_id", "id", "ids")
 OWN_ID_NAMES = {
-    "query": ("query_id", "query-id", "query_ids", "qid"),
-    "document": ("doc_id", "doc-id", "doc_ids", "docid", "docno", "document_id", "corpus-id"),
+    "query": re.compile(r"(q|query|question|topic)[ _-]?ids?", re.IGNORECASE),
+    "document": re.compile(r"(doc|document|corpus|p|passage)[ _-]?(ids?|no)", re.IGNORECASE),
 }
 
 log = logging.getLogger(__name__)
@@ -117,28 +118,28 @@ def _open_queries(
 
 
 def _ids(side: Side, judged: Column, kind: str, column: str | None, path: Path) -> Column | None:
-    """The column of an input that holds the `judged` ids, or None if they are row numbers."""
+    """The column of ids that holds most of the `judged` ones, or None if they are row numbers."""
     one, total = side.input, side.sample.total
-    names = map(one.find_column, (*filter(None, [column]), *OWN_ID_NAMES[kind], *ID_NAMES))
+    own = filter(OWN_ID_NAMES[kind].fullmatch, one.column_names())
+    names = map(one.find_column, (*filter(None, [column]), *own, *ID_NAMES))
     columns = [ids for ids in map(one.column, filter(None, names)) if len(ids.codes) == total]
-    for ids in columns:
-        absent = len(np.unique(judged.codes[judged.positions_in(ids.values) == EMPTY]))
-        if absent < len(judged.values):
-            if absent:
-                message = "%s: %d of its %d %s ids are not in %s"
-                log.warning(message, path, absent, len(judged.values), kind, one.name)
-            return ids
     if columns:
-        raise InputError(
-            f"{path}: no {kind} that it judges, such as {judged.values[0]!r}, is in {one.name}, "
-            f"whose ids are such as {columns[0].values[:1]}."
-        )
+        absent = [(Column.of(judged.values).positions_in(c.values) == EMPTY).sum() for c in columns]
+        if min(absent) == len(judged.values):
+            raise InputError(
+                f"{path}: no {kind} that it judges, such as {judged.values[0]!r}, is in "
+                f"{one.name}, whose ids are such as {columns[0].values[:1]}."
+            )
+        if min(absent):
+            message = "%s: %d of its %d %s ids are not in %s"
+            log.warning(message, path, min(absent), len(judged.values), kind, one.name)
+        return columns[np.argmin(absent)]
     for value in judged.values:
         if not value.isdecimal() or int(value) >= total:
             raise InputError(
                 f"{path}: the {kind} {value!r} is not one of the {total} row numbers of "
                 f"{one.name}, which count from 0. Give the rows a column or an array called "
-                f"id or {OWN_ID_NAMES[kind][0]}."
+                "id."
             )
     return None
 

@@ -45,7 +45,9 @@ def reading(path: Path) -> Iterator[io.BufferedReader]:
         try:
             yield io.BufferedReader(file, 2**18)
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise InputError(f"{path}: cut short or damaged ({error}). Get it again.") from None
+            raise InputError(
+                f"{path}: cannot be read, as it is cut short or damaged ({error}). Get it again."
+            ) from None
 
 
 def writing(path: Path) -> IO[bytes]:
@@ -61,21 +63,16 @@ def lines(path: Path, longest: int, encoding: str = "utf-8-sig") -> Iterator[str
     with reading(path) as file:
         text = io.TextIOWrapper(file, encoding, TEXT_ERRORS, newline="")
         for number, line in enumerate(iter(partial(text.readline, longest), ""), 1):
-            if number == 1:
-                check_first_line(path, line[:200])
+            if number == 1 and "\0" in line[:200]:
+                raise InputError(f"{path}, line 1: UTF-16 or binary, not UTF-8. Save it as UTF-8.")
+            if number == 1 and re.match(r"\s*<(!doctype|html|\?xml|error>)", line, re.IGNORECASE):
+                raise InputError(f"{path}, line 1: an HTML or XML page. Download the data again.")
             if len(line) == longest:
                 raise InputError(
                     f"{path}, line {number}: longer than the limit of {longest:,} characters. "
                     "Write one record a line."
                 )
             yield line
-
-
-def check_first_line(path: Path, line: str) -> None:
-    if "\0" in line:
-        raise InputError(f"{path}, line 1: UTF-16 or binary, not UTF-8 text. Save it as UTF-8.")
-    if re.match(r"\s*<(!doctype|html|\?xml|error>)", line, re.IGNORECASE):
-        raise InputError(f"{path}, line 1: an HTML or XML page, not data. Download it again.")
 
 
 def batches(items: Iterable[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:

@@ -1,6 +1,7 @@
 """Known pairs: a dictionary of words, pictures' names, or row numbers."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from unpaired.core.errors import InputError
-from unpaired.formats.base import Sample
+from unpaired.formats.base import Format, Sample
+from unpaired.formats.columns import EMPTY
 from unpaired.formats.pairs import listing
+
+ID_NAME = re.compile(
+    r"(.*[ _.-])?ids?|.*(?-i:[a-z]I[dD])|name|sample|barcode|obs_names|__index_level_0__", re.I
+)
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +38,26 @@ def read_entries(path: Path) -> list[tuple[str, str]]:
 
 def paired_rows(path: Path | None, side: int) -> list[int]:
     """The row numbers that a file of pairs names on one side, so that they can be read."""
-    rows = (listing.row_number(entry[side]) for entry in (read_entries(path) if path else ()))
+    entries = listing.read(path, warn=lambda *_: None).entries if path else ()
+    rows = (listing.row_number(entry[side]) for entry in entries)
     return [row for row in rows if row is not None]
+
+
+def check_order(source: Format, target: Format) -> None:
+    """Rows that are paired by position must not have the same ids in another order."""
+    moved = {}
+    for name in filter(ID_NAME.fullmatch, source.column_names()):
+        if (twin := target.find_column(name)) and name not in source.reading.ignore:
+            ids = source.column(name)
+            if len(ids.values) == len(ids.codes):
+                partners = target.column(twin).positions_in(ids.values)
+                if (found := np.flatnonzero(partners != EMPTY)).size > len(partners) / 2:
+                    moved[name] = (partners[found] != found).any()
+    if moved and all(moved.values()):
+        raise InputError(
+            f"--paired: {source.name} and {target.name} have the same values of {min(moved)!r} in "
+            f"another order. Use --pair-on {min(moved)}, or delete the column if it means nothing."
+        )
 
 
 def locate(path: Path, source: Sample, target: Sample) -> Pairs:
@@ -41,15 +65,12 @@ def locate(path: Path, source: Sample, target: Sample) -> Pairs:
     listed = listing.read(path)
     if not listed.entries:
         raise InputError(f"{path}: holds no pairs. {listing.CURE}")
-    for warning in listed.warnings:
-        log.warning("%s", warning)
-    sides = []
-    for side, sample in enumerate((source, target)):
-        entries = [entry[side] for entry in listed.entries]
-        if sample.names:
-            sides.append(rows_of(sample.names, entries))
-        else:
-            sides.append(_positions(path, listed, side, sample))
+    sides = [
+        rows_of(sample.names, [entry[side] for entry in listed.entries])
+        if sample.names
+        else _positions(path, listed, side, sample)
+        for side, sample in enumerate((source, target))
+    ]
     rows = list(zip(*sides))
     # A header or a comment that looked like a pair is known now, by naming nothing.
     kept = [
@@ -64,10 +85,7 @@ def locate(path: Path, source: Sample, target: Sample) -> Pairs:
                 "%s: %d pairs are found, but %d with its columns swapped. Put the source first"
             )
             log.warning(message, path, covered, swapped)
-    try:
-        return _covered([listed.entries[at] for at in kept], [rows[at] for at in kept])
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    return _covered([listed.entries[at] for at in kept], [rows[at] for at in kept], f"{path}: ")
 
 
 def of_words(
@@ -137,11 +155,11 @@ def _positions(path: Path, listed: listing.Listing, side: int, sample: Sample) -
     return found
 
 
-def _covered(entries: Entries, rows: Sequence[tuple[int | None, ...]]) -> Pairs:
+def _covered(entries: Entries, rows: Sequence[tuple[int | None, ...]], where: str = "") -> Pairs:
     found = {entry: pair for entry, pair in zip(entries, rows) if None not in pair}
     if not found:
         raise InputError(
-            f"none of the {len(entries)} pairs is in both the source and the target. "
+            f"{where}none of the {len(entries)} pairs is in both the source and the target. "
             "Each line must give the source first, then the target."
         )
     coverage = 100 * len({a for a, _ in found}) / len({a for a, _ in entries})

@@ -2,8 +2,10 @@
 
 import csv
 import itertools
+import logging
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,15 +25,15 @@ SIDES = [
 CURE = "Write a source and a target on each line, with a tab between if they hold spaces."
 
 Line = tuple[int, list[str]]
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Listing:
-    """Each pair as typed, its line's number, and warnings about lines that were left out."""
+    """Each pair as typed, and its line's number."""
 
     entries: list[tuple[str, str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def row_number(entry: str) -> int | None:
@@ -39,10 +41,11 @@ def row_number(entry: str) -> int | None:
     return int(entry if entry.isdecimal() else float(entry)) if whole else None
 
 
-def read(path: Path) -> Listing:
+def read(path: Path, warn: Callable[..., None] = log.warning) -> Listing:
+    """The pairs of a file. A few lines that hold none, such as titles, are skipped and counted."""
     numbered = enumerate(compressed.lines(path, LONGEST_LINE), 1)
     lines = ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip(" \t\r\n"))
-    listed, size, odd = Listing(), 0, []
+    listed, size, titles, odd = Listing(), 0, list[int](), []
     head = list(itertools.islice(lines, HEAD_LINES))
     separator = _separator(path, [line for _, line in head if not line.startswith("#")])
     # `#` is also a word, so a comment is a line that could not be one of this file's pairs.
@@ -50,28 +53,26 @@ def read(path: Path) -> Listing:
     split = [(number, fields) for number, line in head if (fields := _split(line, separator))]
     while _width(split) > 1 and sum(map(bool, split[0][1])) == 1:
         number, fields = split.pop(0)
-        if not fields[-1].startswith("#"):
-            listed.warnings.append(f"{path}, line {number}: no pair, so it is taken for a title")
+        titles += [] if fields[-1].startswith("#") else [number]
     start, columns, width = _columns(path, split)
     rest = ((number, _split(line, separator)) for number, line in lines)
     for number, fields in itertools.chain(split[start:], rest):
         if pair := _pair(fields, columns, width):
             size += len(pair[0]) + len(pair[1])
             if len(listed.entries) == MOST_PAIRS or size > MOST_PAIR_BYTES:
-                listed.warnings.append(f"{path}: only its first {len(listed.lines)} pairs are read")
+                warn("%s: only its first %d pairs are read", path, len(listed.lines))
                 break
             listed.entries.append(pair)
             listed.lines.append(number)
         elif fields and not fields[0].startswith("#"):
             odd.append((number, sum(map(bool, fields))))
-    if odd:
+    if odd and (len(odd) > max(1, ODD_SHARE * len(listed.lines)) or len(listed.lines) < 2):
         number, count = odd[0]
-        cause = f"{path}, line {number}: {count} {'entries' if count > 1 else 'entry'} where a pair is expected."
-        if len(odd) > max(1, ODD_SHARE * len(listed.entries)) or len(odd) >= len(listed.entries):
-            raise InputError(f"{cause} {CURE}")
-        listed.warnings.append(
-            f"{cause} Skipped {len(odd)} of {len(odd) + len(listed.lines)} lines. {CURE}"
-        )
+        found = "1 entry" if count == 1 else f"{count} entries"
+        raise InputError(f"{path}, line {number}: {found} where a pair is expected. {CURE}")
+    if skipped := titles + [number for number, _ in odd]:
+        message = "%s, line %d: not a pair. Skipped %d of its %d lines. %s"
+        warn(message, path, skipped[0], len(skipped), len(skipped) + len(listed.lines), CURE)
     return listed
 
 

@@ -2,10 +2,7 @@
 
 import logging
 
-import numpy as np
-
 from unpaired.core.errors import InputError
-from unpaired.formats.columns import EMPTY, Column
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import names
 from unpaired.formats.tables.choice import Choice
@@ -20,11 +17,11 @@ log = logging.getLogger(__name__)
 def check_ignored(tables: list[Table]) -> None:
     """A column that is to be ignored must be on one side at least."""
     wanted = [name for table in tables for name in table.reading.ignore]
-    stores = [store for table in tables for store in (table.store, table.container)]
-    found = {name for store in stores for name in names.locate(wanted, store.names)}
+    lists = [own for t in tables for own in (t.store.names, t.container.names, t.column_names())]
+    found = {name for own in lists for name in names.locate(wanted, own)}
     for name in wanted:
         if name not in found:
-            raise InputError(f"ignore: {names.absent(name, stores[0].names)}")
+            raise InputError(f"ignore: {names.absent(name, lists[0])}")
 
 
 def warn_of_same_rows(source: Choice, target: Choice) -> None:
@@ -37,20 +34,6 @@ def warn_of_same_rows(source: Choice, target: Choice) -> None:
             "samples, add --paired",
             *(source.name, target.name, *first[:2]),
         )
-
-
-def check_paired_rows(source: Choice, target: Choice) -> None:
-    """Rows that are paired by position must not have the same ids in another order."""
-    ids = [name for name, role in source.roles.items() if role.passed in (ID, CODE, "text")]
-    for name, twin in names.locate(ids, target.store.names).items():
-        first, second = Column.of(source.store.head[name].to_pylist()), target.store.head[twin]
-        partners = Column.of(second.to_pylist()).positions_in(first.values)
-        moved = (partners != EMPTY) & (partners != np.arange(len(partners)))
-        if len(first.values) == len(first.codes) and moved.mean() > 0.5:
-            raise InputError(
-                f"--paired: {source.name} and {target.name} have the same values of {name!r} in "
-                f"another order. Use --pair-on {name}, or drop that column if it means nothing."
-            )
 
 
 def agree_on_columns(source: Choice, target: Choice, *, shared: bool) -> tuple[Layout, Layout]:

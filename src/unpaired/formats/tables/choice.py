@@ -172,7 +172,7 @@ class Choice:
             readable = [name for name in vectors if not roles[name].passed]
             vectors = [n for n in readable if self.reader([n]).dimensions == dimensions] or vectors
         if len(vectors) > 1:
-            likeliest = min(vectors, key=lambda name: roles[name].minor)
+            likeliest = min(vectors, key=lambda name: (roles[name].passed, roles[name].minor))
             raise InputError(
                 f"{self.name}: several columns hold vectors: {names.listed(vectors)}. Pick one "
                 f"with --use, such as --use {likeliest}."

@@ -1,7 +1,6 @@
 """CSV and TSV. Cells are held as they were typed, and written back in the same dialect."""
 
 import csv
-import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence

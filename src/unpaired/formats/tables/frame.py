@@ -75,7 +75,11 @@ class Frame(Store):
                 parts.setdefault(name, []).append(column)
         dropped, added, old = set(change.dropped), change.added, self.data.reset_index(drop=True)
         kept = [name for name in self.positions if name not in dropped]
-        columns = [self._series(name, parts, old.iloc[:, self.positions[name]]) for name in kept]
+        fields = {name: parts[name] for name in parts.keys() - self.positions - set(added)}
+        columns = [
+            _series(name, old.iloc[:, self.positions[name]], parts.get(name, []), fields)
+            for name in kept
+        ]
         columns += [pd.Series(np.concatenate(parts[name])) for name in added]
         result = pd.concat(columns, axis=1, ignore_index=True).set_axis(self.data.index)
         labels = self.data.columns[[self.positions[name] for name in kept]]
@@ -83,31 +87,32 @@ class Frame(Store):
         result.attrs = self.data.attrs
         return result
 
-    def _series(self, name: str, new: dict[str, list[pa.Array]], old: pd.Series) -> pd.Series:
-        """The column `old` with its `new` values, or with those of its fields."""
-        kind, parts = old.dtype, new.get(name, [])
-        if not parts and not any(own.startswith(f"{name}.") for own in new.keys() - self.positions):
-            return old
-        if not parts or (kind == "O" and pa.types.is_nested(parts[0].type)):
-            fields = {own: new[own] for own in new if own == name or own not in self.positions}
-            cells = [(c for p in one for c in p.to_numpy(False)) for one in fields.values()]
-            rows = (dict(zip(fields, row)) for row in zip(*cells))
-            changed = [nested.with_values(name, *pair, _like) for pair in zip(old, rows)]
-            return pd.Series(changed, dtype=object)
-        if isinstance(kind, pd.ArrowDtype):
-            tables = [pa.table({"": part}) for part in parts]
-            column = pa.concat_tables(tables, promote_options="permissive")[0]
-            return pd.Series(pd.arrays.ArrowExtensionArray(column))
-        values = np.concatenate([part.to_numpy(zero_copy_only=False) for part in parts])
-        if isinstance(kind, np.dtype | pd.CategoricalDtype):
-            return pd.Series(values)
-        if isinstance(kind, pd.SparseDtype):
-            return pd.Series(pd.arrays.SparseArray(values, fill_value=kind.fill_value))
-        if all(
-            part.type == parts[0].type and not pa.types.is_floating(part.type) for part in parts
-        ):
-            return pd.Series(values, dtype=kind)
-        return pd.Series(values, dtype="Float32" if values.dtype == np.float32 else "Float64")
+
+def _series(
+    name: str, old: pd.Series, parts: list[pa.Array], fields: dict[str, list[pa.Array]]
+) -> pd.Series:
+    """The column `old` with the new values in `parts`, or with those of its `fields`."""
+    kind, new = old.dtype, {own: one for own, one in fields.items() if own.startswith(f"{name}.")}
+    if not parts and not new:
+        return old
+    if not parts or (kind == "O" and pa.types.is_nested(parts[0].type)):
+        new = new or {name: parts}
+        cells = [(cell for part in one for cell in part.to_numpy(False)) for one in new.values()]
+        rows = (dict(zip(new, row)) for row in zip(*cells))
+        changed = [nested.with_values(name, *pair, _like) for pair in zip(old, rows)]
+        return pd.Series(changed, dtype=object)
+    if isinstance(kind, pd.ArrowDtype):
+        tables = [pa.table({"": part}) for part in parts]
+        column = pa.concat_tables(tables, promote_options="permissive")[0]
+        return pd.Series(pd.arrays.ArrowExtensionArray(column))
+    values = np.concatenate([part.to_numpy(zero_copy_only=False) for part in parts])
+    if isinstance(kind, np.dtype | pd.CategoricalDtype):
+        return pd.Series(values)
+    if isinstance(kind, pd.SparseDtype):
+        return pd.Series(pd.arrays.SparseArray(values, fill_value=kind.fill_value))
+    if all(part.type == parts[0].type and not pa.types.is_floating(part.type) for part in parts):
+        return pd.Series(values, dtype=kind)
+    return pd.Series(values, dtype="Float32" if values.dtype == np.float32 else "Float64")
 
 
 def _size(cell: Any) -> int:

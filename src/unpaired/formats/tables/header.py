@@ -1,5 +1,6 @@
 """Where a table starts among the first rows of a text file or a sheet, and what it calls them."""
 
+import itertools
 import logging
 import re
 from collections import Counter
@@ -18,6 +19,7 @@ from unpaired.formats.tables.vectors import WRITTEN
 HEAD_ROWS = 200
 JUDGED_COLUMNS = 200
 COMMENTS = ("#", "```")
+TOTALS = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
 SPLIT_VECTOR = re.compile(r"(^|\0)\s*\[+[-+.\deE]+\0.*\]\s*(\0|$)")  # Among cells joined by NUL.
 
 Row = tuple[int, list[str]]  # The number of its first line, and its cells.
@@ -95,6 +97,8 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
         return Header(line, None, [str(at) for at in range(width)], needed)
     second = [below[0][1][at] for at in numeric] if len(below) > 2 else []
     worded = len(second) > 1 and any(map(_is_word, second)) and not any(map(_is_value, second))
+    if len(second) > 1 and stated is None and (titles or below[0][0] > line + 1):
+        worded = worded or _is_unlike(below[0][1], [cells for _, cells in below[1:]], numeric)
     if worded or (second and _names_columns(below[0][1], below, used)):
         raise InputError(
             f"{store.name}, {store.unit} {below[0][0]}: a second row of names or units, under "
@@ -107,11 +111,13 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
 
 
 def refuse_totals(last: Block | None, store: Store) -> None:
-    cells = (column[-1].as_py() for column in last.cells.columns[:3]) if last else ()
-    first = as_text(next(filter(None, cells), ""))
-    if last and re.fullmatch(r"\s*(grand )?totals?:?\s*", first, re.IGNORECASE):
-        where = f"{store.name}, {store.unit} {last.places[-1]}"
-        raise InputError(f"{where}: a row of totals, not a sample. Delete it.")
+    """Refuse a table whose `last` block ends in rows that sum up the others."""
+    rows = zip(last.places, *(c.to_pylist() for c in last.cells.columns[:3])) if last else ()
+    labels = [(as_text(next(filter(None, cells), "")).strip(), at) for at, *cells in rows]
+    for label, at in labels[-4:]:
+        if TOTALS.fullmatch(label) and sum(label == other for other, _ in labels) == 1:
+            where = f"{store.name}, {store.unit} {at}"
+            raise InputError(f"{where}: a row of totals, not a sample. Delete it.")
 
 
 def _stated_row(rows: Sequence[Row], store: Store) -> int | None:
@@ -130,16 +136,21 @@ def _stated_row(rows: Sequence[Row], store: Store) -> int | None:
 def _likely_row(rows: Sequence[Row], width: int, needed: int, numeric: list[int]) -> int:
     """The last row of names above the numbers, or else the first row that spans the table.
 
-    Of two rows of names that touch, it is the upper, since the lower may hold units.
+    Of two rows of names that touch, it is the upper, since the lower may hold units. With no names
+    above it, the first row of numbers is the header if it stands out, as wavelengths do.
     """
     found, touching = None, 0
-    for index, (line, cells) in enumerate(rows if numeric else ()):
-        if len(cells) >= needed and all(_is_value(cells[at]) for at in numeric):
-            break
-        if len(cells) >= needed and _names_columns(cells, rows, numeric):
+    whole = [(at, *row) for at, row in enumerate(rows) if numeric and len(row[1]) >= needed]
+    for (index, line, cells), (*_, after) in itertools.pairwise(whole):
+        if _names_columns(cells, rows, numeric):
             found = found if line == touching else index
             note = cells[0].startswith(COMMENTS) or filled(cells) > width
-            touching = 0 if note or filled(cells) < needed else line + 1
+            touching = 0 if note or "" in cells[1:needed] else line + 1
+        elif all(_is_value(row[at]) for row in (cells, after) for at in numeric if at or row[0]):
+            below = [other for at, _, other in whole if at > index]
+            if found is None and index and _is_unlike(cells, below, numeric):
+                return index
+            break
     if found is not None:
         return found
     for index, (_, cells) in enumerate(rows):
@@ -153,6 +164,7 @@ def _likely_row(rows: Sequence[Row], width: int, needed: int, numeric: list[int]
 
 def _names_columns(cells: list[str], rows: Sequence[Row], columns: list[int]) -> bool:
     """Whether a row has a word in each of `columns`, and not one that recurs as data does."""
+    columns = [at for at in columns if at or cells[0]] or columns  # An index may have no name.
     if not all(_is_word(cells[at]) and not re.match(CENSORED, cells[at].lower()) for at in columns):
         return False
     at = columns[-1]
@@ -182,8 +194,7 @@ def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where
     words = [at for at, cell in enumerate(top[:JUDGED_COLUMNS]) if _is_word(cell)]
     if any(cells[at] == top[at] for at in words for cells in below):
         return False
-    first, *rest = ([_value(cells[at]) for at in numeric] for cells in (top, *below))
-    unlike = _is_unlike(np.array(first), np.array(rest))
+    unlike = _is_unlike(top, below, numeric)
     corner = not labels[0] and all(cells[0].strip() for cells in below)
     if (words or corner) and (unlike or not given):
         return True
@@ -198,16 +209,16 @@ def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where
     return False
 
 
-def _is_unlike(first: np.ndarray, rest: np.ndarray) -> bool:
+def _is_unlike(top: list[str], below: list[list[str]], numeric: list[int]) -> bool:
     """Whether a row of numbers stands out as wavelengths, years or positions would."""
-    known = np.isfinite(first) & np.isfinite(rest).any(0)
-    first, rest = first[known], rest[:, known]
+    rows = np.array([[_value(cells[at]) for at in numeric] for cells in (top, *below)])
+    rows = rows[:, np.isfinite(rows[0]) & np.isfinite(rows[1:]).any(0)]
+    first, rest = rows[0], rows[1:]
     if len(rest) < 4 or not len(first) or len(set(first)) < len(first):
         return False
     low, high = np.nanmin(rest, 0), np.nanmax(rest, 0)
     if ((first < 2 * low - high) | (first > 2 * high - low)).mean() > 0.5:
         return True
-    rows = np.vstack([first, rest])
     steps = np.diff(rows)
     rising, falling = (steps > 0).all(1), (steps < 0).all(1)
     traits: list[Any] = [

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-
 from openpyxl.formula.translate import Translator
 from openpyxl.packaging.relationship import get_rels_path
 from openpyxl.utils import column_index_from_string, get_column_letter
@@ -22,6 +21,7 @@ ROW, CELL, FORMULA = (
     re.compile(rf"<((?:\w+:)?){tag}\b([^>]*?)(?:/>|>(.*?)</\1{tag}>)", re.DOTALL)
     for tag in ("row", "c", "f")
 )
+TOTAL = r"\(\$?{0}\$?\d+:\$?{0}\$?\d+\)|^SUBTOTAL"  # Of the cells in one column.
 CALCULATION = re.compile(r"""(<(?:\w+:)?calcPr\b)(?:([^>]*?) fullCalcOnLoad=["']\w+["'])?""")
 
 Edit = tuple[int, dict[int, Any]]  # A row, and its new values by column. Both count from 1.
@@ -81,7 +81,7 @@ def _sheet(file: IO[str], edits: Iterator[Edit], source: Path) -> Iterator[str]:
         for row in ROW.finditer(text):
             number = int(_attribute(row, "r") or number + 1)
             if row[3] and (number == wanted or orphans):
-                cells = _cells(row, number, values if number == wanted else {}, orphans)
+                cells = _cells(row, (number, values if number == wanted else {}), orphans, source)
                 yield text[end : row.start(3)] + cells
                 end = row.end(3)
             yield text[end : (end := row.end())]
@@ -93,22 +93,23 @@ def _sheet(file: IO[str], edits: Iterator[Edit], source: Path) -> Iterator[str]:
     yield text
 
 
-def _cells(
-    row: re.Match[str], number: int, values: dict[int, Any], orphans: dict[str, Translator]
-) -> str:
-    """A row's cells with new `values`, in their old styles.
+def _cells(row: re.Match[str], edit: Edit, orphans: dict[str, Translator], source: Path) -> str:
+    """A row's cells with new values, in their old styles.
 
     Cells may share a formula that only the first spells out. If that cell is replaced, the formula
     joins the `orphans`, and is spelled out in the others.
     """
+    number, values = edit
     column, prefix, cells, styles = 0, row[1], {}, {}
     for cell in CELL.finditer(row[3]):
         letters = _attribute(cell, "r").rstrip("0123456789")
         column = column_index_from_string(letters) if letters else column + 1
         cells[column], styles[column] = cell[0], _attribute(cell, "s")
-        if (formula := FORMULA.search(cell[0])) and (shared := _attribute(formula, "si")):
-            place = f"{get_column_letter(column)}{number}"
-            if formula[3] and column in values:
+        if formula := FORMULA.search(cell[0]):
+            place, shared = f"{get_column_letter(column)}{number}", _attribute(formula, "si")
+            if column in values and re.search(TOTAL.format(letters), formula[3] or ""):
+                raise InputError(f"{source}, cell {place}: a total, not a sample. Delete its row.")
+            if shared and formula[3] and column in values:
                 orphans[shared] = Translator(f"={html.unescape(formula[3])}", place)
             elif shared in orphans:
                 own = html.escape(orphans[shared].translate_formula(place)[1:], quote=False)

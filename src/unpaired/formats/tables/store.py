@@ -21,6 +21,7 @@ from unpaired.formats.reading import Reading
 from unpaired.formats.tables import nested
 
 BLOCK_CELLS = BLOCK_BYTES // 8
+MOST_FIELDS = 1000  # Objects with more keys than this are maps, such as bags of words.
 INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
 
 
@@ -192,11 +193,12 @@ def text_column(cells: Sequence[str | None]) -> pa.Array:
 def column_of(values: Sequence[Any]) -> pa.Array:
     """Python's values as a column: of their one type, or else as text."""
     kinds = set(map(type, values)) - {type(None)}
-    if kinds == {dict} and (keys := {key: None for value in values for key in value or ()}):
+    keys = {key: None for value in values for key in value or ()} if kinds == {dict} else {}
+    if 0 < len(keys) <= MOST_FIELDS:
         parts = [column_of([(value or {}).get(key) for value in values]) for key in keys]
         absent = pa.array([value is None for value in values])
         return pa.StructArray.from_arrays(parts, list(map(str, keys)), mask=absent)
-    if bool not in kinds or len(kinds) == 1:  # Arrow would take True for 1.0.
+    if not keys and (bool not in kinds or len(kinds) == 1):  # Arrow would take True for 1.0.
         try:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):

@@ -52,9 +52,11 @@ class Table(Format):
         return Choice(self.store)
 
     def column_names(self) -> list[str]:
-        return [] if self.reading.transpose else self.store.names
+        return ["sample"] if self.reading.transpose else self.store.names
 
     def column(self, name: str) -> Column:
+        if isinstance(self.store, Transposed):
+            return Column.of(self.store.reader.columns)
         parts = (block[name] for block in self.store.blocks_of([name]))
         # As one of Python's floats, a single-precision 0.1 would be spelled 0.10000000149.
         parts = (part.cast("str") if part.type == pa.float32() else part for part in parts)

@@ -66,7 +66,8 @@ def are_encoded(column: pa.ChunkedArray, *, named: bool) -> bool:
     for kind, largest in (("<f2", 100), ("<f4", 1e9), ("<f8", 1e9), (">f4", 1e9), (">f8", 1e9)):
         if not content.isascii() and all(size % int(kind[-1]) == 0 for size in lengths):
             sizes = np.abs(np.frombuffer(content, kind))
-            if len(sizes) > 8 and (sizes < largest).all() and (sizes > 1e-4).mean() > 0.1:
+            usual = sizes[sizes > 1e-4]  # Ids such as PatientRecord001 give the same few numbers.
+            if (sizes < largest).all() and len(set(usual)) > max(8, 0.6 * len(usual), len(cells)):
                 return True
     return False
 

@@ -15,10 +15,11 @@ from unpaired.core.limits import LONGEST_LINE
 from unpaired.core.progress import progress
 from unpaired.formats import base, compressed
 from unpaired.formats.base import Format, Journey, Sample, Selection
+from unpaired.formats.compressed import TEXT_ERRORS
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
 from unpaired.formats.vectors import fasttext, text, word2vec
-from unpaired.formats.vectors.entries import TEXT_ERRORS, WORD_BYTES, Seen, Stream, Vectors
+from unpaired.formats.vectors.entries import WORD_BYTES, Stream, Vectors
 
 __all__ = ["TEXT_ERRORS", "Vectors", "WordVectors", "read", "write"]
 
@@ -117,10 +118,15 @@ class WordVectors(Format):
 
     def _blocks(self, stream: Stream) -> Iterator[tuple[np.ndarray, Vectors, int]]:
         """For each block: the row numbers of its new words, their entries, and the rows so far."""
-        seen, count, repeats = Seen(), 0, 0
+        seen, count, repeats = np.array([-1]), 0, 0  # Sorted hashes, of which none is -1.
         try:
             for block in progress(stream.blocks, f"Blocks of {self.name}"):
-                fresh, size = seen.add(block.words), len(block.words)
+                # As text, `❤` and `d'` have one hash, since Python holds them as the same bytes.
+                hashes = [hash(word.encode(errors=TEXT_ERRORS)) for word in block.words]
+                keys, first = np.unique(hashes, return_index=True)
+                new = seen.take(places := seen.searchsorted(keys), mode="clip") != keys
+                seen, fresh = np.insert(seen, places[new], keys[new]), np.sort(first[new])
+                size = len(block.words)
                 count, repeats = count + size, repeats + size - len(fresh)
                 yield count - size + fresh, block.take(fresh) if len(fresh) < size else block, count
         finally:
@@ -149,8 +155,8 @@ def write(path: Path, parts: Iterable[Vectors]) -> None:
         for part in parts:
             count, dimensions = count + len(part.words), part.rows.shape[1]
             spaced += sum(" " in word for word in part.words)
-            for word in (word for word in part.words if "\n" in word and not binary):
-                raise InputError(f"{path.name}: text cannot hold the word {word!r}. Use .bin.")
+            if not binary and (broken := [w for w in part.words if "\n" in w or "\r" in w]):
+                raise InputError(f"{path.name}: text cannot hold the word {broken[0]!r}. Use .bin.")
             rows = part.rows.astype("<f4")
             numbers = map(np.ndarray.tobytes, rows) if binary else text.spell(rows)
             words = (word.encode(errors=TEXT_ERRORS) for word in part.words)

@@ -1,10 +1,9 @@
 """Word vectors as text: fastText's and word2vec's with a header, and GloVe's with none."""
 
-import codecs
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,8 @@ import numpy as np
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_LINE, MOST_DIMENSIONS
 from unpaired.formats import compressed
-from unpaired.formats.vectors.entries import TEXT_ERRORS, Stream, Vectors, batches
+from unpaired.formats.compressed import TEXT_ERRORS
+from unpaired.formats.vectors.entries import Stream, Vectors, batches
 
 HEAD_LINES = 20
 NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -25,7 +25,10 @@ HOW_TO_TELL = (
 
 
 def stream(path: Path, warn: Callable[..., None]) -> Stream:
-    lines = _lines(path)
+    typed = (
+        line.encode(errors=TEXT_ERRORS).rstrip() for line in compressed.lines(path, LONGEST_LINE)
+    )
+    lines = ((number, line) for number, line in enumerate(typed, 1) if line)
     head = list(itertools.islice(lines, HEAD_LINES))
     claimed, dimensions = _shape(path, [line for _, line in head])
     if claimed is None:
@@ -50,26 +53,8 @@ def spell(rows: np.ndarray) -> list[bytes]:
     return text.getvalue().splitlines()
 
 
-def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """The numbered lines that are not blank."""
-    with compressed.reading(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
-            if number == 1 and b"\r" in line.rstrip() and b"\0" not in line:
-                raise InputError(f"{path}, line 1: lines end in CR alone. Save it with LF or CRLF.")
-            if len(line) == LONGEST_LINE:
-                raise InputError(f"{path}, line {number}: over {LONGEST_LINE} bytes long.")
-            if line := (line.removeprefix(codecs.BOM_UTF8) if number == 1 else line).rstrip():
-                yield number, line
-
-
 def _shape(path: Path, head: list[bytes]) -> tuple[int | None, int]:
     """The header's count of words, if there is a header, and the number of dimensions."""
-    if head and re.match(rb"\s*<(!doctype|html|\?xml|error>)", head[0], re.IGNORECASE):
-        raise InputError(f"{path}, line 1: an HTML or XML page, not vectors. Download it again.")
-    if head and b"\0" in head[0]:
-        raise InputError(
-            f"{path}, line 1: not UTF-8 text. Save it as UTF-8, or name a binary .bin."
-        )
     header = re.fullmatch(rb"\s*(\d+)\s+(\d+)", head[0]) if head else None
     if len(head) <= bool(header):
         raise InputError(f"{path}: holds no vectors.")

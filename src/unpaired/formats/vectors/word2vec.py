@@ -9,7 +9,8 @@ import numpy as np
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_LINE, MOST_DIMENSIONS
 from unpaired.formats import compressed
-from unpaired.formats.vectors.entries import TEXT_ERRORS, Stream, Vectors, batches
+from unpaired.formats.compressed import TEXT_ERRORS
+from unpaired.formats.vectors.entries import Stream, Vectors, batches
 from unpaired.formats.vectors.text import NUMBER
 
 HEADER = re.compile(rb"(\d{1,20}) (\d{1,20})[ \t\r]*\n")
@@ -46,10 +47,10 @@ def _parse(path: Path, batch: list[tuple[int, bytes]]) -> Vectors:
     words = [entry[:length].decode(errors=TEXT_ERRORS) for length, entry in batch]
     numbers = bytearray().join(entry[length + 1 :] for length, entry in batch)
     rows = np.frombuffer(numbers, "<f4").reshape(len(batch), -1)
-    for row in np.flatnonzero(~(np.abs(rows) < LARGEST).all(1)):
+    if not (sane := (np.abs(rows) < LARGEST).all(1)).all():
         raise InputError(
-            f"{path}, word {words[row][:50]!r}: NaN, infinity, or bytes that are not float32 "
-            "numbers of the header's dimensions. Export the vectors again, as .vec."
+            f"{path}, word {words[sane.argmin()][:50]!r}: NaN, infinity, or bytes that are not "
+            "float32 numbers of the header's dimensions. Export the vectors again, as .vec."
         )
     return Vectors(words, rows)
 
