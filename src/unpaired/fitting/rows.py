@@ -14,7 +14,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
 from unpaired.fitting import columns
 from unpaired.formats import Format, Layout, Sample, Selection
-from unpaired.formats.pairs import Pairs, locate, paired_rows
+from unpaired.formats.pairs import Pairs, check_order, locate, paired_rows
 from unpaired.model.coders import as_tensor
 from unpaired.model.domain import Domain
 
@@ -40,6 +40,8 @@ class Known:
 
     def numbered(self, inputs: Sequence[Format]) -> "Known":
         """With ids turned into row numbers."""
+        if self.paired:
+            check_order(*inputs)
         return (
             self if self.on is None else Known(columns.matching_rows(inputs[0], inputs[1], self.on))
         )
