@@ -59,7 +59,6 @@ def deliver(store: Store, changes: Iterator[Change], output: Path | None) -> Any
             f"{output.name}: the output is a table, so end it like {store.data.name}, or with "
             "another of .csv, .tsv, .parquet, .jsonl and .xlsx."
         )
-    store.check_conversion(output)
     return kind.create(_converted(store, changes, output), output)
 
 

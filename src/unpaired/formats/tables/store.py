@@ -150,8 +150,8 @@ class Store(ABC):
         """The columns that the container itself says are no measurements, with the reason."""
         return {}
 
-    def check_conversion(self, output: Path) -> None:
-        """Refuse an `output` in another container, if that would lose cells."""
+    def check_output(self, mapped: Sequence[str], output: Path) -> None:
+        """Refuse an `output` that would lose cells outside the `mapped` columns."""
         return
 
     def place(self, number: int, column: str, shard: Path | None = None) -> str:

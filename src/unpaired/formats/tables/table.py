@@ -98,6 +98,8 @@ class Table(Format):
         if isinstance(store, Transposed):
             reader = store.reader
             store, changes = store.turned_back(changes)
+        if output:
+            self.container.check_output(reader.columns, output)
         self.container.decimal = reader.spelling.decimal
         return containers.deliver(store, changes, output)
 

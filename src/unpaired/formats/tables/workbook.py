@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import logging
 import re
 import warnings
 import zipfile
@@ -31,6 +32,8 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, TypeEr
 OWN_CELL = re.compile(r"(?<![!:$\w])\$?[A-Z]{1,3}\$?\d+(?![\w(!])|\[@|\[#This Row")
 PLAIN = Number | datetime.date | datetime.time | datetime.timedelta | None
 UNCALCULATED = "formulas with no stored value"
+
+log = logging.getLogger(__name__)
 
 
 class Workbook(Store):
@@ -95,12 +98,17 @@ class Workbook(Store):
                     found[name] = "formulas"
         return found
 
-    def check_conversion(self, output: Path) -> None:
-        if lost := [name for name, reason in self.declared().items() if reason == UNCALCULATED]:
+    def check_output(self, mapped: Sequence[str], output: Path) -> None:
+        formulas = {name: why for name, why in self.declared().items() if name not in mapped}
+        lost = [name for name, why in formulas.items() if why == UNCALCULATED]
+        if lost and output.suffix.lower() != ".xlsx":
             raise InputError(
                 f"{self.name}: {names.listed(lost)}: {UNCALCULATED}, which {output.name} would "
                 "lose. Name the output .xlsx, or save the workbook in Excel first."
             )
+        if stale := [name for name in formulas if name not in lost]:
+            message = "%s: %s: formulas, which keep their old values until Excel calculates them"
+            log.warning(message, self.name, names.listed(stale))
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
         labels, last = self.heading.names, None
@@ -158,7 +166,13 @@ def _rows(sheet: Any, start: int = 1) -> Iterator[tuple[int, Sequence[Any]]]:
     """The rows that are not blank, with their numbers."""
     sheet.reset_dimensions()  # Some programs state them wrongly.
     rows = enumerate(sheet.iter_rows(start, values_only=True), start)
-    return ((number, row) for number, row in rows if any(as_text(cell).strip() for cell in row))
+    while True:
+        with warnings.catch_warnings(action="ignore"):  # Of what openpyxl would drop in saving.
+            number, row = next(rows, (0, ()))
+        if not number:
+            return
+        if any(as_text(cell).strip() for cell in row):
+            yield number, row
 
 
 def _top(sheet: Any) -> list[header.Row]:
