@@ -42,7 +42,7 @@ def test_a_query_does_not_find_itself_in_beir_s_files(model):
     assert ndcg(model, index, queries, beir.replace("\td", "\tq")) == 100
 
 
-@pytest.mark.parametrize("cosines", [7 * COUNT, search.MOST_COSINES])
+@pytest.mark.parametrize("cosines", [7 * COUNT, 10**6])
 def test_rows_that_share_an_id_are_one_document(model, monkeypatch, cosines):
     monkeypatch.setattr(search, "MOST_COSINES", cosines)
     passages = [*-ROWS, *np.repeat(ROWS, 12, axis=0), *(ROWS + 0.1 * NOISE)]

@@ -5,6 +5,7 @@ import datetime
 import json
 import re
 import zipfile
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
@@ -383,7 +384,8 @@ def test_columns_of_another_domain_move_no_other_cell_of_a_workbook():
     book, into = workbook("a.xlsx"), Layout(dimensions=3, columns=["p", "q", "r"])
     rewritten("a.xlsx", "b.xlsx", lambda rows: rows[:, [1, 0, 0]], into)
     x, y = MANY[0, :2]
-    rows = list(openpyxl.load_workbook("b.xlsx").active.values)
+    with closing(openpyxl.load_workbook("b.xlsx", read_only=True)) as result:
+        rows = list(result.active.values)
     assert rows[:2] == [("p", "link", "q", "sum", "r"), (y, "site", x, "=A2+C2", x)]
     book.active.add_table(Table(displayName="Data", ref="A1:D31"))
     book.save("a.xlsx")

@@ -142,27 +142,20 @@ def _read_in_bands(
 def _described(change: Change) -> pa.Table:
     """The changed table, with whatever its writer noted that still holds."""
     old, columns = change.block.cells.schema, change.columns()
-    kept = {field.name: field for field in old}
-    kept = {
-        n: kept[n] for n, column in columns.items() if n in kept and kept[n].type == column.type
-    }
+    kept = {f.name: f for f in old if f.name in columns and columns[f.name].type == f.type}
     fields = [kept.get(name) or pa.field(name, column.type) for name, column in columns.items()]
-    notes = old.metadata
-    # pandas fails on its own note about a fixed-size list.
-    unopened = b"fixed_size_list<" in (notes or {}).get(b"pandas", b"")
-    if unopened or not len(kept) == len(old) == len(fields):
-        notes = None
-        if known := old.pandas_metadata:
-            entries = []
-            for entry in known["columns"]:
-                name = entry.get("field_name")
-                if name in kept and "fixed_size_list<" not in str(entry["numpy_type"]):
-                    entries.append(entry)
-                elif name in columns and str(entry["numpy_type"]).startswith(("Int", "UInt")):
-                    wider = f"Float{columns[name].type.bit_width}"  # It stays nullable.
-                    entries.append(entry | {"pandas_type": wider.lower(), "numpy_type": wider})
-            labels = [] if change.dropped else known.get("column_indexes", [])
-            notes = {"pandas": json.dumps(known | {"columns": entries, "column_indexes": labels})}
+    notes = dict(old.metadata or {}) if len(kept) == len(old) == len(fields) else {}
+    if known := old.pandas_metadata:
+        entries = []
+        for entry in known["columns"]:
+            name, kind = entry.get("field_name"), str(entry["numpy_type"])
+            if name in kept and "fixed_size_list<" not in kind:  # pandas fails on its note of one.
+                entries.append(entry)
+            elif name in columns and kind.startswith(("Int", "UInt")):
+                wider = f"Float{columns[name].type.bit_width}"  # It stays nullable.
+                entries.append(entry | {"pandas_type": wider.lower(), "numpy_type": wider})
+        labels = [] if change.dropped else known.get("column_indexes", [])
+        notes[b"pandas"] = json.dumps(known | {"columns": entries, "column_indexes": labels})
     return pa.Table.from_arrays(list(columns.values()), schema=pa.schema(fields, notes))
 
 
@@ -192,10 +185,7 @@ def _write(tables: Iterable[tuple[Path, pa.Table]], output: Path, codec: str) ->
 
 def _widest(schemas: list[pa.Schema]) -> pa.Schema:
     """A schema that holds the values of all. It has the notes of one that equals it."""
-    if len(schemas) == 1:
-        return schemas[0]
-    fields = [_wider([schema.field(name) for schema in schemas]) for name in schemas[0].names]
-    widest = pa.schema(fields)
+    widest = pa.schema(_wider([own.field(name) for own in schemas]) for name in schemas[0].names)
     return next((schema for schema in schemas if schema.equals(widest)), widest)
 
 

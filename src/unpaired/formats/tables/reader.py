@@ -82,12 +82,12 @@ class Reader:
         if doubtful.any():
             column, row = np.argwhere(doubtful)[0]
             own, other = ("point", "comma") if mark == "." else ("comma", "point")
-            cell = text[column][row].as_py()
-            raise InputError(
-                f"{self._place(self.store.head, row, names[column])}: {cell!r} may be a fraction "
-                f"or {cell.replace(mark, '')}. Add --set decimal={own} if it is a fraction, or "
+            whole = text[column][row].as_py().replace(mark, "")
+            cause = (
+                f"may be a fraction or {whole}. Add --set decimal={own} if it is a fraction, or "
                 f"--set decimal={other} if the {own} marks thousands."
             )
+            raise self._error(self.store.head, row, names[column], cause)
         return numbers.Spelling(mark)
 
     def read(self, block: Block) -> np.ndarray:
@@ -108,10 +108,8 @@ class Reader:
         if self.store.reading.missing == "error" and not finite.all():
             row, at = np.argwhere(~finite)[0]
             cause = "infinite" if np.isinf(values[row, at]) else "missing"
-            raise self._error(
-                *(block, row, self._column_at(at)),
-                f"is {cause}. Mend it, or add --set missing=skip to leave such rows out.",
-            )
+            cure = "Mend it, or add --set missing=skip to leave such rows out."
+            raise self._error(block, row, self._column_at(at), f"is {cause}. {cure}")
         return np.ascontiguousarray(values)
 
     def _vectors(self, block: Block, name: str) -> np.ndarray:
@@ -168,7 +166,5 @@ class Reader:
         shown = repr(cell[:40]) + "..." * (len(cell) > 40) if cell.strip() else "the value"
         if name in self.widths and cell and cause.startswith(("is missing", "is infinite")):
             shown = f"an entry of {shown}"
-        return InputError(f"{self._place(block, row, name)}: {shown} {cause}")
-
-    def _place(self, block: Block, row: int, name: str) -> str:
-        return self.store.place(block.places[row], name, block.shard)
+        place = self.store.place(block.places[row], name, block.shard)
+        return InputError(f"{place}: {shown} {cause}")

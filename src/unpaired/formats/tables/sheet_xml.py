@@ -22,6 +22,7 @@ ROW, CELL, FORMULA = (
     for tag in ("row", "c", "f")
 )
 TOTAL = r"\(\$?{0}\$?\d+:\$?{0}\$?\d+\)|^SUBTOTAL"  # Of the cells in one column.
+SIZE = re.compile(r"<(?:\w+:)?dimension [^>]*:([A-Z]+)[^>]*/>")
 CALCULATION = re.compile(r"""(<(?:\w+:)?calcPr\b)(?:([^>]*?) fullCalcOnLoad=["']\w+["'])?""")
 
 Edit = tuple[int, dict[int, Any]]  # A row, and its new values by column. Both count from 1.
@@ -73,11 +74,13 @@ def checked(text: str) -> str:
 
 
 def _sheet(file: IO[str], edits: Iterator[Edit], source: Path) -> Iterator[str]:
-    """The sheet's XML in pieces. Its stated size is left out, since columns may be added."""
+    """The sheet's XML in pieces. Its stated size is left out if columns are added."""
     number, text, orphans = 0, "", dict[str, Translator]()
     wanted, values = next(edits, (0, {}))
     while more := file.read(2**20):
-        text, end = re.sub(r"<(\w+:)?dimension [^>]*/>", "", text + more), 0
+        text, end = text + more, 0
+        if (size := SIZE.search(text)) and column_index_from_string(size[1]) < max(values or [0]):
+            text = text.replace(size[0], "")
         for row in ROW.finditer(text):
             number = int(_attribute(row, "r") or number + 1)
             if row[3] and (number == wanted or orphans):

@@ -141,9 +141,7 @@ class WordVectors(Format):
 
 def read(path: Path, limit: int | None = None) -> Vectors:
     """The first `limit` words, less those whose vector is zero."""
-    found = WordVectors(path, Reading.parse({}), "").leading(
-        sys.maxsize if limit is None else limit
-    )
+    found = WordVectors(path, Reading(), "").leading(sys.maxsize if limit is None else limit)
     return Vectors(found.names, found.rows)
 
 

@@ -67,8 +67,8 @@ def _blocks(path: Path) -> Iterator[Vectors]:
                 for gram in grams:
                     vector += row(count + gram)
                 vector /= len(grams) + 1
-            for bad in np.flatnonzero(~np.isfinite(rows).all(1)):
-                raise InputError(f"{path}, word {words[bad]!r}: NaN or infinity. Export it again.")
+            if not (finite := np.isfinite(rows).all(1)).all():
+                raise _unreadable(path, f"the word {words[finite.argmin()]!r} has NaN or infinity")
             yield Vectors(words, rows)
 
 
