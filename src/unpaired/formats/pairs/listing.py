@@ -1,11 +1,11 @@
 """The entries of a file of pairs, as people type it and as programs export it."""
 
 import csv
-import io
 import itertools
+import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_LINE, MOST_PAIR_BYTES, MOST_PAIRS
 from unpaired.formats import compressed
 
+ODD_SHARE = 0.1  # With more lines that are no pair, the file is misunderstood.
 HEAD_LINES = 200  # These decide the separator and the columns.
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 WHOLE = re.compile(r"\d{1,18}(\.0*)?|\d(\.\d+)?[eE]\+(0\d|1[0-5])")  # The last is numpy.savetxt's.
@@ -24,15 +25,15 @@ SIDES = [
 CURE = "Write a source and a target on each line, with a tab between if they hold spaces."
 
 Line = tuple[int, list[str]]
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Listing:
-    """Each pair as typed, its line's number, and warnings about lines that were left out."""
+    """Each pair as typed, and its line's number."""
 
     entries: list[tuple[str, str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def row_number(entry: str) -> int | None:
@@ -40,8 +41,11 @@ def row_number(entry: str) -> int | None:
     return int(entry if entry.isdecimal() else float(entry)) if whole else None
 
 
-def read(path: Path) -> Listing:
-    lines, listed, size = _lines(path), Listing(), 0
+def read(path: Path, warn: Callable[..., None] = log.warning) -> Listing:
+    """The pairs of a file. A few lines that hold none, such as titles, are skipped and counted."""
+    numbered = enumerate(compressed.lines(path, LONGEST_LINE), 1)
+    lines = ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip(" \t\r\n"))
+    listed, size, titles, odd = Listing(), 0, list[int](), []
     head = list(itertools.islice(lines, HEAD_LINES))
     separator = _separator(path, [line for _, line in head if not line.startswith("#")])
     # `#` is also a word, so a comment is a line that could not be one of this file's pairs.
@@ -49,22 +53,26 @@ def read(path: Path) -> Listing:
     split = [(number, fields) for number, line in head if (fields := _split(line, separator))]
     while _width(split) > 1 and sum(map(bool, split[0][1])) == 1:
         number, fields = split.pop(0)
-        if not fields[-1].startswith("#"):
-            listed.warnings.append(f"{path}, line {number}: no pair, so it is taken for a title")
+        titles += [] if fields[-1].startswith("#") else [number]
     start, columns, width = _columns(path, split)
     rest = ((number, _split(line, separator)) for number, line in lines)
     for number, fields in itertools.chain(split[start:], rest):
         if pair := _pair(fields, columns, width):
             size += len(pair[0]) + len(pair[1])
             if len(listed.entries) == MOST_PAIRS or size > MOST_PAIR_BYTES:
-                listed.warnings.append(f"{path}: only its first {len(listed.lines)} pairs are read")
+                warn("%s: only its first %d pairs are read", path, len(listed.lines))
                 break
             listed.entries.append(pair)
             listed.lines.append(number)
         elif fields and not fields[0].startswith("#"):
-            count = sum(map(bool, fields))
-            found = "1 entry" if count == 1 else f"{count} entries"
-            raise InputError(f"{path}, line {number}: {found} where a pair is expected. {CURE}")
+            odd.append((number, sum(map(bool, fields))))
+    if odd and (len(odd) > max(1, ODD_SHARE * len(listed.lines)) or len(listed.lines) < 2):
+        number, count = odd[0]
+        found = "1 entry" if count == 1 else f"{count} entries"
+        raise InputError(f"{path}, line {number}: {found} where a pair is expected. {CURE}")
+    if skipped := titles + [number for number, _ in odd]:
+        message = "%s, line %d: not a pair. Skipped %d of its %d lines. %s"
+        warn(message, path, skipped[0], len(skipped), len(skipped) + len(listed.lines), CURE)
     return listed
 
 
@@ -76,19 +84,6 @@ def _pair(fields: list[str], columns: tuple[int, int], width: int) -> tuple[str,
         return None
     source, target = fields[columns[0]], fields[columns[1]]
     return (source, target) if source and target else None
-
-
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The numbered lines that are not blank."""
-    with compressed.reading(path) as file:
-        text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")
-        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
-            if number == 1 and "\0" in line:
-                raise InputError(f"{path}, line 1: not UTF-8 text. Save it as UTF-8 text or CSV.")
-            if len(line) == LONGEST_LINE:
-                raise InputError(f"{path}, line {number}: over {LONGEST_LINE} bytes long. {CURE}")
-            if line.strip(" \t\n"):
-                yield number, line.rstrip("\n")
 
 
 def _separator(path: Path, lines: list[str]) -> str:
