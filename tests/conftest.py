@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from unpaired.cli import main
+from unpaired.core.wording import IN_COMMAND
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -32,6 +33,14 @@ def folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.delenv("UNPAIRED_DATA", raising=False)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     return tmp_path
+
+
+@pytest.fixture
+def as_command():
+    """Messages name flags, as they do in the command, and not keywords."""
+    token = IN_COMMAND.set(True)
+    yield
+    IN_COMMAND.reset(token)
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from unpaired.formats import Selection, base, open_input
 
 GENES = [f"gene{chr(65 + n)}" for n in range(14)]
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("as_command")]
 
 
 def cells(shift=0.0, genes=GENES, kind=sparse.csr_matrix, seed=0):

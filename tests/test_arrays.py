@@ -14,6 +14,8 @@ import unpaired
 from unpaired import InputError
 from unpaired.formats import Journey, Layout, Reading, Selection, base, open_input
 
+pytestmark = pytest.mark.usefixtures("as_command")
+
 ROWS = np.arange(60).reshape(20, 3)
 ALL = Selection(leading=10**6)
 

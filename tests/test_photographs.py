@@ -14,7 +14,7 @@ from pretend_gpu import pretended
 from scenes import as_bytes, decibels, dim, noisy, scenes, write, write_resnet
 
 from unpaired import InputError, evaluate, fit, load
-from unpaired.checks.photographs import Comparison, check_photographs
+from unpaired.checks.photographs import check_background
 from unpaired.core.errors import RunError
 from unpaired.evaluation.pictures import psnr, ssim
 from unpaired.fitting.choice import by_request
@@ -114,7 +114,7 @@ def test_swapped_sides_are_doubted_and_few_scenes_are_unknown(brightener, caplog
     assert not objections(brightener, dim(A), B)
     assert "colour" in objections(brightener, B, dim(A))
     brightener.transform(as_bytes(B[:1]))
-    assert "much brighter" in caplog.text and "--reverse" in caplog.text
+    assert "much brighter" in caplog.text and "inverse_transform" in caplog.text
     tints = np.random.default_rng(0).uniform(0.4, 1, (2, 8, 1, 1, 3))
     few = fit(as_bytes(A[:8] * tints[0]), as_bytes(B[:8] * tints[1]), **SMALL)
     assert few.verdict == "unknown" and "more pictures" in few.assessment.objections[0].sentence
@@ -189,13 +189,13 @@ def test_close_ups_are_taken_of_the_subject():
 
 @pytest.mark.parametrize(("rows", "answer"), [(slice(24), "pass"), (slice(32, 56), "fail")])
 def test_a_hatching_fails_only_beside_the_subject(brightener, monkeypatch, rows, answer):
-    source, target = (Album.of(map(Photo, as_bytes(x[:8])), 8, 2**20, 0) for x in (dim(A), B))
+    source = Album.of(map(Photo, as_bytes(dim(A)[:8])), 8, 2**20, 0)
     mark, hatching = torch.zeros(1, 56, 64, 1), torch.zeros(56, 64)
     mark[:, :32], hatching[rows] = 255, 0.1 * (1.1 * torch.arange(64)).sin()
     there, part = brightener.map.whole_picture(), Translator.part
     monkeypatch.setattr(there, "part", lambda *given: (part(there, *given) + hatching).clamp(0, 1))
-    seen = Comparison(brightener.map, (replace(source, subjects=[mark] * 8), target))
-    assert {c.name: c.answer for c in check_photographs(seen)}["background"] == answer
+    spilt = brightener.map._spilt(replace(source, subjects=[mark] * 8))
+    assert check_background(spilt).answer == answer
 
 
 def test_a_pretrained_critic_is_kept_only_for_a_change_of_content(resnet, monkeypatch):

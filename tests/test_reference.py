@@ -14,10 +14,10 @@ from unpaired import maps
 from unpaired.autoencoder.model import AutoencoderSettings
 from unpaired.cli import main
 from unpaired.commands.evaluate import LABELS
+from unpaired.estimator import Keywords
 from unpaired.experiments.judge import JudgeSettings
 from unpaired.fitting.options import DataSettings
 from unpaired.formats import Reading
-from unpaired.estimator import Keywords
 from unpaired.pipeline import schema
 
 PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *DOCS.glob("*.md")]}

@@ -13,6 +13,8 @@ from unpaired.core.errors import InputError
 from unpaired.formats import Journey, Reading, Selection, open_input
 from unpaired.formats.tables import delimited, table
 
+pytestmark = pytest.mark.usefixtures("as_command")
+
 CLEAN = "name,x,y\nann,1.5,-2\nbob,0.25,30\ncy,4.0,5\n"
 VALUES = [[1.5, -2], [0.25, 30], [4, 5]]
 BODY = "".join(f"{(i * 7 % 11) / 4 + 0.1},{(i * 5 % 13) / 8 - 1.1}\n" for i in range(20))

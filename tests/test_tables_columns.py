@@ -13,7 +13,10 @@ from unpaired.core.errors import InputError
 from unpaired.formats import Journey, Layout, Reading, Selection, open_input
 from unpaired.formats.matching import agree
 
-pytestmark = pytest.mark.filterwarnings("ignore:the verdict")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:the verdict"),
+    pytest.mark.usefixtures("as_command"),
+]
 
 N = 40
 RANDOM = np.random.default_rng(0)

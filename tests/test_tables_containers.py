@@ -30,7 +30,10 @@ MANY = np.random.default_rng(0).normal(size=(30, 6)).round(3)
 SHEET = "xl/worksheets/sheet1.xml"
 FIT = "--method mean_shift -o m".split()
 
-pytestmark = pytest.mark.filterwarnings("ignore:the verdict")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:the verdict"),
+    pytest.mark.usefixtures("as_command"),
+]
 
 
 def rows_of(data, **options):

@@ -19,7 +19,9 @@ _SWITCH = re.compile(rf"{_START}({'|'.join(SWITCHES)})\b")
 _SET = re.compile(rf"{_START}set(?:: |[. ](?:(\w+)=(\w[\w,]*\w|\w))?)")
 _NAMES = "potential|matching|flow|procrustes|barycentric|pixels|regression|probe"
 _METHOD = re.compile(rf"{_START}(method|cost) ({_NAMES})")
-_NAMING = re.compile(rf"(?<=add |ith ){_START}(use|pair-on) (?![A-Z]{{4}})(\S+?)(?=[.,;](?: |$)|$)")
+_NAMING = re.compile(
+    rf"(?<=add |ith | as |Use ){_START}(use|pair-on) (?![A-Z]{{4}})'?(\S+?)'?(?=[.,;](?: |$)|$)"
+)
 _VALUED = re.compile(rf"{_START}({VALUED})\b(?: ([A-Z]{{4,}}\b|\d[\d.]*\d|\d))?")
 
 

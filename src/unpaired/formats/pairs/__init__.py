@@ -45,8 +45,8 @@ def paired_rows(path: Path | None, side: int) -> list[int]:
 
 def check_order(source: Format, target: Format) -> None:
     """Rows that are paired by position must not have the same ids in another order."""
-    moved = {}
-    for name in filter(ID_NAME.fullmatch, source.column_names()):
+    moved, names = {}, source.column_names()
+    for name in {*filter(ID_NAME.fullmatch, names), *names[:1], *names[-1:]}:
         if (twin := target.find_column(name)) and name not in source.reading.ignore:
             ids = source.column(name)
             if len(ids.values) == len(ids.codes):
