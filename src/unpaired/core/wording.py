@@ -19,9 +19,8 @@ _SWITCH = re.compile(rf"{_START}({'|'.join(SWITCHES)})\b")
 _SET = re.compile(rf"{_START}set(?:: |[. ](?:(\w+)=(\w[\w,]*\w|\w))?)")
 _NAMES = "potential|matching|flow|procrustes|barycentric|pixels|regression|probe"
 _METHOD = re.compile(rf"{_START}(method|cost) ({_NAMES})")
-_NAMING = re.compile(
-    rf"(?<=add |ith | as |Use ){_START}(use|pair-on) (?![A-Z]{{4}})'?(\S+?)'?(?=[.,;](?: |$)|$)"
-)
+_OWN_NAME = r"(?![A-Z]{4})'?(\S+?)'?(?=[.,;](?: |$)|$)"  # A column or a key, which ends a clause.
+_NAMING = re.compile(rf"(?<=add |ith | as |Use ){_START}(use|pair-on) {_OWN_NAME}")
 _VALUED = re.compile(rf"{_START}({VALUED})\b(?: ([A-Z]{{4,}}\b|\d[\d.]*\d|\d))?")
 
 
