@@ -19,6 +19,8 @@ _SWITCH = re.compile(rf"{_START}({'|'.join(SWITCHES)})\b")
 _SET = re.compile(rf"{_START}set(?:: |[. ](?:(\w+)=(\w[\w,]*\w|\w))?)")
 _NAMES = "potential|matching|flow|procrustes|barycentric|pixels|regression|probe"
 _METHOD = re.compile(rf"{_START}(method|cost) ({_NAMES})")
+_OWN_NAME = r"(?![A-Z]{4})'?(\S+?)'?(?=[.,;](?: |$)|$)"  # A column or a key, which ends a clause.
+_NAMING = re.compile(rf"(?<=add |ith | as |Use ){_START}(use|pair-on) {_OWN_NAME}")
 _VALUED = re.compile(rf"{_START}({VALUED})\b(?: ([A-Z]{{4,}}\b|\d[\d.]*\d|\d))?")
 
 
@@ -28,6 +30,7 @@ def worded(message: str) -> str:
         return message
     message = _SWITCH.sub(lambda found: SWITCHES[found[1]], message)
     message = _METHOD.sub(r'\1="\2"', message)
+    message = _NAMING.sub(lambda found: f'{found[1].replace("-", "_")}="{found[2]}"', message)
     return _VALUED.sub(_keyword, _SET.sub(_setting, message))
 
 

@@ -13,7 +13,7 @@ from unpaired.core.limits import MOST_PAIRS
 from unpaired.fitting import columns
 from unpaired.formats import Format, Sample
 from unpaired.formats.columns import EMPTY
-from unpaired.formats.pairs import Pairs, locate, paired_rows
+from unpaired.formats.pairs import Pairs, check_order, locate, paired_rows
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Known:
 
     def numbered(self, inputs: Sequence[Format]) -> Self:
         """With ids turned into row numbers. A repeated id pairs with its first match."""
+        if self.paired:
+            check_order(*inputs)
         if (name := self.on) is None:
             return self
         first, second = (columns.read(one, name, "--pair-on") for one in inputs)

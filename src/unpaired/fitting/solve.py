@@ -153,7 +153,7 @@ def _positions(kept: np.ndarray) -> Tensor | slice:
 
 def _checked(link: Link, case: Case, sides: Sequence[Side], data: Data) -> Link:
     space = space_of(link.map)
-    for warning in space.warnings(case):
+    for warning in space.warnings(case) if data.keeps_form else ():
         warn(warning if data.two_sided else f"{sides[0].title}: {warning}")
     verdict = space.examine(case, list(dict.fromkeys(n for side in sides for n in side.notes)))
     found = unequal.proportions(case, sides if data.two_sided else sides[:1])

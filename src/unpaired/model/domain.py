@@ -11,7 +11,7 @@ from unpaired.autoencoder.model import Autoencoder
 from unpaired.checks.verdict import Verdict
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
-from unpaired.formats import Format, Layout, Reading, open_input
+from unpaired.formats import Direction, Format, Layout, Reading, open_input
 from unpaired.formats.base import Place
 from unpaired.maps import Map
 from unpaired.model.coders import Coder, Plain
@@ -39,11 +39,13 @@ class Domain:
         """Whether its rows are the user's own numbers."""
         return isinstance(self.coder, Plain) and not self.pictures
 
-    def open(self, data: Any, name: str, changes: Mapping[str, Any]) -> tuple[Format, Layout]:
+    def open(
+        self, data: Any, name: str, changes: Mapping[str, Any], direction: Direction | None = None
+    ) -> tuple[Format, Layout]:
         """An input of this domain, read as in the fit but for `changes`, and its mapped part."""
         # What was chosen for the fit is in the layout, and may not exist in this input.
         kept = self.reading.model_dump(exclude={"use", "ignore"})
-        given = open_input(data, Reading.parse(kept | dict(changes), "--set"), name)
+        given = open_input(data, Reading.parse(kept | dict(changes), "--set"), name, direction)
         if given.holds_pictures != self.pictures:
             wanted = "images" if self.pictures else "rows of numbers"
             raise InputError(f"{given.name} is {given.noun}, but the model maps {wanted}.")

@@ -17,7 +17,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.files import whole
 from unpaired.core.outputs import check_output
 from unpaired.core.settings import listed, unknown
-from unpaired.formats import Format, Layout, Sample
+from unpaired.formats import Direction, Format, Layout, Sample
 from unpaired.formats.columns import EMPTY, find_value
 from unpaired.formats.compressed import stem
 from unpaired.maps import Map
@@ -27,6 +27,7 @@ from unpaired.model.domain import Domain, Link, array_place
 from unpaired.model.transform import Transform
 from unpaired.problem import SIDES
 from unpaired.spaces import Space, space_of
+from unpaired.training.checkpoint import fingerprint
 from unpaired.training.loop import choose_device
 from unpaired.transport.plugins import OwnCost
 
@@ -180,10 +181,16 @@ class Model:
         """The domain from which the link `key` starts, or else the centre."""
         return self.links[key].domains[0] if key in self.links else self.link.domains[1]
 
-    def open(self, data: Any, key: str | None, changes: Mapping[str, Any]) -> tuple[Format, Layout]:
+    def open(
+        self,
+        data: Any,
+        key: str | None,
+        changes: Mapping[str, Any],
+        direction: Direction | None = None,
+    ) -> tuple[Format, Layout]:
         """An input of the domain `key`, and the part of it that is mapped."""
         try:
-            return self.domain(key).open(data, key or "input", changes)
+            return self.domain(key).open(data, key or "input", changes, direction)
         except InputError as error:
             if not self.two_sided:
                 raise
@@ -238,7 +245,8 @@ class Model:
         routes = [self.route(*own, **how) for own in ends]
         if not (self.keeps_form or output):
             return _as_array(data, routes[0])
-        given, layout = self.open(data, ends[0][0], changes or {})
+        direction = self._direction(routes, reverse or (self.two_sided and ends[0][0] == SIDES[1]))
+        given, layout = self.open(data, ends[0][0], changes or {}, direction)
         journey = routes[0].journey(given, layout, detail=detail)
         if len(routes) > 1:
             owners = self.owners(given)
@@ -284,6 +292,14 @@ class Model:
         if name is not None and (found := find_value(name, list(keys))) is None:
             raise InputError(f"{flag}: {unknown('domain', str(name), keys)}")
         return None if name is None or found is None else keys[found]
+
+    def _direction(self, routes: list[Transform], reverse: bool) -> Direction:
+        """What an output may note of its way, so that this model can map it back."""
+        ends = ({route.names[at] for route in routes} for at in (0, 1))
+        start, end = (names.pop() if len(names) == 1 else "each row's domain" for names in ends)
+        end = end if routes[0].time == 1 else f"{routes[0].time} of the way to the {end}"
+        tensors = sorted(self.map.parts.state_dict().items())
+        return Direction(fingerprint(tensors), start, end, reverse)
 
     def _sources(self, data: Any, source: Any) -> list[Any]:
         """The names of the domains that an input's rows may be of."""
