@@ -172,7 +172,7 @@ def test_wide_data_is_fitted_in_components_and_keeps_its_remainder(random):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (np.ones((3, 2)), "needs 8"),
+        (np.ones((3, 2)), "at least 8"),
         (np.ones(20), "rows, columns"),
         (np.ones((20, 3)), "procrustes"),
         (np.full((20, 2), np.nan), r"\[0, 0\]"),
