@@ -12,6 +12,7 @@ from unpaired.experiments.known import synthetic
 from unpaired.maps.flow import FlowSettings, multiplier
 from unpaired.networks import euler
 from unpaired.networks.convex import ConvexPotential
+from unpaired.training import optimise
 from unpaired.training.loop import Run
 
 SMALL = {"width": 32, "layers": 5, "learning_rate": 0.02}
@@ -107,6 +108,18 @@ def test_a_margin_stretches_the_target_away_from_the_boundary(random):
     mapped = Flow(**SMALL, steps=300, discrepancy="mmd", margin=0.5).fit(x, y).transform(x)
     assert np.allclose(mapped.mean(0), [5, 0], atol=0.15)
     assert np.allclose(mapped.std(0), [1.5, 1], atol=0.15)
+
+
+def test_the_documented_optimiser_steps_as_torchs_adamw_does():
+    ours, theirs = (torch.nn.Parameter(torch.tensor([1.0, -2.0])) for _ in range(2))
+    reference = torch.optim.AdamW([theirs], betas=(0.9, 0.99), weight_decay=0.1)
+    optimiser = optimise.Descent([ours], 0.1, 10, decay=0.1)
+    for i in range(10):
+        optimiser.descend(ours.pow(4).sum(), i)
+        reference.param_groups[0]["lr"] = 0.05 * (1 + np.cos(np.pi * i / 10))
+        theirs.grad = 4 * theirs.detach() ** 3
+        reference.step()
+    assert torch.allclose(ours, theirs)
 
 
 def test_lambda_falls_linearly_to_its_end():

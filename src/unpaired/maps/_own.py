@@ -36,8 +36,8 @@ class OwnMap(SharedSpaceMap[SpaceSettings]):
 
     def _network(self, dimensions: int) -> nn.Module:
         own = self.settings.model_dump(exclude=set(SpaceSettings.model_fields))
-        ways = 1 if hasattr(self.module, "inverse") else 2
-        return nn.ModuleList(self.module(dimensions, **own) for _ in range(ways))
+        directions = 1 if hasattr(self.module, "inverse") else 2
+        return nn.ModuleList(self.module(dimensions, **own) for _ in range(directions))
 
     def _train(self, problem: Problem, run: Run) -> None:
         x, y = problem.domains
@@ -48,8 +48,8 @@ class OwnMap(SharedSpaceMap[SpaceSettings]):
         _fill(again, self.network.state_dict())
         try:
             same = all(
-                _ends(self.network.eval(), rows, way).allclose(_ends(again.eval(), rows, way))
-                for way, rows in ((False, x[:COMPARED_ROWS]), (True, y[:COMPARED_ROWS]))
+                _ends(self.network.eval(), rows, back).allclose(_ends(again.eval(), rows, back))
+                for back, rows in ((False, x[:COMPARED_ROWS]), (True, y[:COMPARED_ROWS]))
             )
         except (AttributeError, TypeError) as error:
             raise InputError(f"{self.name}: {_UNSAVED} ({error})") from error

@@ -91,8 +91,8 @@ def estimate(x: Tensor, y: Tensor) -> tuple[Shares, Shares]:
         cost = squared_distances(moved, second.rows)
         (distances, ahead), (others, behind) = cost.min(1), cost.min(0)
         (here, matched), (there, _) = (
-            first.meet(second, distances, (ahead, behind), kept[1]),
-            second.meet(first, others, (behind, ahead), kept[0]),
+            first.counterparts(second, distances, (ahead, behind), kept[1]),
+            second.counterparts(first, others, (behind, ahead), kept[0]),
         )
         kept = here, there
         # A group that has found its counterpart may differ from it by a shift of its own.
@@ -132,7 +132,7 @@ class _Cloud:
         self.graph = neighbour_graph(rows, self.groups)
         self.spacing = squared_distances(rows, rows).fill_diagonal_(torch.inf).amin(1)
 
-    def meet(
+    def counterparts(
         self, other: "_Cloud", distances: Tensor, choices: tuple[Tensor, Tensor], voters: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Which rows have a counterpart, and which groups are each other's choice with one.
