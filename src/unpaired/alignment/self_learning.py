@@ -27,7 +27,7 @@ def self_learn(
     anchor = source(known[0]).T @ target(known[1])
     q, memory = project(anchor), torch.zeros_like(anchor)
     if len(known[0]) < ENOUGH_PAIRS * len(q):
-        q = stochastic_optimisation(a, b, q, run, **s.solver() | {"steps": 2 * s.steps})
+        q = stochastic_optimisation(a, b, q, run, **s.replace(steps=2 * s.steps).solver())
 
     def step(_: int) -> dict[str, Tensor]:
         some_a, some_b = run.subset(a, len(a) // 2), run.subset(b, len(b) // 2)
