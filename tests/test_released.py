@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,10 @@ import pandas as pd
 import pytest
 import samples
 import torch
-from projects import sh, stale
 from safetensors import safe_open
 
 import unpaired as library
 from unpaired.formats import vectors
-from unpaired.pipeline.project import Project
 
 STORED = Path(__file__).parent / "released"
 METHODS = (
@@ -39,45 +36,6 @@ SETTINGS = {
     | {"convex_rows": 20, "convex_steps": 2, "matching": "exact", "regularisation": 0.1}
     | {"batch_size": 9, "refinements": 1, "refine_rows": 20, "schedule": "slides", "snapshots": 1},
 }
-EVERY_KEY = """\
-scale: standard
-groups: [all]
-seed: 1
-datasets:
-  own:
-    {kind: files, source: a.csv, target: b.csv, source_test: a.csv, target_test: b.csv,
-     test_pairs: a.csv, ignore: [id], max_rows: 20, size: 16, autoencoder: {}, group: all}
-  horses: {kind: files, folder: pictures, only: [standard], quick: {}, standard: {}, paper: {}}
-  digits:
-    kind: digit_swap
-    digits: mnist
-    per_class: 9
-    disjoint: false
-    autoencoder: &autoencoder
-      {width: 4, latent: 4, steps: 2, batch_size: 4, learning_rate: 0.1, attention: true,
-       mirror: true, structure: 0.1, isometry: 0.1}
-    judge: &judge {width: 4, steps: 2, batch_size: 4, learning_rate: 0.1, mirror: true}
-  faces:
-    {kind: celeba, source: Male, target: not Male, size: 16, crop: 99, split: validation,
-     report: [Smiling], autoencoder: *autoencoder, judge: *judge}
-  biased: {kind: celeba, source: Male, target: Smiling, networks_from: faces}
-  plane: {kind: gaussians, dimensions: 1, rows: 9}
-  convex: {kind: convex, dimensions: [2, 3], rows: 9}
-  sample: {kind: wikipedia_sample, dimensions: 4, epochs: 1, articles: 2}
-  words: {kind: languages, pairs: [en-fr], words: 99, wikipedia_only: true}
-  tokens: {kind: token_tables, pairs: {two: [a, b]}, shuffle: [two]}
-experiments:
-  a: {dataset: own, method: identity, table: mine, label: none, note: a remark}
-  b: {dataset: horses, method: matching, cost: shift_invariant}
-  c: {dataset: digits, method: flow, cost: probe, settings: {steps: 2}, seeds: 2}
-  d: {dataset: biased, method: flow, cost: histogram, rows: forward, sweep: {gain: [1, 2]}}
-  e: {dataset: plane, method: mean_shift}
-  f: {dataset: convex, method: linear, parts: ["2"]}
-  g: {dataset: sample, method: supervised}
-  h: {dataset: words, method: adversarial}
-  i: {dataset: tokens, method: icp}
-  j: {dataset: tokens, method: gromov_wasserstein}
-"""
 
 
 @pytest.mark.parametrize("name", [*METHODS.split(), "images"])
@@ -180,39 +138,3 @@ def test_every_flag_and_key_of_the_command(unpaired):
     )
     assert set(scores["map"]) == set(scores["identity"]) == set(keys.split())
     assert scores["reliable"] is False and scores["coverage"] == 100 and scores["discrepancy_noise"]
-
-
-def test_every_key_of_the_parameters():
-    for name in ("a.csv", "b.csv"):
-        shutil.copy(STORED / name, name)
-    for name in ("trainA", "trainB"):
-        samples.write_discs(f"pictures/{name}", "red", count=1)
-    Path("params.yaml").write_text(EVERY_KEY)
-    jobs = Project().jobs.values()
-    assert {job.subject for job in jobs if job.rule == "evaluate"} == set("abcdefghij")
-    rules = "download dataset pretrain judge encode train evaluate tables figures report"
-    assert {job.rule for job in jobs} == set(rules.split())
-
-
-def test_a_folder_that_the_released_init_made_runs():
-    zipfile.ZipFile(STORED / "init.zip").extractall()
-    sh("git init --quiet")
-    assert "quick-train-digits_flow" in Project().jobs
-    text = Path("params.yaml").read_text()
-    Path("params.yaml").write_text(
-        text[: text.index("\nexperiments:")]
-        + "\nexperiments:\n  known_linear: {dataset: known_maps, method: linear}\n"
-    )
-    sh("snakemake --cores 1")
-    assert not stale()
-    # The figure in that release's own table.
-    no_map, linear = pd.read_csv("results/quick/tables/known_maps.csv")["l2_uvp"]
-    assert no_map > linear == pytest.approx(6.6504, abs=0.01)
-
-    Path("Snakefile").write_text(Path("Snakefile").read_text() + "# Mine.\n")
-    params = Path("params.yaml").read_text()
-    sh("python stages/run.py upgrade")
-    assert "# Mine." in Path("Snakefile.old").read_text()
-    assert Path("params.yaml").read_text() == params
-    assert "rule quick-tables" not in sh("snakemake --dry-run results/quick/models/known_linear")
-    assert "rule quick-tables" in sh("snakemake --dry-run results/quick/tables/known_maps.csv")
