@@ -12,13 +12,9 @@ stages:
     cmd: exec python -P stages/dataset.py quick-dataset-digit_swap
     deps:
     - stages/dataset.py
-    - src/unpaired/experiments/digits/digit_swap.py
     params:
     - seed
-    - datasets.digit_swap.kind
-    - datasets.digit_swap.digits
-    - datasets.digit_swap.quick.digits
-    - datasets.digit_swap.quick.per_class
+    - datasets.digit_swap
     - stages/digests.json:
       - quick-dataset-digit_swap
     outs:
@@ -31,8 +27,6 @@ stages:
     params:
     - seed
     - device
-    - datasets.digit_swap.autoencoder
-    - datasets.digit_swap.quick.autoencoder
     - stages/digests.json:
       - quick-pretrain-digit_swap
     outs:
@@ -46,7 +40,6 @@ stages:
     params:
     - seed
     - device
-    - datasets.digit_swap.quick.judge
     - stages/digests.json:
       - quick-judge-digit_swap
     outs:
@@ -67,11 +60,9 @@ stages:
     cmd: exec python -P stages/dataset.py quick-dataset-gaussian_gain
     deps:
     - stages/dataset.py
-    - src/unpaired/experiments/known/gaussians.py
     params:
     - seed
-    - datasets.gaussian_gain.kind
-    - datasets.gaussian_gain.dimensions
+    - datasets.gaussian_gain
     - stages/digests.json:
       - quick-dataset-gaussian_gain
     outs:
@@ -80,11 +71,9 @@ stages:
     cmd: exec python -P stages/dataset.py quick-dataset-layer_dynamics
     deps:
     - stages/dataset.py
-    - src/unpaired/experiments/known/gaussians.py
     params:
     - seed
-    - datasets.layer_dynamics.kind
-    - datasets.layer_dynamics.dimensions
+    - datasets.layer_dynamics
     - stages/digests.json:
       - quick-dataset-layer_dynamics
     outs:
@@ -93,13 +82,9 @@ stages:
     cmd: exec python -P stages/dataset.py quick-dataset-known_maps
     deps:
     - stages/dataset.py
-    - src/unpaired/experiments/known/convex.py
     params:
     - seed
-    - datasets.known_maps.kind
-    - datasets.known_maps.dimensions
-    - datasets.known_maps.quick.dimensions
-    - datasets.known_maps.quick.rows
+    - datasets.known_maps
     - stages/digests.json:
       - quick-dataset-known_maps
     outs:
@@ -108,10 +93,9 @@ stages:
     cmd: exec python -P stages/dataset.py quick-dataset-word_translation
     deps:
     - stages/dataset.py
-    - src/unpaired/experiments/words/wikipedia_sample.py
     params:
     - seed
-    - datasets.word_translation.quick.kind
+    - datasets.word_translation
     - stages/digests.json:
       - quick-dataset-word_translation
     outs:
@@ -120,16 +104,12 @@ stages:
     cmd: exec python -P stages/train.py quick-train-digits_cyclegan
     deps:
     - stages/train.py
-    - src/unpaired/experiments/digits/training.py
-    - src/unpaired/maps/cyclegan.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
     params:
     - seed
     - device
-    - experiments.digits_cyclegan.dataset
-    - experiments.digits_cyclegan.method
-    - experiments.digits_cyclegan.settings
+    - experiments.digits_cyclegan
     - stages/digests.json:
       - quick-train-digits_cyclegan
     outs:
@@ -140,17 +120,12 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-digits_cyclegan
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/digits/scores.py
-    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_cyclegan
     - results/quick/networks/digit_swap/judge
     params:
-    - seed
     - device
-    - experiments.digits_cyclegan.dataset
-    - experiments.digits_cyclegan.method
     - stages/digests.json:
       - quick-evaluate-digits_cyclegan
     outs:
@@ -161,17 +136,12 @@ stages:
     cmd: exec python -P stages/train.py quick-train-digits_flow
     deps:
     - stages/train.py
-    - src/unpaired/experiments/digits/training.py
-    - src/unpaired/maps/flow.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
     params:
     - seed
     - device
-    - experiments.digits_flow.dataset
-    - experiments.digits_flow.method
-    - experiments.digits_flow.cost
-    - experiments.digits_flow.settings
+    - experiments.digits_flow
     - stages/digests.json:
       - quick-train-digits_flow
     outs:
@@ -182,17 +152,12 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-digits_flow
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/digits/scores.py
-    - src/unpaired/maps/flow.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_flow
     - results/quick/networks/digit_swap/judge
     params:
-    - seed
     - device
-    - experiments.digits_flow.dataset
-    - experiments.digits_flow.method
     - stages/digests.json:
       - quick-evaluate-digits_flow
     outs:
@@ -203,17 +168,12 @@ stages:
     cmd: exec python -P stages/train.py quick-train-digits_flow_probe
     deps:
     - stages/train.py
-    - src/unpaired/experiments/digits/training.py
-    - src/unpaired/maps/flow.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
     params:
     - seed
     - device
-    - experiments.digits_flow_probe.dataset
-    - experiments.digits_flow_probe.method
-    - experiments.digits_flow_probe.cost
-    - experiments.digits_flow_probe.settings
+    - experiments.digits_flow_probe
     - stages/digests.json:
       - quick-train-digits_flow_probe
     outs:
@@ -224,18 +184,12 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-digits_flow_probe
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/digits/scores.py
-    - src/unpaired/maps/flow.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_flow_probe
     - results/quick/networks/digit_swap/judge
     params:
-    - seed
     - device
-    - experiments.digits_flow_probe.dataset
-    - experiments.digits_flow_probe.method
-    - experiments.digits_flow_probe.label
     - stages/digests.json:
       - quick-evaluate-digits_flow_probe
     outs:
@@ -246,17 +200,12 @@ stages:
     cmd: exec python -P stages/train.py quick-train-digits_matching
     deps:
     - stages/train.py
-    - src/unpaired/experiments/digits/training.py
-    - src/unpaired/maps/matching.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
     params:
     - seed
     - device
-    - experiments.digits_matching.dataset
-    - experiments.digits_matching.method
-    - experiments.digits_matching.cost
-    - experiments.digits_matching.settings
+    - experiments.digits_matching
     - stages/digests.json:
       - quick-train-digits_matching
     outs:
@@ -267,17 +216,12 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-digits_matching
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/digits/scores.py
-    - src/unpaired/maps/matching.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_matching
     - results/quick/networks/digit_swap/judge
     params:
-    - seed
     - device
-    - experiments.digits_matching.dataset
-    - experiments.digits_matching.method
     - stages/digests.json:
       - quick-evaluate-digits_matching
     outs:
@@ -288,17 +232,12 @@ stages:
     cmd: exec python -P stages/train.py quick-train-digits_matching_shift
     deps:
     - stages/train.py
-    - src/unpaired/experiments/digits/training.py
-    - src/unpaired/maps/matching.py
     - data/quick/codes/digit_swap
     - results/quick/networks/digit_swap/autoencoder
     params:
     - seed
     - device
-    - experiments.digits_matching_shift.dataset
-    - experiments.digits_matching_shift.method
-    - experiments.digits_matching_shift.cost
-    - experiments.digits_matching_shift.settings
+    - experiments.digits_matching_shift
     - stages/digests.json:
       - quick-train-digits_matching_shift
     outs:
@@ -309,17 +248,12 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-digits_matching_shift
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/digits/scores.py
-    - src/unpaired/maps/matching.py
     - data/quick/datasets/digit_swap
     - data/quick/codes/digit_swap
     - results/quick/models/digits_matching_shift
     - results/quick/networks/digit_swap/judge
     params:
-    - seed
     - device
-    - experiments.digits_matching_shift.dataset
-    - experiments.digits_matching_shift.method
     - stages/digests.json:
       - quick-evaluate-digits_matching_shift
     outs:
@@ -330,17 +264,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-gain_cyclegan
     deps:
     - stages/train.py
-    - src/unpaired/experiments/known/training.py
-    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/gaussian_gain
     params:
     - seed
     - device
-    - experiments.gain_cyclegan.dataset
-    - experiments.gain_cyclegan.method
-    - experiments.gain_cyclegan.sweep
-    - experiments.gain_cyclegan.seeds
-    - experiments.gain_cyclegan.settings
+    - experiments.gain_cyclegan
     - stages/digests.json:
       - quick-train-gain_cyclegan
     outs:
@@ -351,16 +279,9 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-gain_cyclegan
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/known/scores.py
-    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/gaussian_gain
     - results/quick/models/gain_cyclegan
     params:
-    - seed
-    - experiments.gain_cyclegan.dataset
-    - experiments.gain_cyclegan.method
-    - experiments.gain_cyclegan.sweep
-    - experiments.gain_cyclegan.seeds
     - stages/digests.json:
       - quick-evaluate-gain_cyclegan
     outs:
@@ -371,17 +292,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-gain_flow
     deps:
     - stages/train.py
-    - src/unpaired/experiments/known/training.py
-    - src/unpaired/maps/flow.py
     - data/quick/datasets/gaussian_gain
     params:
     - seed
     - device
-    - experiments.gain_flow.dataset
-    - experiments.gain_flow.method
-    - experiments.gain_flow.sweep
-    - experiments.gain_flow.seeds
-    - experiments.gain_flow.settings
+    - experiments.gain_flow
     - stages/digests.json:
       - quick-train-gain_flow
     outs:
@@ -392,16 +307,9 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-gain_flow
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/known/scores.py
-    - src/unpaired/maps/flow.py
     - data/quick/datasets/gaussian_gain
     - results/quick/models/gain_flow
     params:
-    - seed
-    - experiments.gain_flow.dataset
-    - experiments.gain_flow.method
-    - experiments.gain_flow.sweep
-    - experiments.gain_flow.seeds
     - stages/digests.json:
       - quick-evaluate-gain_flow
     outs:
@@ -412,16 +320,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-layers_cyclegan
     deps:
     - stages/train.py
-    - src/unpaired/experiments/known/training.py
-    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/layer_dynamics
     params:
     - seed
     - device
-    - experiments.layers_cyclegan.dataset
-    - experiments.layers_cyclegan.method
-    - experiments.layers_cyclegan.sweep
-    - experiments.layers_cyclegan.settings
+    - experiments.layers_cyclegan
     - stages/digests.json:
       - quick-train-layers_cyclegan
     outs:
@@ -432,15 +335,9 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-layers_cyclegan
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/known/scores.py
-    - src/unpaired/maps/cyclegan.py
     - data/quick/datasets/layer_dynamics
     - results/quick/models/layers_cyclegan
     params:
-    - seed
-    - experiments.layers_cyclegan.dataset
-    - experiments.layers_cyclegan.method
-    - experiments.layers_cyclegan.sweep
     - stages/digests.json:
       - quick-evaluate-layers_cyclegan
     outs:
@@ -451,13 +348,10 @@ stages:
     cmd: exec python -P stages/train.py quick-train-known_identity
     deps:
     - stages/train.py
-    - src/unpaired/experiments/known/training.py
-    - src/unpaired/maps/identity.py
     - data/quick/datasets/known_maps
     params:
     - seed
-    - experiments.known_identity.dataset
-    - experiments.known_identity.method
+    - experiments.known_identity
     - stages/digests.json:
       - quick-train-known_identity
     outs:
@@ -468,14 +362,9 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-known_identity
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/known/scores.py
-    - src/unpaired/maps/identity.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_identity
     params:
-    - seed
-    - experiments.known_identity.dataset
-    - experiments.known_identity.method
     - stages/digests.json:
       - quick-evaluate-known_identity
     outs:
@@ -486,13 +375,10 @@ stages:
     cmd: exec python -P stages/train.py quick-train-known_linear
     deps:
     - stages/train.py
-    - src/unpaired/experiments/known/training.py
-    - src/unpaired/maps/linear.py
     - data/quick/datasets/known_maps
     params:
     - seed
-    - experiments.known_linear.dataset
-    - experiments.known_linear.method
+    - experiments.known_linear
     - stages/digests.json:
       - quick-train-known_linear
     outs:
@@ -503,14 +389,9 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-known_linear
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/known/scores.py
-    - src/unpaired/maps/linear.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_linear
     params:
-    - seed
-    - experiments.known_linear.dataset
-    - experiments.known_linear.method
     - stages/digests.json:
       - quick-evaluate-known_linear
     outs:
@@ -521,15 +402,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-known_matching
     deps:
     - stages/train.py
-    - src/unpaired/experiments/known/training.py
-    - src/unpaired/maps/matching.py
     - data/quick/datasets/known_maps
     params:
     - seed
     - device
-    - experiments.known_matching.dataset
-    - experiments.known_matching.method
-    - experiments.known_matching.quick.settings
+    - experiments.known_matching
     - stages/digests.json:
       - quick-train-known_matching
     outs:
@@ -540,14 +417,9 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-known_matching
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/known/scores.py
-    - src/unpaired/maps/matching.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_matching
     params:
-    - seed
-    - experiments.known_matching.dataset
-    - experiments.known_matching.method
     - stages/digests.json:
       - quick-evaluate-known_matching
     outs:
@@ -558,15 +430,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-known_potential
     deps:
     - stages/train.py
-    - src/unpaired/experiments/known/training.py
-    - src/unpaired/maps/potential.py
     - data/quick/datasets/known_maps
     params:
     - seed
     - device
-    - experiments.known_potential.dataset
-    - experiments.known_potential.method
-    - experiments.known_potential.quick.settings
+    - experiments.known_potential
     - stages/digests.json:
       - quick-train-known_potential
     outs:
@@ -577,14 +445,9 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-known_potential
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/known/scores.py
-    - src/unpaired/maps/potential.py
     - data/quick/datasets/known_maps
     - results/quick/models/known_potential
     params:
-    - seed
-    - experiments.known_potential.dataset
-    - experiments.known_potential.method
     - stages/digests.json:
       - quick-evaluate-known_potential
     outs:
@@ -595,13 +458,10 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_identity
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/identity.py
     - data/quick/datasets/word_translation
     params:
     - seed
-    - experiments.words_identity.dataset
-    - experiments.words_identity.method
+    - experiments.words_identity
     - stages/digests.json:
       - quick-train-words_identity
     outs:
@@ -612,15 +472,10 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_identity
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/identity.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_identity
     params:
-    - seed
     - device
-    - experiments.words_identity.dataset
-    - experiments.words_identity.method
     - stages/digests.json:
       - quick-evaluate-words_identity
     outs:
@@ -631,13 +486,10 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_supervised
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/supervised.py
     - data/quick/datasets/word_translation
     params:
     - seed
-    - experiments.words_supervised.dataset
-    - experiments.words_supervised.method
+    - experiments.words_supervised
     - stages/digests.json:
       - quick-train-words_supervised
     outs:
@@ -648,15 +500,10 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_supervised
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/supervised.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_supervised
     params:
-    - seed
     - device
-    - experiments.words_supervised.dataset
-    - experiments.words_supervised.method
     - stages/digests.json:
       - quick-evaluate-words_supervised
     outs:
@@ -667,15 +514,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_adversarial
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/adversarial.py
     - data/quick/datasets/word_translation
     params:
     - seed
     - device
-    - experiments.words_adversarial.dataset
-    - experiments.words_adversarial.method
-    - experiments.words_adversarial.quick.settings
+    - experiments.words_adversarial
     - stages/digests.json:
       - quick-train-words_adversarial
     outs:
@@ -686,15 +529,10 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_adversarial
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/adversarial.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_adversarial
     params:
-    - seed
     - device
-    - experiments.words_adversarial.dataset
-    - experiments.words_adversarial.method
     - stages/digests.json:
       - quick-evaluate-words_adversarial
     outs:
@@ -705,15 +543,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_icp
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/icp.py
     - data/quick/datasets/word_translation
     params:
     - seed
     - device
-    - experiments.words_icp.dataset
-    - experiments.words_icp.method
-    - experiments.words_icp.quick.settings
+    - experiments.words_icp
     - stages/digests.json:
       - quick-train-words_icp
     outs:
@@ -724,15 +558,10 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_icp
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/icp.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_icp
     params:
-    - seed
     - device
-    - experiments.words_icp.dataset
-    - experiments.words_icp.method
     - stages/digests.json:
       - quick-evaluate-words_icp
     outs:
@@ -743,15 +572,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_gromov_wasserstein
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/gromov_wasserstein.py
     - data/quick/datasets/word_translation
     params:
     - seed
     - device
-    - experiments.words_gromov_wasserstein.dataset
-    - experiments.words_gromov_wasserstein.method
-    - experiments.words_gromov_wasserstein.quick.settings
+    - experiments.words_gromov_wasserstein
     - stages/digests.json:
       - quick-train-words_gromov_wasserstein
     outs:
@@ -762,15 +587,10 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_gromov_wasserstein
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/gromov_wasserstein.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_gromov_wasserstein
     params:
-    - seed
     - device
-    - experiments.words_gromov_wasserstein.dataset
-    - experiments.words_gromov_wasserstein.method
     - stages/digests.json:
       - quick-evaluate-words_gromov_wasserstein
     outs:
@@ -781,15 +601,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_random_start
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     params:
     - seed
     - device
-    - experiments.words_random_start.dataset
-    - experiments.words_random_start.method
-    - experiments.words_random_start.settings
+    - experiments.words_random_start
     - stages/digests.json:
       - quick-train-words_random_start
     outs:
@@ -800,16 +616,10 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_random_start
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_random_start
     params:
-    - seed
     - device
-    - experiments.words_random_start.dataset
-    - experiments.words_random_start.method
-    - experiments.words_random_start.label
     - stages/digests.json:
       - quick-evaluate-words_random_start
     outs:
@@ -820,14 +630,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_procrustes
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     params:
     - seed
     - device
-    - experiments.words_procrustes.dataset
-    - experiments.words_procrustes.method
+    - experiments.words_procrustes
     - stages/digests.json:
       - quick-train-words_procrustes
     outs:
@@ -838,15 +645,10 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_procrustes
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_procrustes
     params:
-    - seed
     - device
-    - experiments.words_procrustes.dataset
-    - experiments.words_procrustes.method
     - stages/digests.json:
       - quick-evaluate-words_procrustes
     outs:
@@ -857,17 +659,11 @@ stages:
     cmd: exec python -P stages/train.py quick-train-words_batch_size
     deps:
     - stages/train.py
-    - src/unpaired/experiments/words/training.py
-    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     params:
     - seed
     - device
-    - experiments.words_batch_size.dataset
-    - experiments.words_batch_size.method
-    - experiments.words_batch_size.sweep
-    - experiments.words_batch_size.settings
-    - experiments.words_batch_size.quick.settings
+    - experiments.words_batch_size
     - stages/digests.json:
       - quick-train-words_batch_size
     outs:
@@ -878,175 +674,16 @@ stages:
     cmd: exec python -P stages/evaluate.py quick-evaluate-words_batch_size
     deps:
     - stages/evaluate.py
-    - src/unpaired/experiments/words/scores.py
-    - src/unpaired/maps/procrustes.py
     - data/quick/datasets/word_translation
     - results/quick/models/words_batch_size
     params:
-    - seed
     - device
-    - experiments.words_batch_size.dataset
-    - experiments.words_batch_size.method
-    - experiments.words_batch_size.sweep
     - stages/digests.json:
       - quick-evaluate-words_batch_size
     outs:
     - results/quick/scores/words_batch_size
     metrics:
     - results/quick/metrics/words_batch_size.json
-  quick-figures-digit_swap:
-    cmd: exec python -P stages/figures.py quick-figures-digit_swap
-    deps:
-    - stages/figures.py
-    - src/unpaired/experiments/digits/figures.py
-    - results/quick/scores/digits_cyclegan
-    - results/quick/times/digits_cyclegan.json
-    - results/quick/curves/digits_cyclegan.csv
-    - results/quick/scores/digits_flow
-    - results/quick/times/digits_flow.json
-    - results/quick/curves/digits_flow.csv
-    - results/quick/scores/digits_flow_probe
-    - results/quick/times/digits_flow_probe.json
-    - results/quick/curves/digits_flow_probe.csv
-    - results/quick/scores/digits_matching
-    - results/quick/times/digits_matching.json
-    - results/quick/curves/digits_matching.csv
-    - results/quick/scores/digits_matching_shift
-    - results/quick/times/digits_matching_shift.json
-    - results/quick/curves/digits_matching_shift.csv
-    params:
-    - stages/digests.json:
-      - quick-figures-digit_swap
-    outs:
-    - results/quick/figures/digit_swap
-  quick-figures-gaussian_gain:
-    cmd: exec python -P stages/figures.py quick-figures-gaussian_gain
-    deps:
-    - stages/figures.py
-    - src/unpaired/experiments/known/figures.py
-    - results/quick/scores/gain_cyclegan
-    - results/quick/times/gain_cyclegan.json
-    - results/quick/curves/gain_cyclegan.csv
-    - results/quick/scores/gain_flow
-    - results/quick/times/gain_flow.json
-    - results/quick/curves/gain_flow.csv
-    params:
-    - stages/digests.json:
-      - quick-figures-gaussian_gain
-    outs:
-    - results/quick/figures/gaussian_gain
-  quick-figures-layer_dynamics:
-    cmd: exec python -P stages/figures.py quick-figures-layer_dynamics
-    deps:
-    - stages/figures.py
-    - src/unpaired/experiments/known/figures.py
-    - results/quick/scores/layers_cyclegan
-    - results/quick/times/layers_cyclegan.json
-    - results/quick/curves/layers_cyclegan.csv
-    params:
-    - stages/digests.json:
-      - quick-figures-layer_dynamics
-    outs:
-    - results/quick/figures/layer_dynamics
-  quick-figures-known_maps:
-    cmd: exec python -P stages/figures.py quick-figures-known_maps
-    deps:
-    - stages/figures.py
-    - src/unpaired/experiments/known/figures.py
-    - results/quick/scores/known_identity
-    - results/quick/times/known_identity.json
-    - results/quick/curves/known_identity.csv
-    - results/quick/scores/known_linear
-    - results/quick/times/known_linear.json
-    - results/quick/curves/known_linear.csv
-    - results/quick/scores/known_matching
-    - results/quick/times/known_matching.json
-    - results/quick/curves/known_matching.csv
-    - results/quick/scores/known_potential
-    - results/quick/times/known_potential.json
-    - results/quick/curves/known_potential.csv
-    params:
-    - stages/digests.json:
-      - quick-figures-known_maps
-    outs:
-    - results/quick/figures/known_maps
-  quick-figures-word_translation:
-    cmd: exec python -P stages/figures.py quick-figures-word_translation
-    deps:
-    - stages/figures.py
-    - src/unpaired/experiments/words/figures.py
-    - results/quick/scores/words_identity
-    - results/quick/times/words_identity.json
-    - results/quick/curves/words_identity.csv
-    - results/quick/scores/words_supervised
-    - results/quick/times/words_supervised.json
-    - results/quick/curves/words_supervised.csv
-    - results/quick/scores/words_adversarial
-    - results/quick/times/words_adversarial.json
-    - results/quick/curves/words_adversarial.csv
-    - results/quick/scores/words_icp
-    - results/quick/times/words_icp.json
-    - results/quick/curves/words_icp.csv
-    - results/quick/scores/words_gromov_wasserstein
-    - results/quick/times/words_gromov_wasserstein.json
-    - results/quick/curves/words_gromov_wasserstein.csv
-    - results/quick/scores/words_random_start
-    - results/quick/times/words_random_start.json
-    - results/quick/curves/words_random_start.csv
-    - results/quick/scores/words_procrustes
-    - results/quick/times/words_procrustes.json
-    - results/quick/curves/words_procrustes.csv
-    params:
-    - stages/digests.json:
-      - quick-figures-word_translation
-    outs:
-    - results/quick/figures/word_translation
-  quick-figures-word_batch_size:
-    cmd: exec python -P stages/figures.py quick-figures-word_batch_size
-    deps:
-    - stages/figures.py
-    - src/unpaired/experiments/words/figures.py
-    - results/quick/scores/words_batch_size
-    - results/quick/times/words_batch_size.json
-    - results/quick/curves/words_batch_size.csv
-    params:
-    - stages/digests.json:
-      - quick-figures-word_batch_size
-    outs:
-    - results/quick/figures/word_batch_size
-  quick-report-all:
-    cmd: exec python -P stages/report.py quick-report-all
-    deps:
-    - stages/report.py
-    - results/quick/tables/digit_swap.csv
-    - results/quick/tables/digit_swap.seeds.csv
-    - results/quick/figures/digit_swap
-    - results/quick/tables/gaussian_gain.csv
-    - results/quick/tables/gaussian_gain.seeds.csv
-    - results/quick/figures/gaussian_gain
-    - results/quick/tables/layer_dynamics.csv
-    - results/quick/tables/layer_dynamics.seeds.csv
-    - results/quick/figures/layer_dynamics
-    - results/quick/tables/known_maps.csv
-    - results/quick/tables/known_maps.seeds.csv
-    - results/quick/figures/known_maps
-    - results/quick/tables/word_translation.csv
-    - results/quick/tables/word_translation.seeds.csv
-    - results/quick/figures/word_translation
-    - results/quick/tables/word_batch_size.csv
-    - results/quick/tables/word_batch_size.seeds.csv
-    - results/quick/figures/word_batch_size
-    - data/quick/datasets/digit_swap
-    - data/quick/datasets/gaussian_gain
-    - data/quick/datasets/layer_dynamics
-    - data/quick/datasets/known_maps
-    - data/quick/datasets/word_translation
-    params:
-    - stages/digests.json:
-      - quick-report-all
-    outs:
-    - results/quick/report.html:
-        persist: true
   quick-tables-digit_swap:
     cmd: exec python -P stages/tables.py quick-tables-digit_swap
     deps:
@@ -1062,11 +699,6 @@ stages:
     - results/quick/scores/digits_matching_shift
     - results/quick/times/digits_matching_shift.json
     params:
-    - experiments.digits_cyclegan.note
-    - experiments.digits_flow.note
-    - experiments.digits_flow_probe.note
-    - experiments.digits_matching.note
-    - experiments.digits_matching_shift.note
     - stages/digests.json:
       - quick-tables-digit_swap
     outs:
@@ -1079,6 +711,30 @@ stages:
     - results/quick/tables/digit_swap.tex:
         cache: false
         persist: true
+  quick-figures-digit_swap:
+    cmd: exec python -P stages/figures.py quick-figures-digit_swap
+    deps:
+    - stages/figures.py
+    - results/quick/scores/digits_cyclegan
+    - results/quick/times/digits_cyclegan.json
+    - results/quick/scores/digits_flow
+    - results/quick/times/digits_flow.json
+    - results/quick/scores/digits_flow_probe
+    - results/quick/times/digits_flow_probe.json
+    - results/quick/scores/digits_matching
+    - results/quick/times/digits_matching.json
+    - results/quick/scores/digits_matching_shift
+    - results/quick/times/digits_matching_shift.json
+    - results/quick/curves/digits_cyclegan.csv
+    - results/quick/curves/digits_flow.csv
+    - results/quick/curves/digits_flow_probe.csv
+    - results/quick/curves/digits_matching.csv
+    - results/quick/curves/digits_matching_shift.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-digit_swap
+    outs:
+    - results/quick/figures/digit_swap
   quick-tables-gaussian_gain:
     cmd: exec python -P stages/tables.py quick-tables-gaussian_gain
     deps:
@@ -1100,6 +756,21 @@ stages:
     - results/quick/tables/gaussian_gain.tex:
         cache: false
         persist: true
+  quick-figures-gaussian_gain:
+    cmd: exec python -P stages/figures.py quick-figures-gaussian_gain
+    deps:
+    - stages/figures.py
+    - results/quick/scores/gain_cyclegan
+    - results/quick/times/gain_cyclegan.json
+    - results/quick/scores/gain_flow
+    - results/quick/times/gain_flow.json
+    - results/quick/curves/gain_cyclegan.csv
+    - results/quick/curves/gain_flow.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-gaussian_gain
+    outs:
+    - results/quick/figures/gaussian_gain
   quick-tables-layer_dynamics:
     cmd: exec python -P stages/tables.py quick-tables-layer_dynamics
     deps:
@@ -1119,6 +790,18 @@ stages:
     - results/quick/tables/layer_dynamics.tex:
         cache: false
         persist: true
+  quick-figures-layer_dynamics:
+    cmd: exec python -P stages/figures.py quick-figures-layer_dynamics
+    deps:
+    - stages/figures.py
+    - results/quick/scores/layers_cyclegan
+    - results/quick/times/layers_cyclegan.json
+    - results/quick/curves/layers_cyclegan.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-layer_dynamics
+    outs:
+    - results/quick/figures/layer_dynamics
   quick-tables-known_maps:
     cmd: exec python -P stages/tables.py quick-tables-known_maps
     deps:
@@ -1144,6 +827,27 @@ stages:
     - results/quick/tables/known_maps.tex:
         cache: false
         persist: true
+  quick-figures-known_maps:
+    cmd: exec python -P stages/figures.py quick-figures-known_maps
+    deps:
+    - stages/figures.py
+    - results/quick/scores/known_identity
+    - results/quick/times/known_identity.json
+    - results/quick/scores/known_linear
+    - results/quick/times/known_linear.json
+    - results/quick/scores/known_matching
+    - results/quick/times/known_matching.json
+    - results/quick/scores/known_potential
+    - results/quick/times/known_potential.json
+    - results/quick/curves/known_identity.csv
+    - results/quick/curves/known_linear.csv
+    - results/quick/curves/known_matching.csv
+    - results/quick/curves/known_potential.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-known_maps
+    outs:
+    - results/quick/figures/known_maps
   quick-tables-word_translation:
     cmd: exec python -P stages/tables.py quick-tables-word_translation
     deps:
@@ -1163,9 +867,6 @@ stages:
     - results/quick/scores/words_procrustes
     - results/quick/times/words_procrustes.json
     params:
-    - experiments.words_adversarial.quick.note
-    - experiments.words_icp.quick.note
-    - experiments.words_gromov_wasserstein.quick.note
     - stages/digests.json:
       - quick-tables-word_translation
     outs:
@@ -1178,6 +879,36 @@ stages:
     - results/quick/tables/word_translation.tex:
         cache: false
         persist: true
+  quick-figures-word_translation:
+    cmd: exec python -P stages/figures.py quick-figures-word_translation
+    deps:
+    - stages/figures.py
+    - results/quick/scores/words_identity
+    - results/quick/times/words_identity.json
+    - results/quick/scores/words_supervised
+    - results/quick/times/words_supervised.json
+    - results/quick/scores/words_adversarial
+    - results/quick/times/words_adversarial.json
+    - results/quick/scores/words_icp
+    - results/quick/times/words_icp.json
+    - results/quick/scores/words_gromov_wasserstein
+    - results/quick/times/words_gromov_wasserstein.json
+    - results/quick/scores/words_random_start
+    - results/quick/times/words_random_start.json
+    - results/quick/scores/words_procrustes
+    - results/quick/times/words_procrustes.json
+    - results/quick/curves/words_identity.csv
+    - results/quick/curves/words_supervised.csv
+    - results/quick/curves/words_adversarial.csv
+    - results/quick/curves/words_icp.csv
+    - results/quick/curves/words_gromov_wasserstein.csv
+    - results/quick/curves/words_random_start.csv
+    - results/quick/curves/words_procrustes.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-word_translation
+    outs:
+    - results/quick/figures/word_translation
   quick-tables-word_batch_size:
     cmd: exec python -P stages/tables.py quick-tables-word_batch_size
     deps:
@@ -1185,8 +916,6 @@ stages:
     - results/quick/scores/words_batch_size
     - results/quick/times/words_batch_size.json
     params:
-    - experiments.words_batch_size.quick.note
-    - experiments.words_batch_size.table
     - stages/digests.json:
       - quick-tables-word_batch_size
     outs:
@@ -1198,6 +927,51 @@ stages:
         persist: true
     - results/quick/tables/word_batch_size.tex:
         cache: false
+        persist: true
+  quick-figures-word_batch_size:
+    cmd: exec python -P stages/figures.py quick-figures-word_batch_size
+    deps:
+    - stages/figures.py
+    - results/quick/scores/words_batch_size
+    - results/quick/times/words_batch_size.json
+    - results/quick/curves/words_batch_size.csv
+    params:
+    - stages/digests.json:
+      - quick-figures-word_batch_size
+    outs:
+    - results/quick/figures/word_batch_size
+  quick-report-all:
+    cmd: exec python -P stages/report.py quick-report-all
+    deps:
+    - stages/report.py
+    - results/quick/tables/digit_swap.csv
+    - results/quick/figures/digit_swap
+    - results/quick/tables/gaussian_gain.csv
+    - results/quick/figures/gaussian_gain
+    - results/quick/tables/layer_dynamics.csv
+    - results/quick/figures/layer_dynamics
+    - results/quick/tables/known_maps.csv
+    - results/quick/figures/known_maps
+    - results/quick/tables/word_translation.csv
+    - results/quick/figures/word_translation
+    - results/quick/tables/word_batch_size.csv
+    - results/quick/figures/word_batch_size
+    - results/quick/tables/digit_swap.seeds.csv
+    - results/quick/tables/gaussian_gain.seeds.csv
+    - results/quick/tables/layer_dynamics.seeds.csv
+    - results/quick/tables/known_maps.seeds.csv
+    - results/quick/tables/word_translation.seeds.csv
+    - results/quick/tables/word_batch_size.seeds.csv
+    - data/quick/datasets/digit_swap
+    - data/quick/datasets/gaussian_gain
+    - data/quick/datasets/layer_dynamics
+    - data/quick/datasets/known_maps
+    - data/quick/datasets/word_translation
+    params:
+    - stages/digests.json:
+      - quick-report-all
+    outs:
+    - results/quick/report.html:
         persist: true
 plots:
 - results/quick/curves/digits_cyclegan.csv:

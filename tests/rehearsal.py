@@ -7,6 +7,7 @@ server. `python tests/rehearsal.py FOLDER` rehearses params.yaml in a new folder
 import contextlib
 import functools
 import gzip
+import hashlib
 import http.server
 import os
 import struct
@@ -20,13 +21,14 @@ import numpy as np
 import projects
 import samples
 from PIL import Image
+from ruamel.yaml import YAML
 from torchvision.datasets import MNIST, CelebA
 
 from unpaired import maps
 from unpaired.core.console import reporting
-from unpaired.core.files import digest
-from unpaired.experiments.faces import files as celeba
-from unpaired.experiments.words import published
+from unpaired.experiments.digits import mnist
+from unpaired.experiments.faces import celeba
+from unpaired.experiments.words import languages
 from unpaired.pipeline import params
 
 MARK = "REHEARSAL: a few steps on made-up data, so these figures mean nothing"
@@ -46,11 +48,14 @@ SMALLER = {
 def rehearse(source):
     """Run every `paper` stage of the params.yaml in the folder `source`, in the working folder."""
     with contextlib.chdir(source):
-        paper = params.at("paper")
-    values = shrunk(paper)
-    params.write(values, Path())
+        values = shrunk(parameters_at("paper"))
+    YAML().dump(values, Path("params.yaml"))
     with stand_ins(values["datasets"].values()):
         return projects.run_here()
+
+
+def parameters_at(scale):
+    return next(one for one in params.read()[1] if one.scale == scale)
 
 
 def rehearsed(paper):
@@ -62,7 +67,16 @@ def rehearsed(paper):
 
 def shrunk(paper):
     """Every entry, with few steps and rows, one seed, and the first of its parts and sweeps."""
-    values = paper.standing_alone(rehearsed(paper))
+    experiments = rehearsed(paper)
+    datasets = {e.dataset: paper.datasets[e.dataset] for e in experiments.values()}
+    values = {
+        "scale": "paper",
+        "groups": [],
+        "seed": paper.top.seed,
+        "device": paper.top.device,
+        "datasets": {name: one.replace(group=None).written() for name, one in datasets.items()},
+        "experiments": {name: one.written() for name, one in experiments.items()},
+    }
     for dataset in values["datasets"].values():
         for network in {"autoencoder", "judge"} & set(dataset):
             dataset[network] |= FEW_PICTURES
@@ -102,18 +116,23 @@ def stand_ins(datasets):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         stack.callback(server.shutdown)
         url = f"http://127.0.0.1:{server.server_port}"
-        digits = [(name, digest(served / name, "md5")) for name, _ in MNIST.resources]
-        faces = [(name, digest(served / name, "md5"), name) for name in celeba.FILES]
+        digits = {name: md5(gzip.decompress((served / name).read_bytes())) for name in mnist.MD5}
+        faces = [(name, md5((served / name).read_bytes()), name) for name in celeba.FILES]
         for patch in (
-            mock.patch.multiple(MNIST, mirrors=[f"{url}/"], resources=digits),
+            mock.patch.object(MNIST, "mirrors", [f"{url}/"]),
+            mock.patch.object(mnist, "MD5", digits),
             mock.patch.object(CelebA, "file_list", faces),
             mock.patch.object(celeba, "DRIVE", f"{url}/"),
-            mock.patch.multiple(published, VECTORS=url, DICTIONARIES=url),
+            mock.patch.multiple(languages, VECTORS=url, DICTIONARIES=url),
             mock.patch.dict(os.environ, UNPAIRED_DATA=""),
             *(mock.patch(name, value) for name, value in SMALLER.items()),
         ):
             stack.enter_context(patch)
         yield
+
+
+def md5(content):
+    return hashlib.md5(content).hexdigest()
 
 
 def write_mnist(folder, random):
@@ -151,7 +170,7 @@ def write_languages(folder, pairs):
         samples.write_vectors(folder / f"wiki.{language}.vec", rows, language)
     for pair in pairs:
         source, target = pair.split("-")
-        for split, words in zip(published.SPLITS.values(), np.split(np.arange(WORDS), [-50])):
+        for split, words in zip(languages.SPLITS, np.split(np.arange(WORDS), [-50])):
             lines = [f"{source}{word} {target}{word}\n" for word in words]
             (folder / f"{pair}.{split}.txt").write_text("".join(lines))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import projects
 import pytest
 import samples
 from PIL import Image
@@ -15,12 +16,9 @@ from torchvision.datasets import MNIST, CelebA
 
 from unpaired import InputError, RunError
 from unpaired.experiments.digits import mnist, swap
-from unpaired.experiments.faces import files as celeba
+from unpaired.experiments.faces import celeba, files
 from unpaired.experiments.known import synthetic
-from unpaired.experiments.words import published, tokens
-from unpaired.pipeline import runner
-from unpaired.pipeline.graph import Graph
-from unpaired.pipeline.project import Project
+from unpaired.experiments.words import languages, tokens
 
 NAME, CONTENT = "t10k-labels-idx1-ubyte.gz", bytes(range(256)) * 20
 PACKED = gzip.compress(CONTENT)
@@ -28,11 +26,10 @@ PACKED = gzip.compress(CONTENT)
 
 @pytest.fixture
 def small_mnist(server, monkeypatch):
-    """One small file, whose address and checksum are in torchvision's lists."""
+    """One small file, at torchvision's address."""
     url, root = server
     monkeypatch.setattr(mnist, "MD5", {NAME: md5(CONTENT)})
     monkeypatch.setattr(MNIST, "mirrors", [f"{url}/"])
-    monkeypatch.setattr(MNIST, "resources", [(NAME, md5(PACKED))])
     return root
 
 
@@ -79,70 +76,67 @@ def test_mnist_is_downloaded_once_or_copied_in_any_wrapper(small_mnist, folder, 
 
 
 @pytest.mark.parametrize(
-    ("files", "cause"),
+    ("served", "cause"),
     [
         ({}, "404"),
         ({NAME: gzip.compress(b"other")}, "MD5"),
-        ({NAME: PACKED, f"{NAME}.cut": b""}, "cut"),
+        ({NAME: PACKED, f"{NAME}.cut": b""}, "ended early"),
     ],
 )
-def test_a_bad_download_leaves_nothing_and_says_what_to_put_where(
-    files, cause, small_mnist, folder
-):
-    for name, content in files.items():
+def test_a_bad_download_is_not_used_and_says_what_to_put_where(served, cause, small_mnist, folder):
+    for name, content in served.items():
         (small_mnist / name).write_bytes(content)
     with pytest.raises(RunError, match=f"{cause}.*UNPAIRED_DATA/mnist/{NAME}"):
         mnist.fetch(folder)
-    assert not any(folder.iterdir())
+    assert not Path(NAME).exists()
 
 
 def test_only_the_needed_rows_of_wikipedia_vectors_are_downloaded(server, folder, monkeypatch):
     url, root = server
-    monkeypatch.setattr(published, "VECTORS", url)
-    monkeypatch.setattr(published, "DICTIONARIES", url)
+    monkeypatch.setattr(languages, "VECTORS", url)
+    monkeypatch.setattr(languages, "DICTIONARIES", url)
     rows = samples.embeddings(rows=100)[0]
     samples.write_vectors(root / "wiki.es.vec", rows)
     (root / "wiki.es.vec.cut").touch()
     (root / "vectors").mkdir()
     samples.write_vectors(root / "vectors/es.vec", rows + 1)  # Not Wikipedia's, so not to be used.
     monkeypatch.setenv("UNPAIRED_DATA", str(root))
-    found, origin = published.fetch_vectors("es", 20, folder, wikipedia_only=True)
-    assert origin == "wiki.es.vec" and np.allclose(found.rows, rows[:20], atol=1e-4)
-    Path("wiki.es.vec").unlink()
+    for split in languages.SPLITS:
+        (root / f"es-es.{split}.txt").write_text("cat gato\n")
+
+    def fetched(words):
+        languages.download({"pairs": ["es-es"], "words": words, "wikipedia_only": True}, folder)
+        return np.load("es.npy")
+
+    assert np.allclose(fetched(20), rows[:20], atol=1e-4)
+    assert json.loads(Path("es.json").read_text())["origin"] == "wiki.es.vec"
     with pytest.raises(RunError, match="ended early"):
-        published.fetch_vectors("es", 80, folder, wikipedia_only=True)
+        fetched(80)
     (root / "wiki.es.vec.cut").unlink()  # This server knows no ranges, and so starts again.
-    found = published.fetch_vectors("es", 200, folder, wikipedia_only=True)[0]
-    assert np.allclose(found.rows, rows, atol=1e-4)
-    for split in published.SPLITS.values():
-        (root / f"en-es.{split}.txt").write_text("cat gato\n")
-    published.fetch_dictionaries("en-es", folder)
-    assert Path("en-es.5000-6500.txt").read_text() == "cat gato\n"
+    assert np.allclose(fetched(200), rows, atol=1e-4)
+    assert Path("es-es.5000-6500.txt").read_text() == "cat gato\n"
 
 
 def test_a_broken_download_stage_goes_on_where_it_stopped(breaking, server, monkeypatch):
-    monkeypatch.setattr(published, "VECTORS", breaking.url)
-    monkeypatch.setattr(published, "DICTIONARIES", server[0])
+    monkeypatch.setattr(languages, "VECTORS", breaking.url)
+    monkeypatch.setattr(languages, "DICTIONARIES", server[0])
     rows = samples.embeddings(rows=100)[0]
     samples.write_vectors("served.vec", rows)
     breaking.content, breaking.most = Path("served.vec").read_bytes(), 5000
-    for split in published.SPLITS.values():
+    for split in languages.SPLITS:
         (server[1] / f"en-es.{split}.txt").write_text("w1 w1\n")
-    Path(".git").mkdir()
     Path("params.yaml").write_text(
         "{scale: paper, groups: [], datasets: {d: {kind: languages, pairs: [en-es], words: 50}},"
         " experiments: {e: {dataset: d, method: identity}}}"
     )
-    Graph(Project()).write()
-    runner.plan()
     for _ in ("en", "es"):
         with pytest.raises(RunError, match="ended early"):
-            runner.run_stage("paper-download-d")
-    runner.run_stage("paper-download-d")
+            projects.run_here("paper-download-d")
+    projects.run_here("paper-download-d")
     assert breaking.starts == [0, 5000, 0, 5000]
-    files = Path("data/paper/downloads/d")
-    assert np.allclose(np.load(files / "es.npy"), rows[:50], atol=1e-4)
-    assert not list(files.glob("*.vec")) and not any(runner.CHECKPOINTS.iterdir())
+    kept = Path("data/paper/downloads/d")
+    assert np.allclose(np.load(kept / "es.npy"), rows[:50], atol=1e-4)
+    assert not list(kept.glob("*.vec")) and not any(Path(".checkpoints").iterdir())
 
 
 def test_celeba_is_downloaded_in_pieces_and_verified(breaking, folder, monkeypatch):
@@ -156,11 +150,11 @@ def test_celeba_is_downloaded_in_pieces_and_verified(breaking, folder, monkeypat
     ):
         breaking.content, breaking.most = content, most
         with pytest.raises(RunError, match=rf"{cause}.*UNPAIRED_DATA/celeba/list\.txt"):
-            celeba.fetch(folder)
-    celeba.fetch(folder)
+            celeba.download({}, folder)
+    celeba.download({}, folder)
     assert Path("list.txt").read_bytes() == CONTENT
     Path("list.txt").rename("part-list.txt")  # As if killed while it was being verified.
-    celeba.fetch(folder)
+    celeba.download({}, folder)
     assert Path("list.txt").read_bytes() == CONTENT
     assert breaking.starts == [0, 0, 0, 3000, len(CONTENT)]
 
@@ -175,7 +169,7 @@ def test_a_face_is_cropped_about_its_centre():
     picture = Image.new("RGB", (178, 218), "red")
     picture.paste("white", (39, 59, 139, 159))
     picture.save("img_align_celeba/a.png")
-    cropped, whole = (celeba.read_faces(Path(), ["a.png"], 16, crop)[0] for crop in (100, None))
+    cropped, whole = (files.read_faces(Path(), ["a.png"], 16, crop)[0] for crop in (100, None))
     assert (cropped == 255).all() and whole[0, 0].tolist() == [255, 0, 0]
 
 
@@ -183,31 +177,33 @@ def test_every_layout_of_celeba_is_the_same_dataset():
     found = []
     for layout in ("zip", "unpacked", "kaggle"):
         samples.write_celeba(layout, layout, count=10)
-        attributes, parts = celeba.read_lists(Path(layout))
-        faces = celeba.read_faces(Path(layout), attributes.index, 16, 148)
+        attributes, parts = files.read_lists(Path(layout))
+        faces = files.read_faces(Path(layout), attributes.index, 16, 148)
         found.append((attributes.to_dict(), parts.to_dict(), faces.tolist()))
     assert found[0] == found[1] == found[2]
-    chosen = celeba.select(attributes, "Male and not (Smiling or '5_o_Clock_Shadow')")
+    chosen = files.select(attributes, "Male and not (Smiling or '5_o_Clock_Shadow')")
     assert np.flatnonzero(chosen).tolist() == [1, 5]
     for expression, message in (("male", "Did you mean 'Male'"), ("print(1)", "and, or, not")):
         with pytest.raises(InputError, match=message):
-            celeba.select(attributes, expression)
+            files.select(attributes, expression)
     with pytest.raises(InputError, match="UNPAIRED_DATA/celeba must hold"):
-        celeba.read_lists(Path("nowhere"))
+        files.read_lists(Path("nowhere"))
 
 
-def test_the_digit_domains_are_balanced_and_share_no_digit(random):
-    pool = swap.by_class(mnist.sample(), random)
-    first, second = swap.split(pool, 250, disjoint=True)
-    assert not {d.tobytes() for d in first.reshape(500, -1)} & {
-        d.tobytes() for d in second.reshape(500, -1)
+def test_the_digit_domains_are_balanced_and_share_no_digit(folder):
+    options = {"seed": 0, "digits": "sample", "per_class": 200, "disjoint": True}
+    swap.prepare(options, {}, folder)
+    made = {path.stem: np.load(path) for path in Path("all").glob("*.npy")}
+    assert made["source"].shape == made["target"].shape == (400, 64, 64, 1)
+    assert not {d.tobytes() for d in swap.moved(made["source"])} & {
+        d.tobytes() for d in made["target"]
     }
-    images, labels = swap.domain(first, swapped=True)
-    assert images.shape == (500, 64, 64, 1) and labels.mean(0).tolist() == [0.5, 0.5]
-    assert (images[:, :, 32:].any((1, 2, 3)) == ~labels[:, 0]).all()
-    assert (swap.moved(images) == swap.domain(first, swapped=False)[0]).all()
-    with pytest.raises(InputError, match="at most 250"):
-        swap.split(pool, 251, disjoint=True)
+    is_one, is_right = made["pool_labels"].T
+    assert is_one.mean() == 0.5 and (is_right[:400] == is_one[:400]).all()
+    assert (made["pool"][:, :, 32:].any((1, 2, 3)) == is_right).all()
+    assert (swap.moved(made["source_test"]) == made["target_test"]).all()
+    with pytest.raises(InputError, match="at most 200"):
+        swap.prepare(options | {"per_class": 201}, {}, folder)
 
 
 def test_the_generated_map_is_the_gradient_of_a_convex_function(random):
@@ -245,12 +241,16 @@ def test_token_ids_may_have_gaps_and_the_weights_may_be_sharded():
 
 def test_a_models_files_come_from_one_commit(monkeypatch):
     samples.write_language_model("abc123", samples.embeddings(rows=30)[0], "unigram")
+    Path("abc123/model.safetensors").rename("abc123/2.safetensors")
+    shards = {"head.weight": "1.safetensors", "shared.weight": "2.safetensors"}
+    Path("abc123/model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     asked = []
 
-    def download(name, file, revision):
-        asked.append((name, revision))
-        return f"abc123/{file}"
+    def download(name, revision, allow_patterns):
+        asked.append((name, revision, allow_patterns))
+        return "abc123"
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    tokens.read("some/model@v2")
-    assert asked == [("some/model", "v2"), ("some/model", "abc123")]
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert len(tokens.read("some/model@v2").words) == 30
+    assert asked[0][:2] == ("some/model", "v2")
+    assert asked[1:] == [("some/model", "abc123", ["2.safetensors"])]

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import projects
+import pytest
 from projects import sh
 
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_a_built_wheel_fits_and_makes_a_project(folder, monkeypatch, random):
     sh(f"python -m build --no-isolation --outdir dist '{ROOT}'")  # By way of the sdist.
     (wheel,) = Path("dist").glob("*.whl")
@@ -22,7 +24,7 @@ def test_a_built_wheel_fits_and_makes_a_project(folder, monkeypatch, random):
     assert Path(found.strip()).is_relative_to(folder)
 
     np.save("rows.npy", random.normal(size=(20, 2)))
-    assert "Saved" in sh("site/bin/unpaired fit rows.npy rows.npy -o model --set steps=5")
+    assert "Saved" in sh("site/bin/unpaired fit rows.npy rows.npy -o model --method mean_shift")
     sh("site/bin/unpaired init project")
     monkeypatch.chdir("project")
     assert Path("src/unpaired").resolve() == folder / "site/unpaired"

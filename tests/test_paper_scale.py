@@ -1,5 +1,6 @@
 """The `paper` entries of params.yaml: their settings, their rehearsal, and the slides' table."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import rehearsal
 
 import unpaired
 from unpaired import maps
-from unpaired.pipeline import params, slides
+from unpaired.pipeline import commands
 from unpaired.pipeline.plan import Plan
 from unpaired.pipeline.project import Project
 
@@ -19,9 +20,10 @@ ROOT = Path(__file__).parents[1]
 @pytest.fixture
 def paper():
     shutil.copy(ROOT / "params.yaml", ".")
-    return params.at("paper")
+    return rehearsal.parameters_at("paper")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::unpaired.ConvergenceWarning")
 def test_the_rehearsal_runs_every_stage_with_the_papers_architectures(paper):
     jobs = rehearsal.rehearse(Path.cwd())
@@ -62,7 +64,7 @@ def test_a_row_with_no_note_has_none_of_our_additions(paper):
 
 @pytest.mark.parametrize("scale", ["quick", "standard", "paper"])
 def test_a_note_names_every_margin_isometry_and_use_of_labels(scale, paper):
-    at = params.at(scale)
+    at = rehearsal.parameters_at(scale)
     for name, experiment in at.experiments.items():
         dataset, note = at.datasets[experiment.dataset], experiment.note or ""
         assert bool(experiment.settings.get("margin")) == ("margin" in note), name
@@ -72,17 +74,24 @@ def test_a_note_names_every_margin_isometry_and_use_of_labels(scale, paper):
         assert by_digit == ("labels" in note), name
 
 
-def test_the_slides_project_holds_the_tables_rows_alone(paper):
-    params.write(slides.only_the_table(), Path())
-    alone = Project().params
+def test_the_slides_rows_run_alone_and_stand_beside_the_slides_figures(paper, monkeypatch):
+    project = Path("data/slides")
+    (tables := project / "results/paper/tables").mkdir(parents=True)
+    rows = [(p, m, 50.04) for p in ("en-ru", "en-es") for m in ("procrustes", "identity")]
+    ours = pd.DataFrame(rows, columns=["pair", "method", "p_at_1"])
+    ours.to_csv(tables / "word_translation.csv")
+    shutil.copytree(ROOT / "profiles", "profiles")
+    calls = []
+    monkeypatch.setattr(commands, "_run", lambda *words, folder: calls.append((*words, folder)))
+    commands.command(["slides", "--cores", "1"], standalone_mode=False)
+    assert calls == [("snakemake", "--cores", "1", project)]
+
+    with contextlib.chdir(project):
+        alone = Project().params
     assert alone.scale == "paper" and alone.datasets["word_translation"].wikipedia_only
     assert all(experiment == paper.experiments[name] for name, experiment in alone.chosen().items())
     assert "words_icp" in alone.chosen() and "words_batch_size" not in alone.chosen()
-
-
-def test_the_slides_figures_stand_beside_ours():
-    rows = [(p, m, 50.04) for p in ("en-ru", "en-es") for m in ("procrustes", "identity")]
-    table = slides.side_by_side(pd.DataFrame(rows, columns=["pair", "method", "p_at_1"]))
+    table = pd.read_csv(project / "results/paper/slides.csv", index_col="method")
     assert table.columns[:2].tolist() == ["en-ru ours", "en-ru slides"]
     assert table.loc["procrustes"].tolist() == [50, 45.2, 50, 82.8]
     assert table.loc["identity"].isna().tolist() == [False, True] * 2

@@ -12,6 +12,8 @@ import projects
 import pytest
 from projects import MODEL, edit, finish, sh, stale, start, wait_for
 
+pytestmark = pytest.mark.slow
+
 SNAKEMAKE = "snakemake --cores 1"
 TRAIN = "dvc repro --force --single-item quick-train-mine"
 TABLE = Path("results/quick/tables/plane.csv")

@@ -1,5 +1,6 @@
 """Validation of params.yaml, and which stages an edit reaches."""
 
+import ast
 import re
 import shutil
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from unpaired import InputError
-from unpaired.pipeline import sources
+from unpaired.pipeline import project
 from unpaired.pipeline.checking import check
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import Project
@@ -38,7 +39,6 @@ def changed(before):
 
 def test_the_committed_graph_is_that_of_the_committed_parameters():
     shutil.copy(ROOT / "dvc.yaml", ".")
-    shutil.copytree(ROOT / "stages", "stages")
     Path("src/unpaired").mkdir(parents=True)
     assert Graph(Project()).is_current()
 
@@ -81,33 +81,66 @@ def test_a_mistake_gets_its_path_and_what_is_allowed(old, new, message):
         check(Project())
 
 
-def test_a_parameter_reaches_only_its_stage_and_the_report():
-    before = orders()
-    edit("lambda_end: 0.2", "lambda_end: 0.3")
-    edit("per_class: 2900", "per_class: 2000")  # Of another scale.
-    assert changed(before) == {"quick-train-gain_flow", "quick-report-all"}
-
-
 @pytest.mark.parametrize(
-    ("module", "reached"),
+    ("old", "new", "reached"),
     [
-        ("report/plots.py", r"quick-figures-\w+"),
-        ("maps/icp.py", "quick-(train|evaluate)-words_icp"),
-        ("experiments/words/wikipedia.py", "quick-dataset-word_translation"),
-        ("pipeline/page.html", "quick-report-all"),
-        ("checks/clouds.py", r"quick-train-words_\w+|quick-evaluate-\w+"),
-        ("experiments/words/figures.py", r"quick-figures-word_\w+"),
-        ("cli.py", "nothing"),
+        ("lambda_end: 0.2", "lambda_end: 0.3", {"train-gain_flow"}),
+        ("method: linear", "method: linear, timed: true", {"train-known_linear"}),
+        ("judge: {steps: 200}", "judge: {steps: 9}", {"dataset-digit_swap", "judge-digit_swap"}),
     ],
 )
-def test_a_module_reaches_only_the_stages_that_run_it(module, reached, monkeypatch):
-    copy = Path("package").absolute()
-    shutil.copytree(sources.PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(sources, "PACKAGE", copy)
+def test_a_parameter_reaches_only_its_stages_and_leaves_the_graph_as_it_is(old, new, reached):
+    Graph(Project()).write()
     before = orders()
-    with (copy / module).open("a") as file:
-        file.write("# edited\n")
-    assert changed(before) == set(filter(re.compile(reached).fullmatch, before))
+    edit(old, new)
+    assert changed(before) == {f"quick-{name}" for name in (*reached, "report-all")}
+    assert Graph(Project()).is_current()
+
+
+def test_a_module_reaches_only_the_stages_that_use_its_package(monkeypatch):
+    copy = Path("package").absolute()
+    shutil.copytree(project.PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(project, "PACKAGE", copy)
+    for module, reached in {
+        "report/plots.py": "figures-.*",
+        "experiments/figures.py": "figures-.*",
+        "pipeline/stages/report.html": "report-all",
+        "maps/icp.py": "(dataset|train|evaluate)-.*",
+        "experiments/words/scores.py": "evaluate-words_.*",
+        "experiments/words/wikipedia.py": "(dataset|train|evaluate)-word.*",
+        "cli.py": "nothing",
+    }.items():
+        before = orders()
+        with (copy / module).open("a") as file:
+            file.write("# edited\n")
+        assert changed(before) == {n for n in before if re.fullmatch(f"quick-{reached}", n)}, module
+
+
+def imported_by(path):
+    """The package's files that this one imports as it loads."""
+    for node in ast.parse(path.read_bytes()).body:
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("unpaired."):
+            base = project.PACKAGE.joinpath(*node.module.split(".")[1:])
+            for name in (base, *(base / alias.name for alias in node.names)):
+                yield from filter(Path.is_file, (Path(f"{name}.py"), name / "__init__.py"))
+
+
+def test_every_stage_depends_on_all_the_code_that_it_imports():
+    edit("scale: quick", "scale: standard")
+    edit("[digits,", "[tokens, photographs, digits,")
+    edit("\ndatasets:\n", "\ndatasets:\n  mine: {kind: files, source: a.csv, target: b.csv}\n")
+    edit("\nexperiments:\n", "\nexperiments:\n  mine: {dataset: mine}\n")
+    whole = Project()
+    imports = {path: set(imported_by(path)) for path in project.PACKAGE.rglob("*.py")}
+    for job in {(job.rule, job.module): job for job in whole.jobs.values()}.values():
+        waiting, run = [project.PACKAGE / f"pipeline/stages/{job.rule}.py"], set()
+        if job.module:
+            waiting.append(project.PACKAGE / f"experiments/{job.module.replace('.', '/')}.py")
+        while waiting:
+            run.add(path := waiting.pop())
+            waiting += imports[path] - run
+        missed = {path for path in run - set(whole.code(job)) if len(path.read_bytes()) > 300}
+        assert not missed, job.name  # Smaller files only hold a package's docstring.
 
 
 def test_a_users_cost_reaches_only_its_experiments_even_through_an_import():

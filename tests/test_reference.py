@@ -21,6 +21,9 @@ from unpaired.model.estimator import Keywords
 from unpaired.pipeline import schema
 
 PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *DOCS.glob("*.md")]}
+LINK = re.compile(r"\[([^]]*)\]\(docs/([\w-]+)\.md#([\w-]+)\)")
+NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+FIGURE = re.compile(r"\d+(?:,\d{3})+|\d+\.\d+|\d+(?=%)")
 
 
 def section(page, heading):
@@ -105,12 +108,39 @@ def test_the_settings_have_their_documented_defaults():
     assert defaults_in(section("api", "Autoencoder")) == AutoencoderSettings().model_dump()
 
 
-def test_the_readme_quotes_only_figures_that_the_pages_it_links_to_give():
-    jobs = re.split(r"\n##+ ", PAGES["README"].split("## What it can do")[1].split("\n## ")[0])[1:]
-    assert jobs
-    for job in jobs:
-        pages = " ".join(PAGES[name] for name in re.findall(r"docs/([\w-]+)\.md", job))
-        given = [float(figure) for figure in re.findall(r"\d+\.\d+", pages)]
-        for figure in re.findall(r"\d+\.\d+", job):
-            digits = len(figure.split(".")[1])
-            assert float(figure) in [round(number, digits) for number in given], figure
+def linked_section(page, anchor):
+    """The text under the heading that a link leads to, with its subsections."""
+    text = re.sub(r"```.*?```", "", PAGES[page], flags=re.S)
+    for heading in re.finditer(r"^(#+) (.*)", text, re.M):
+        if re.sub(r"[^\w -]", "", heading[2].lower()).replace(" ", "-") == anchor:
+            return re.split(rf"\n#{{1,{len(heading[1])}}} ", text[heading.end() :])[0]
+    raise AssertionError(f"docs/{page}.md has no heading {anchor}")
+
+
+def unsupported(readme):
+    """The figures that are in no section that their own link, or else their paragraph, leads to."""
+    for paragraph in re.sub(r"```.*?```", "", readme, flags=re.S).split("\n\n"):
+        links = LINK.findall(paragraph)
+        claims = [(text, [place]) for text, *place in links]
+        for text, places in [*claims, (LINK.sub("", paragraph), [place for _, *place in links])]:
+            sections = " ".join(linked_section(*place) for place in places)
+            given = [float(number.replace(",", "")) for number in NUMBER.findall(sections)]
+            for figure in FIGURE.findall(text):
+                digits = len(figure.partition(".")[2])
+                if float(figure.replace(",", "")) not in [round(x, digits) for x in given]:
+                    yield figure
+
+
+def test_the_readme_quotes_each_figure_from_the_section_that_it_links_to():
+    jobs = PAGES["README"].split("## What it can do")[1].split("\n## ")[0]
+    assert len(FIGURE.findall(jobs)) > 5
+    assert not list(unsupported(jobs))
+
+
+def test_a_figure_from_elsewhere_on_the_page_is_caught(monkeypatch):
+    monkeypatch.setitem(PAGES, "p", "# Page\n## Cells\n90.44\n### More\n5,187\n## Words\n79.7\n")
+    right = "[90.4%](docs/p.md#cells) of 5,187, and [79.7](docs/p.md#words)"
+    assert not list(unsupported(right))
+    assert list(unsupported(right.replace("90.4", "79.7"))) == ["79.7"]
+    assert list(unsupported("[90.4%](docs/p.md#cells), against 79.7")) == ["79.7"]
+    assert list(unsupported("[90.4%](docs/p.md)")) == ["90.4"]

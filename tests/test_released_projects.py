@@ -7,8 +7,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import samples
+import yaml
 from projects import sh, stale
 
+from unpaired.pipeline.checking import check
 from unpaired.pipeline.project import Project
 
 STORED = Path(__file__).parent / "released"
@@ -65,25 +67,46 @@ def test_every_key_of_the_parameters():
     assert {job.rule for job in jobs} == set(rules.split())
 
 
-def test_a_folder_that_the_released_init_made_runs():
-    zipfile.ZipFile(STORED / "init.zip").extractall()
+def unpack(archive):
+    """A stored folder, with just one of its experiments."""
+    zipfile.ZipFile(STORED / archive).extractall()
     sh("git init --quiet")
-    assert "quick-train-digits_flow" in Project().jobs
-    text = Path("params.yaml").read_text()
-    Path("params.yaml").write_text(
-        text[: text.index("\nexperiments:")]
-        + "\nexperiments:\n  known_linear: {dataset: known_maps, method: linear}\n"
-    )
-    sh("snakemake --cores 1")
-    assert not stale()
-    # The figure in that release's own table.
-    no_map, linear = pd.read_csv("results/quick/tables/known_maps.csv")["l2_uvp"]
-    assert no_map > linear == pytest.approx(6.6504, abs=0.01)
+    top = Path("params.yaml").read_text().partition("\nexperiments:")[0]
+    params = f"{top}\nexperiments:\n  known_linear: {{dataset: known_maps, method: linear}}\n"
+    Path("params.yaml").write_text(params)
+    return params
 
+
+def runs_to_the_released_figure():
+    sh("snakemake --cores 1")
+    no_map, linear = pd.read_csv("results/quick/tables/known_maps.csv")["l2_uvp"]
+    return not stale() and no_map > linear == pytest.approx(6.6504, abs=0.01)
+
+
+@pytest.mark.parametrize("archive", ["init.zip", "format-2/init.zip"])
+def test_stored_parameters_open_whole_and_train_what_they_did(archive):
+    zipfile.ZipFile(STORED / archive).extractall()
+    check(project := Project())
+    stages = yaml.safe_load(Path("dvc.yaml").read_text())["stages"]
+    trained = {name for name in stages if "-train-" in name}
+    assert trained == {name for name in project.jobs if "-train-" in name}
+    written = yaml.safe_load(Path("params.yaml").read_text())["experiments"]
+    assert {name for scale in project.scales for name in scale.experiments} == set(written)
+
+
+@pytest.mark.slow
+def test_a_folder_of_the_first_release_runs_after_the_upgrade_that_it_asks_for():
+    params = unpack("init.zip")
+    for command in ("snakemake --cores 1", "dvc repro"):
+        assert "python stages/run.py upgrade" in sh(command, ok=False)
     Path("Snakefile").write_text(Path("Snakefile").read_text() + "# Mine.\n")
-    params = Path("params.yaml").read_text()
     sh("python stages/run.py upgrade")
     assert "# Mine." in Path("Snakefile.old").read_text()
     assert Path("params.yaml").read_text() == params
-    assert "rule quick-tables" not in sh("snakemake --dry-run results/quick/models/known_linear")
-    assert "rule quick-tables" in sh("snakemake --dry-run results/quick/tables/known_maps.csv")
+    assert runs_to_the_released_figure()
+
+
+@pytest.mark.slow
+def test_a_folder_of_the_second_release_runs_as_it_is():
+    unpack("format-2/init.zip")
+    assert runs_to_the_released_figure()

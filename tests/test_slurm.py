@@ -10,6 +10,8 @@ import projects
 import pytest
 from projects import finish, sh, stale, start, wait_for
 
+pytestmark = pytest.mark.slow
+
 PARAMS = projects.ONE_EXPERIMENT + (
     '  other: {dataset: plane, method: flow, cost: "other:cost", settings: {steps: 30, width: 8}}'
 )
@@ -35,13 +37,14 @@ snakemake.cli.main()
 def cluster():
     for program in ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "nsenter"):
         if not shutil.which(program):
-            pytest.skip(f"Slurm cannot start: {program} is not installed")
+            pytest.skip(f"{program} is not installed")
+    if subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("this user may not make the namespaces that keep the cluster apart")
     script = Path(__file__).with_name("cluster.py")
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     command = ["unshare", "--net", "--mount", sys.executable, script]
     with subprocess.Popen(command, text=True, **pipes) as process:
-        if process.stdout.readline() != "ready\n":
-            pytest.skip(f"Slurm cannot start: {process.stderr.read()[-300:]}")
+        assert process.stdout.readline() == "ready\n", process.stderr.read()
         yield process
 
 

@@ -1,5 +1,4 @@
 """The experiments that the pipeline runs, a folder for each family of datasets.
 
-A family holds a module for each kind of dataset, with `prepare` and perhaps `download`, and
-`training.fit`, `scores.score` and `figures.draw`.
+A family has `training.fit`, `scores.score`, and its datasets' `prepare` and perhaps `download`.
 """

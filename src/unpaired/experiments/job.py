@@ -21,9 +21,10 @@ class Job:
     options: dict[str, Any]
     inputs: dict[str, Path]
     outputs: dict[str, Path]
-    modules: list[str] = field(default_factory=list)  # Code that the stage finds by name.
+    module: str = ""  # In this package: the one that does the work for its kind of dataset.
+    plugins: list[str] = field(default_factory=list)  # The user's code, as `module:member`.
     device: str = "cpu"
-    keys: dict[str, Any] = field(default_factory=dict)  # What `options` was made from.
+    keys: dict[str, Any] = field(default_factory=dict)  # Those of params.yaml that DVC watches.
     scratch: Path = Path()
 
     @property
@@ -31,8 +32,7 @@ class Job:
         return f"{self.scale}-{self.rule}-{self.subject}"
 
     def helper(self) -> ModuleType:
-        """The module that does this stage's work for its kind of dataset."""
-        return importlib.import_module(self.modules[0])
+        return importlib.import_module(f"{__package__}.{self.module}")
 
     def folder(self, role: str) -> Path:
         """The output `role`, made as a folder."""

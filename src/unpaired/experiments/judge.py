@@ -77,7 +77,7 @@ class Judge(nn.Module):
 
     @classmethod
     def restore(cls, tensors: Mapping[str, Tensor], record: Mapping[str, Any]) -> Self:
-        judge = cls(**record)
+        judge = cls(*(record[key] for key in ("size", "channels", "attributes", "width")))
         judge.load_state_dict(tensors)
         return judge.eval()
 

@@ -1,10 +1,6 @@
 """The scores, times and samples of the experiments that share a table."""
 
-import itertools
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,65 +9,54 @@ from unpaired.experiments import tables
 from unpaired.experiments.job import Job, read_json
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     """The samples of one run. `names` say which: its method, cost, part and swept settings."""
 
     experiment: str
     names: dict[str, Any]
-    arrays: Any
+    arrays: dict[str, Any]
     title: str
 
 
-class Results:
-    def __init__(self, job: Job) -> None:
-        self._folders: dict[str, Path] = {}
-        self._records: list[dict[str, Any]] = []
-        for name in job.options["experiments"]:
-            self._folders[name] = job.inputs[f"scores {name}"]
-            seconds = read_json(job.inputs[f"times {name}"])
-            for record in read_json(self._folders[name] / "runs.json"):
-                timed = {"seconds": seconds[record["run"]]} if seconds.get(record["run"]) else {}
-                self._records.append(
-                    record | {"experiment": name, "scores": record["scores"] | timed}
-                )
-        if len({record["names"]["dataset"] for record in self._records}) == 1:
-            for record in self._records:
-                del record["names"]["dataset"]
+def read_records(job: Job) -> list[dict[str, Any]]:
+    """What `evaluate` wrote of each result, with its `experiment` and its file of `samples`."""
+    records = []
+    for name in job.options["experiments"]:
+        folder, seconds = job.inputs[f"scores {name}"], read_json(job.inputs[f"times {name}"])
+        for record in read_json(folder / "runs.json"):
+            if seconds.get(record["run"]):
+                record["scores"]["seconds"] = seconds[record["run"]]
+            records.append(
+                record | {"experiment": name, "samples": folder / f"{record['run']}.npz"}
+            )
+    if len({record["names"]["dataset"] for record in records}) == 1:
+        for record in records:
+            del record["names"]["dataset"]
+    return records
 
-    def long(self) -> pd.DataFrame:
-        """One row for each score of each run: its names, then `seed`, `score` and `value`."""
-        keys = dict.fromkeys(key for record in self._records for key in record["names"])
-        names = [*(key for key in keys if key != "data"), "experiment", "data"]
-        rows = [
-            [
-                *((r["names"] | {"experiment": r["experiment"]}).get(key, "") for key in names),
-                r["seed"],
-                *score,
-            ]
-            for r in sorted(self._records, key=lambda r: r["run"] != tables.NO_MAP)
-            for score in r["scores"].items()
-        ]
-        return pd.DataFrame(rows, columns=[*names, "seed", "score", "value"], dtype=object).astype(
-            {"value": float}
-        )
 
-    def table(self) -> pd.DataFrame:
-        return tables.averaged(self.long())
+def long_table(records: list[dict[str, Any]]) -> pd.DataFrame:
+    """One row for each score of each run: its names, then `seed`, `score` and `value`."""
+    names = dict.fromkeys((key for r in records for key in r["names"] if key != "data"), "")
+    rows = [
+        names | r["names"] | {key: r[key] for key in ("experiment", "seed")} | score
+        for r in sorted(records, key=lambda r: r["run"] != tables.NO_MAP)
+        for score in ({"score": name, "value": value} for name, value in r["scores"].items())
+    ]
+    columns = [*names, "experiment", "data", "seed", "score", "value"]
+    return pd.DataFrame(rows, columns=columns, dtype=object).astype({"value": float})
 
-    def examples(self) -> list[Example]:
-        runs = itertools.groupby(self._records, key=lambda r: (r["experiment"], r["run"]))
-        found = [
-            (name, next(records)["names"], path)
-            for (name, run), records in runs
-            if (path := self._folders[name] / f"{run}.npz").exists()
-        ]
-        uses = Counter(_title(names) for _, names, _ in found)
-        return [
-            Example(name, names, dict(np.load(path)), title + f" ({name})" * (uses[title] > 1))
-            for name, names, path in found
-            for title in [_title(names)]
-        ]
+
+def read_examples(records: list[dict[str, Any]]) -> list[Example]:
+    """The runs whose samples were kept, each under the names of its first result."""
+    first: dict[Any, dict[str, Any]] = {}
+    for record in (record for record in records if record["samples"].exists()):
+        first.setdefault(record["samples"], record)
+    titles, examples = [_title(record["names"]) for record in first.values()], []
+    for title, (path, record) in zip(titles, first.items()):
+        title += f" ({record['experiment']})" * (titles.count(title) > 1)
+        examples.append(Example(record["experiment"], record["names"], dict(np.load(path)), title))
+    return examples
 
 
 def _title(names: dict[str, Any]) -> str:

@@ -5,32 +5,27 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from unpaired.core.errors import InputError
-from unpaired.core.settings import unknown
-
 NO_MAP = "no map"
 CONTEXT = ["experiment", "data", "scale", "note"]
 PARTS = ("_std", "_low", "_high")
 MOST_SCORES = 4
-_OWN = (
+OTHERS = (
     "zebra ssim_to_input frechet_vit_features psnr ssim ndcg_at_10 p_at_1 class_kept "
     "label_accuracy discrepancy transport_cost round_trip_error"
 )
-# A table shows the first few of its family's scores that it has.
+# A table shows the first few of its family's scores that it has, or else of `OTHERS`.
 HEADLINES = {
     "digits": "coherence task1 task2 round_trip_error",
     "faces": "success attributes_kept frechet_judge_features transport_cost",
     "known": "l2_uvp reverse_l2_uvp discrepancy transport_cost",
     "words": "p_at_1 p_at_10 nn_p_at_1 coverage",
-    "own": _OWN,
-    "photos": _OWN,
 }
 _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
 
 
-def averaged(long: pd.DataFrame) -> pd.DataFrame:
-    """One row a result: its names, each score's mean and standard deviation, and `seeds`."""
+def averaged(long: pd.DataFrame, scores: Sequence[str] = ()) -> pd.DataFrame:
+    """One row a result: its names, the mean and spread of these `scores` or of all, and `seeds`."""
     keys = list(long.columns.drop(["seed", "score", "value"]))
     rows = []
     for names, runs in long.groupby(keys, sort=False):
@@ -40,27 +35,16 @@ def averaged(long: pd.DataFrame) -> pd.DataFrame:
             if len(values) > 1 and not score.endswith(PARTS):
                 row[f"{score}_std"] = values.std()
         rows.append(row | {"seeds": runs["seed"].nunique()})
-    scores = [name + part for name in long["score"].unique() for part in ("", "_std")]
-    order = [*(key for key in keys if key not in CONTEXT), *scores, "seeds", *CONTEXT]
-    table = pd.DataFrame(rows)
-    return table[[name for name in order if name in table]]
+    shown = [name + part for name in scores or long["score"].unique() for part in ("", "_std")]
+    order = [*(key for key in keys if key not in CONTEXT), *shown, "seeds", *CONTEXT]
+    return pd.DataFrame(rows).filter(dict.fromkeys(order))
 
 
 def headlines(long: pd.DataFrame, family: str, extra: Sequence[str]) -> list[str]:
     """The scores that a table shows unless its owner chooses."""
     found = set(long["score"])
-    first = [name for name in HEADLINES[family].split() if name in found][:MOST_SCORES]
+    first = [name for name in HEADLINES.get(family, OTHERS).split() if name in found][:MOST_SCORES]
     return [name for name in (*first, *extra, "reliable", "seconds") if name in found]
-
-
-def chosen(long: pd.DataFrame, scores: Sequence[str], path: str) -> pd.DataFrame:
-    """`averaged`, with just these scores in this order."""
-    for name in set(scores) - {*long["score"], "seconds"}:
-        raise InputError(f"{path}: {unknown('score', name, set(long['score']))}")
-    table = averaged(long)
-    names = [key for key in long if key not in (*CONTEXT, "seed", "score", "value")]
-    order = [*names, *(name + part for name in scores for part in ("", "_std")), "seeds", *CONTEXT]
-    return table[[name for name in dict.fromkeys(order) if name in table]]
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:

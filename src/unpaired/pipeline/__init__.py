@@ -1,16 +1,18 @@
 """The pipeline's front: the only part that knows of params.yaml, DVC and Snakemake.
 
-The files in a project's folder call `main`, `Pipeline` and `Bridge`, so these names do not change.
+The files in a project's folder call `main` and `Pipeline`, so these names do not change.
 """
 
-import importlib
 from typing import Any
 
-_HOMES = {"main": "warm", "Pipeline": "bridge", "Bridge": "stamps"}
+from unpaired.pipeline.warm import main as main
 
 
 def __getattr__(name: str) -> Any:
-    """A stage must not wait for the engines to be imported."""
-    if name not in _HOMES:
+    if name == "Bridge":
+        raise SystemExit("This Snakefile is out of date. Run `python stages/run.py upgrade`.")
+    if name != "Pipeline":
         raise AttributeError(name)
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    from unpaired.pipeline.bridge import Pipeline  # A stage must not wait for the engines.
+
+    return Pipeline

@@ -2,10 +2,9 @@
 
 import os
 import sys
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 from snakemake.io import ancient, directory, report
@@ -14,18 +13,16 @@ from snakemake.ioflags import update
 from unpaired.core.console import reporting
 from unpaired.core.errors import InputError, RunError
 from unpaired.pipeline import warm
-from unpaired.pipeline.freshness import survey
+from unpaired.pipeline.dvc_api import BUSY, FORCED, survey
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import DIGESTS, Project
-from unpaired.pipeline.repro import BUSY, FORCED
 from unpaired.pipeline.runner import CHECKPOINTS
 from unpaired.pipeline.schema import Top
 
 SHOWN = ("tables", "figures", "report")
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """`kind` is the script in stages/, or `own` for a stage that the user added."""
 
     name: str
@@ -40,18 +37,17 @@ class Pipeline:
     """The stages of dvc.yaml, for the Snakefile."""
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
-        self._workflow, self._judging = workflow, workflow.is_main_process
+        self._workflow = workflow
+        self._main = workflow.is_main_process  # A cluster's jobs read the Snakefile too.
         # Jobs find `dvc` and `python` beside this interpreter, activated or not.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         with reporting():
-            for key in config.keys() & Top.model_fields.keys():
-                raise InputError(
-                    f"--config {key} is invisible to DVC. Edit params.yaml, "
-                    "or use `dvc exp run -S KEY=VALUE`."
-                )
+            if keys := sorted(config.keys() & Top.model_fields.keys()):
+                cure = "Edit params.yaml, or use `dvc exp run -S KEY=VALUE`."
+                raise InputError(f"--config {keys[0]} is invisible to DVC. {cure}")
             self.project = Project()
             self.graph = Graph(self.project)
-            self.nodes = survey(self.graph, judge=self._judging)
+            self.nodes = survey(self.graph, status=self._main)
             if self.nodes["plan"].change and workflow.output_settings.dryrun:
                 from unpaired.pipeline.checking import check
 
@@ -62,13 +58,14 @@ class Pipeline:
 
     def outputs(self, kind: str | None = None) -> list[str]:
         """The files of one kind of stage, or of all."""
-        rules = (r for r in self.rules if kind in (None, r.kind))
-        return [str(path) for rule in rules for path in rule.outputs or self._log_if_stale(rule)]
+        rules = [rule for rule in self.rules if kind in (None, rule.kind)]
+        logs = [rule.log for rule in rules if not rule.outputs and self.nodes[rule.name].change]
+        return [str(path) for rule in rules for path in rule.outputs] + logs
 
     def start(self) -> None:
         """Take the folder, and write what DVC needs. A dry run does not come here."""
         with reporting():
-            self.claim_folder()
+            self._claim_folder()
             self.graph.write()
             names = self._decided[0] | ({"plan"} if self.nodes["plan"].change else set())
             FORCED.write_text("".join(f"{name}\n" for name in names))
@@ -77,9 +74,6 @@ class Pipeline:
 
     def farewell(self) -> str:
         return f"The results are in results/{self.scale}."
-
-    def _log_if_stale(self, rule: Rule) -> list[str]:
-        return [rule.log] if self.nodes[rule.name].change else []
 
     def _rule(self, name: str) -> Rule:
         job, outputs = self.project.jobs.get(name), []
@@ -93,22 +87,18 @@ class Pipeline:
                 patterns = ["{picture,[^/]+}.png"] if folder else []
                 flagged = report(flagged, category=job.subject, patterns=patterns)
             outputs.append(flagged)
-        for run in job.options["runs"] if job and kind == "train" else ():
-            outputs.append(str(job.outputs["models"] / f"{run['name']}.safetensors"))  # type: ignore[union-attr]
-        return Rule(
-            name,
-            kind,
-            lambda wildcards: self._inputs(name),
-            outputs,
-            f"logs/{job.scale}/{kind}/{job.subject}.log" if job else f"logs/{name}.log",
-            int(job is not None and job.device != "cpu"),
-        )
+        if job and kind == "train":
+            models = job.outputs["models"]
+            outputs += [f"{models}/{run['name']}.safetensors" for run in job.options["runs"]]
+        log = f"logs/{job.scale}/{kind}/{job.subject}.log" if job else f"logs/{name}.log"
+        gpus = int(job is not None and job.device != "cpu")
+        return Rule(name, kind, lambda wildcards: self._inputs(name), outputs, log, gpus)
 
     def _inputs(self, name: str) -> list[Any]:
         """A stage that DVC calls fresh must not be run again for the sake of its files' times."""
         paths = self.nodes[name].inputs
-        if not self._judging or name in self._decided[1]:
-            waiting = not self._judging or self.nodes["plan"].change
+        if not self._main or name in self._decided[1]:
+            waiting = not self._main or self.nodes["plan"].change
             return [str(path) for path in paths if path != DIGESTS or waiting]
         return [ancient(str(path)) for path in paths if path != DIGESTS]
 
@@ -133,7 +123,7 @@ class Pipeline:
                 unsettled.add(rule.name)
         return forced, unsettled
 
-    def claim_folder(self) -> None:
+    def _claim_folder(self) -> None:
         """Make sure that no other run is alive on any node, then drop what dead ones left.
 
         DVC judges its list of busy files by local process ids, which mean nothing on other nodes.
@@ -147,7 +137,5 @@ class Pipeline:
                 with filelock.FileLock(stage, timeout=5):
                     pass
         except filelock.Timeout:
-            raise RunError(
-                "another run is at work in this folder. Wait for it, or stop it."
-            ) from None
+            raise RunError("another run is at work here. Wait for it, or stop it.") from None
         BUSY.unlink(missing_ok=True)

@@ -28,10 +28,9 @@ def check(project: Project) -> None:
                 _check_dataset(dataset, f"datasets.{name}", used=used)
             for name in params.experiments:
                 _check_experiment(params, name, used=name in running)
-        for table in set(project.params.top.columns):
-            known = {e.table or e.dataset for p in project.scales for e in p.experiments.values()}
-            if table not in known:
-                raise InputError(f"columns: {unknown('table', table, known)}")
+        known = {e.table or e.dataset for p in project.scales for e in p.experiments.values()}
+        if absent := sorted(project.params.top.columns.keys() - known):
+            raise InputError(f"columns: {unknown('table', absent[0], known)}")
     except InputError as error:
         raise InputError(f"{PARAMS}: {error}") from None
 
@@ -51,8 +50,8 @@ def _check_experiment(params: Params, name: str, *, used: bool) -> None:
     dataset, rivals = params.datasets[experiment.dataset], params.rivals(name)
     if "probe" in experiment.model_fields_set and dataset.family != "digits":
         raise InputError(f"{path}.probe: this key is for the digit swap. Leave it out.")
-    for part in set(experiment.parts or ()) - set(dataset.parts()):
-        raise InputError(f"{path}.parts: {unknown('part', part, dataset.parts())}")
+    if absent := sorted(set(experiment.parts or ()) - set(dataset.parts())):
+        raise InputError(f"{path}.parts: {unknown('part', absent[0], dataset.parts())}")
     if not isinstance(dataset, Files):
         if experiment.method == AUTO:
             raise InputError(f"{path}.method: this key is required, except for your own files.")

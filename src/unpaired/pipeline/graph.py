@@ -14,74 +14,64 @@ from ruamel.yaml import YAML
 from unpaired.core.errors import InputError
 from unpaired.core.files import whole
 from unpaired.experiments.job import Job
-from unpaired.pipeline import sources
 from unpaired.pipeline.params import PARAMS
 from unpaired.pipeline.plan import Plan
-from unpaired.pipeline.project import DIGESTS, Project
+from unpaired.pipeline.project import DIGESTS, PACKAGE, Project, users_code
 
 GRAPH, LOCK, CODE = Path("dvc.yaml"), Path("dvc.lock"), Path("src/unpaired")
 HEADER = "# The stage `plan` writes its stages here from params.yaml. It keeps any that you add.\n"
-OLD_HEADER = re.compile(r"\A# Written from params.yaml.*\n")
 CURVES = re.compile(r"results/\w+/curves/[\w-]+\.csv")
 OUR_COMMAND = re.compile(
     r"(?:exec )?python (?:-P )?stages/\w+\.py (plan|(?:quick|standard|paper)-\w+-.+)"
 )
-KEPT = {"tables": {"cache": False, "persist": True}, "report": {"persist": True}}
+IN_GIT, PERSISTENT = {"cache": False, "persist": True}, {"persist": True}
 USERS_KEYS = ("desc", "meta", "frozen")
 
 Stage = dict[str, Any]
 
 
 class Graph:
-    """Attributes:
-    written: the stages in the file.
-    wanted: the stages that params.yaml asks for.
-    """
+    """The stages that are `written` in the file, and those `wanted` by params.yaml."""
 
     def __init__(self, project: Project) -> None:
         self.project, self._content = project, read(GRAPH)
         self.written: dict[str, Stage] = self._content.get("stages") or {}
-        self.wanted = {"plan": self._plan_stage()}
-        self.wanted |= {name: self._stage(job) for name, job in project.jobs.items()}
-        for name in self.wanted.keys() & self.written.keys():
-            if not is_ours(name, old := self.written[name]):
-                raise InputError(
-                    f"{GRAPH}: the pipeline needs the name {name!r}. Rename your stage."
-                )
-            if "deps" in old:  # Else it was resting.
-                self.wanted[name] |= {key: old[key] for key in USERS_KEYS if key in old}
+        self.wanted = {"plan": _plan_stage(project)}
+        self.wanted |= {name: _stage(job) for name, job in project.jobs.items()}
+        self.ours = {name: stage for name, stage in self.written.items() if is_ours(name, stage)}
+        self._active = {name: stage for name, stage in self.ours.items() if "deps" in stage}
+        if taken := sorted(self.wanted.keys() & self.written.keys() - self.ours.keys()):
+            raise InputError(f"{GRAPH}: the pipeline needs the name {taken[0]}. Rename your stage.")
+        for name in self.wanted.keys() & self._active.keys():
+            self.wanted[name] |= {k: v for k, v in self._active[name].items() if k in USERS_KEYS}
 
     def is_current(self) -> bool:
-        awake = {n: s for n, s in self.written.items() if is_ours(n, s) and "deps" in s}
-        return awake == self.wanted
+        return self._active == self.wanted
 
     def has_same_files(self) -> bool:
         """Whether the written stages would run the wanted ones, and in the right order."""
-        return all(
-            (old := self.written.get(name, {})).get("outs") == self.wanted[name]["outs"]
-            and {path.as_posix() for path in job.inputs.values()} <= set(old.get("deps", ()))
+        return self._active.keys() == self.wanted.keys() and all(
+            self._active[name]["outs"] == self.wanted[name]["outs"]
+            and {path.as_posix() for path in job.inputs.values()} <= set(self._active[name]["deps"])
             for name, job in self.project.jobs.items()
-        ) and self.wanted.keys() == {
-            n for n, s in self.written.items() if is_ours(n, s) and "deps" in s
-        }
+        )
 
-    def write(self) -> None:
+    def write(self, *, stages_too: bool = True) -> None:
         """Make the folder ready for DVC, and bring the file up to date."""
         if not CODE.exists():  # Beside an installed package, DVC watches the code through a link.
             CODE.parent.mkdir(exist_ok=True)
             CODE.unlink(missing_ok=True)
-            CODE.symlink_to(sources.PACKAGE, target_is_directory=True)
+            CODE.symlink_to(PACKAGE, target_is_directory=True)
         if not in_git() and not Path(".dvc/config.local").exists():
             subprocess.run(["dvc", "config", "--local", "core.no_scm", "true"], check=True)
-        if self.is_current():
+        if self.is_current() or not stages_too:
             return
         editor = YAML()  # This kind keeps the user's comments.
         editor.width, editor.representer.ignore_aliases = 1000, lambda _: True
-        text = OLD_HEADER.sub(HEADER, GRAPH.read_text("utf-8")) if self._content else ""
-        content = editor.load(text or f"{HEADER}stages:\n")
+        content = editor.load(GRAPH if self._content else f"{HEADER}stages:\n")
         stages = content["stages"] = content.get("stages") or {}
-        ours = self.wanted | self._resting_stages()
-        for name in [n for n, stage in stages.items() if is_ours(n, stage) and n not in ours]:
+        ours = self.wanted | self._frozen_stages()
+        for name in self.ours.keys() - ours.keys():
             del stages[name]
         stages.update({n: stage for n, stage in ours.items() if stage != self.written.get(n)})
         trains = (job for job in self.project.jobs.values() if job.rule == "train")
@@ -91,46 +81,15 @@ class Graph:
         with whole(GRAPH) as draft:
             editor.dump(content, draft)
 
-    def _plan_stage(self) -> Stage:
-        stage: Stage = {"cmd": "python -P stages/run.py plan", "outs": [_kept(DIGESTS, "report")]}
-        users = {path for job in self.project.jobs.values() for path in self._users_code(job)}
-        stage["deps"] = [PARAMS.as_posix(), *sorted(users)]
-        if in_checkout():
-            stage["deps"].append(CODE.as_posix())
-        else:  # As an output, the link is made again in a clone and in a queued experiment.
-            stage["outs"].append(_kept(CODE, "tables"))
-        return {key: stage[key] for key in ("cmd", "deps", "outs")}
-
-    def _users_code(self, job: Job) -> list[str]:
-        return sorted(path.as_posix() for path in self.project.code(job) if not path.is_absolute())
-
-    def _stage(self, job: Job) -> Stage:
-        script = Path("stages", f"{job.rule}.py")
-        script = script if script.exists() else script.with_name("run.py")
-        named = (
-            sources.locate(m) for m in job.modules if m.startswith("unpaired.") and in_checkout()
-        )
-        code = [CODE / path.relative_to(sources.PACKAGE) for path in named if path]
-        paths = [path.as_posix() for path in (script, *code, *job.inputs.values())]
-        stage: Stage = {
-            "cmd": f"exec python -P {script.as_posix()} {job.name}",
-            "deps": list(dict.fromkeys([*paths, *self._users_code(job)])),
-            "params": [*job.keys, {DIGESTS.as_posix(): [job.name]}],
-        }
-        for role, path in job.outputs.items():
-            entry = _kept(path, job.rule) if job.rule in KEPT else path.as_posix()
-            stage.setdefault("metrics" if role == "metrics" else "outs", []).append(entry)
-        return stage
-
-    def _resting_stages(self) -> dict[str, Stage]:
+    def _frozen_stages(self) -> dict[str, Stage]:
         """Finished stages of other scales and groups, frozen so that DVC keeps and shares them."""
         params = self.project.params
         switched_off = {job.name for job in Plan(params, params.experiments).jobs()}
         finished = read_lock()
         return {
             name: {k: v for k, v in stage.items() if k not in ("deps", "params")} | {"frozen": True}
-            for name, stage in self.written.items()
-            if is_ours(name, stage) and name in finished and name not in self.wanted
+            for name, stage in self.ours.items()
+            if name in finished and name not in self.wanted
             if name in switched_off or not name.startswith(f"{params.scale}-")
             if name.split("-")[1] != "tables"
         }
@@ -157,9 +116,29 @@ def in_git() -> bool:
     return any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents))
 
 
-def in_checkout() -> bool:
-    return CODE.is_dir() and not CODE.is_symlink()
+def _plan_stage(project: Project) -> Stage:
+    deps = [PARAMS.as_posix(), *_local_code(*project.jobs.values())]
+    outs = [{DIGESTS.as_posix(): PERSISTENT}]
+    if CODE.is_dir() and not CODE.is_symlink():
+        deps.append(CODE.as_posix())
+    else:  # As an output, the link is made again in a clone and in a queued experiment.
+        outs.append({CODE.as_posix(): IN_GIT})
+    return {"cmd": "python -P stages/run.py plan", "deps": deps, "outs": outs}
 
 
-def _kept(path: Path, like: str) -> dict[str, Any]:
-    return {path.as_posix(): dict(KEPT[like])}
+def _stage(job: Job) -> Stage:
+    script, inputs = f"stages/{job.rule}.py", [path.as_posix() for path in job.inputs.values()]
+    stage: Stage = {
+        "cmd": f"exec python -P {script} {job.name}",
+        "deps": list(dict.fromkeys([script, *inputs, *_local_code(job)])),
+        "params": [*job.keys, {DIGESTS.as_posix(): [job.name]}],
+    }
+    flags = {"tables": IN_GIT, "report": PERSISTENT}.get(job.rule)
+    for role, path in job.outputs.items():
+        entry = {path.as_posix(): flags} if flags else path.as_posix()
+        stage.setdefault("metrics" if role == "metrics" else "outs", []).append(entry)
+    return stage
+
+
+def _local_code(*jobs: Job) -> list[str]:
+    return sorted({p.as_posix() for job in jobs for p in users_code(job) if not p.is_absolute()})

@@ -1,9 +1,8 @@
 """Reading params.yaml, and resolving it for one scale. This needs no torch."""
 
 import itertools
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,18 +11,8 @@ from ruamel.yaml import YAML, YAMLError
 
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
-from unpaired.pipeline.schema import (
-    KINDS,
-    PROBES,
-    SCALES,
-    Celeba,
-    Dataset,
-    Experiment,
-    Files,
-    Made,
-    Scale,
-    Top,
-)
+from unpaired.pipeline import schema
+from unpaired.pipeline.schema import SCALES, Celeba, Dataset, Experiment, Files, Scale, Top
 
 PARAMS = Path("params.yaml")
 SPLITTING = ("dataset", "method", "parts", "seeds", "settings", "timed", "unsupervised")
@@ -51,37 +40,11 @@ class Params:
             n: e for n, e in self.experiments.items() if self.datasets[e.dataset].group in groups
         }
 
-    def written(self, section: str, name: str, fields: Iterable[str]) -> dict[str, Any]:
-        """What the file says of these fields of an entry at this scale, under DVC's dotted keys."""
-        name = self.origins[name][0] if section == "experiments" else name
-        entry, path = getattr(self.top, section)[name], f"{section}.{name}"
-        places = {path: entry, f"{path}.{self.scale}": entry.get(self.scale, {})}
-        return {f"{p}.{key}": own[key] for key in fields for p, own in places.items() if key in own}
-
     def rivals(self, experiment: str) -> list[str]:
         """The methods that share this experiment's entry, if it sweeps over methods."""
         entry = self.origins[experiment][0]
         points = (point for origin, point in self.origins.values() if origin == entry)
         return sorted({point["method"] for point in points if "method" in point})
-
-    def standing_alone(self, experiments: Iterable[str]) -> dict[str, Any]:
-        """The content of a params.yaml that runs just these experiments, at this scale."""
-        chosen = {name: self.experiments[name] for name in experiments}
-        datasets = {e.dataset: self.datasets[e.dataset] for e in chosen.values()}
-        entries = {
-            section: {
-                name: entry.model_dump(mode="json", exclude={"group"}, exclude_defaults=True)
-                for name, entry in named.items()
-            }
-            for section, named in (("datasets", datasets), ("experiments", chosen))
-        }
-        top = {"scale": self.scale, "seed": self.top.seed, "device": self.top.device}
-        return {**top, "groups": [], **entries}
-
-
-def at(scale: Scale) -> Params:
-    """The parameters at this scale, whichever params.yaml chooses."""
-    return read()[1][SCALES.index(scale)]
 
 
 def read() -> tuple[Params, list[Params]]:
@@ -93,15 +56,11 @@ def read() -> tuple[Params, list[Params]]:
         top = Top.parse(values)
         scales = [_resolve(top, scale) for scale in SCALES]
         known = {dataset.group for one in scales for dataset in one.datasets.values()} - {None}
-        for group in set(top.groups) - known:
-            raise InputError(f"groups: {unknown('group', group, known)}")
+        if absent := sorted(set(top.groups) - known):
+            raise InputError(f"groups: {unknown('group', absent[0], known)}")
     except (InputError, YAMLError) as error:
         raise InputError(f"{PARAMS}: {error}") from None
     return scales[SCALES.index(top.scale)], scales
-
-
-def write(values: Mapping[str, Any], folder: Path) -> None:
-    YAML().dump(values, folder / PARAMS)
 
 
 def variants(experiment: Experiment) -> list[tuple[dict[str, Any], dict[str, Any]]]:
@@ -109,12 +68,6 @@ def variants(experiment: Experiment) -> list[tuple[dict[str, Any], dict[str, Any
     fixed = experiment.settings | ({"cost": experiment.cost} if experiment.cost else {})
     sweep = {key.removeprefix("settings."): values for key, values in experiment.sweep.items()}
     return [(point, fixed | point) for point in _points(sweep)]
-
-
-def shown(value: Any) -> int | float | str:
-    """A swept value as a table's cell, which no spreadsheet takes for a formula."""
-    plain = type(value) in (int, float) or (isinstance(value, str) and re.match(r"\w", value))
-    return value if plain else json.dumps(value)
 
 
 def _points(sweep: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
@@ -154,7 +107,7 @@ def _split(
 ) -> Iterator[tuple[str, dict[str, Any], Experiment]]:
     """The name, the point and the experiment for each combination of the swept `SPLITTING` keys."""
     sweep = Experiment.parse({"dataset": name} | values, path).sweep
-    probes = "probe" in sweep and all(value in PROBES for value in sweep["probe"])
+    probes = "probe" in sweep and all(value in schema.PROBES for value in sweep["probe"])
     outer = {k: v for k, v in sweep.items() if k in SPLITTING or (k == "probe" and probes)}
     for point in _points(outer):
         own = values | {"sweep": {key: sweep[key] for key in sweep if key not in outer}}
@@ -185,10 +138,10 @@ def _merged(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 
 def _dataset(values: dict[str, Any], path: str) -> Dataset:
-    kind = str(values.get("kind"))
-    if kind not in KINDS and ":" not in kind:
-        raise InputError(f"{path}.kind: {unknown('kind', kind, [*KINDS, 'module:function'])}")
-    dataset = KINDS.get(kind, Made).parse(values, path)
+    kind, kinds = str(values.get("kind")), schema.KINDS
+    if kind not in kinds and ":" not in kind:
+        raise InputError(f"{path}.kind: {unknown('kind', kind, [*kinds, 'module:function'])}")
+    dataset = kinds.get(kind, schema.Made).parse(values, path)
     if not isinstance(dataset, Files):
         return dataset
     ignored = {"ignore": dataset.ignore} if dataset.ignore else {}

@@ -1,18 +1,39 @@
-"""The project in the working folder, as params.yaml and the code describe it now."""
+"""The project in the working folder: its jobs, and a digest of what decides each one's result."""
 
+import ast
+import hashlib
+import importlib.util
 import json
+from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 
 from unpaired.core.errors import InputError
-from unpaired.experiments.job import Job
+from unpaired.core.files import digest
+from unpaired.experiments.job import Job, read_json
 from unpaired.pipeline import params
 from unpaired.pipeline.plan import Plan
-from unpaired.pipeline.sources import Sources, short_hash
 
-# DVC sees the keys and files that a stage lists. It cannot see a key that is added or removed, a
-# default, or a module that another imports. The stage `plan` writes digests of these here.
+# DVC cannot see a default, a value that follows from another entry, or an installed package.
+# The stage `plan` writes digests of these here, and each stage depends on its own.
 DIGESTS = Path("stages/digests.json")
+PACKAGE = Path(__file__).resolve().parents[1]
+
+# What each kind of stage uses besides its own module, `core` and its family in `experiments`.
+# "library" is every package but the `FRONTS`. The others are the starts of paths.
+FRONTS = ("adapter.py", "cli.py", "commands/", "experiments/", "pipeline/", "report/")
+NETWORKS = ("training/", "autoencoder/", "experiments/networks.py", "experiments/judge.py")
+FITTING = ("library", *NETWORKS, "experiments/training.py", "experiments/trial.py")
+TABLES = ("experiments/tables.py", "experiments/results.py", "experiments/papers.py")
+USED = {
+    "download": ("formats/",),
+    **dict.fromkeys(["pretrain", "judge", "encode"], NETWORKS),
+    **dict.fromkeys(["dataset", "train"], FITTING),
+    "evaluate": (*FITTING, "experiments/tables.py"),
+    **dict.fromkeys(["tables", "report"], TABLES),
+    "figures": (*TABLES, "report/", "experiments/figures.py"),
+}
 
 
 class Project:
@@ -23,17 +44,19 @@ class Project:
                 f"params.yaml: no experiment of these groups exists at scale {self.params.scale}."
             )
         self.jobs = {job.name: job for job in Plan(self.params, chosen).jobs()}
-        self._sources = Sources()
+        files = (path for ending in ("py", "html") for path in PACKAGE.rglob(f"*.{ending}"))
+        self._package = {path.relative_to(PACKAGE).as_posix(): path for path in files}
+        self._hash = cache(digest)
 
-    def code(self, job: Job) -> dict[Path, str]:
-        """The hash of every file of code that a job runs."""
-        return self._sources.hashes([f"unpaired.pipeline.stages.{job.rule}", *job.modules])
+    def code(self, job: Job) -> list[Path]:
+        """The files of the packages that a job uses, and the user's own."""
+        used = [path for name, path in self._package.items() if _uses(job, name)]
+        return used + users_code(job)
 
     def digest(self, job: Job) -> dict[str, str]:
         """Everything that decides a job's result, other than the content of its inputs."""
-        config = json.dumps(asdict(job), sort_keys=True, default=str)
-        code = " ".join(sorted(self.code(job).values()))
-        return {"config": short_hash(config.encode()), "code": short_hash(code.encode())}
+        code = sorted(map(self._hash, self.code(job)))
+        return {"config": short_hash(asdict(job)), "code": short_hash(code)}
 
     def digests(self) -> dict[str, dict[str, str]]:
         return {name: self.digest(job) for name, job in self.jobs.items()}
@@ -41,4 +64,54 @@ class Project:
 
 def planned_digests() -> dict[str, dict[str, str]]:
     """Those on which DVC believes that the stages depend."""
-    return json.loads(DIGESTS.read_text()) if DIGESTS.exists() else {}
+    return read_json(DIGESTS) if DIGESTS.exists() else {}
+
+
+def short_hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def users_code(job: Job) -> list[Path]:
+    """The files of a job's plug-ins, and the files of the project's folder that they import."""
+    modules = [name.partition(":")[0].removesuffix(".py") for name in job.plugins]
+    found = set[Path]()
+    for name in (name for name in modules if not _local(name)):
+        with suppress(ImportError, ValueError):  # `checking` reports a module that is missing.
+            origin = getattr(importlib.util.find_spec(name), "origin", None) or ""
+            found |= {Path(origin)} if origin.endswith(".py") else set()
+    while modules:
+        if (path := _local(modules.pop())) and path not in found:
+            found.add(path)
+            modules += _imports(path)
+    return sorted(found)
+
+
+def _uses(job: Job, file: str) -> bool:
+    if file.startswith(("core/", "experiments/job.py", f"pipeline/stages/{job.rule}.")):
+        return True
+    family = job.module.partition(".")[0]
+    if file.startswith((f"experiments/{family}/", *["experiments/own/"] * (family == "photos"))):
+        return job.rule == "evaluate" or not file.endswith(("/scores.py", "/zebras.py"))
+    library = "library" in USED[job.rule] and not file.startswith(FRONTS)
+    return library or file.startswith(USED[job.rule])
+
+
+def _local(module: str) -> Path | None:
+    base = Path(*module.split("."))
+    return next((p for p in (base / "__init__.py", Path(f"{base}.py")) if p.is_file()), None)
+
+
+def _imports(path: Path) -> list[str]:
+    try:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
+    names = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            package = path.parts[: -node.level] if node.level else ()
+            module = ".".join(filter(None, (*package, node.module)))
+            names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+    return names

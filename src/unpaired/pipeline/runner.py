@@ -1,82 +1,38 @@
 """Running one stage so that a crash, an edit or a second run cannot spoil a result."""
 
 import importlib
-import json
 import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import click
-
-from unpaired.core.console import reporting
 from unpaired.core.errors import InputError, RunError
 from unpaired.core.files import digest, whole
 from unpaired.experiments.job import files_under, write_json
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.params import PARAMS
-from unpaired.pipeline.project import DIGESTS, Project, planned_digests
-from unpaired.pipeline.sources import short_hash
+from unpaired.pipeline.project import DIGESTS, Project, planned_digests, short_hash
 from unpaired.training.ownership import owned
 
 CHECKPOINTS = Path(".checkpoints")
 RESUMABLE = ("download", "pretrain", "judge", "train", "evaluate")
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("name")
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def command(name: str, arguments: tuple[str, ...]) -> None:
-    """Run the stage NAME of dvc.yaml, or one of these commands.
-
-    \b
-    graph    Bring dvc.yaml up to date with params.yaml.
-    repro    Have DVC run the stage that follows, as Snakemake's rules do.
-    summary  Print the tables.
-    slides   Make the slides' table from the Wikipedia vectors. It takes Snakemake's options.
-    upgrade  Replace the Snakefile, profiles and scripts with those of the installed release.
-    """
-    with reporting():
-        if name == "slides":
-            from unpaired.pipeline.slides import make_table
-
-            make_table(arguments)
-        elif name == "repro" and len(arguments) == 1:
-            from unpaired.pipeline.repro import repro
-
-            repro(*arguments)
-        elif arguments:
-            raise InputError(f"{name} takes no options, but got {' '.join(arguments)}.")
-        elif name == "upgrade":
-            from unpaired.pipeline.template import upgrade
-
-            upgrade()
-        elif name == "summary":
-            from unpaired.pipeline.summary import print_summary
-
-            print_summary(Project().jobs.values())
-        elif name == "graph":
-            Graph(Project()).write()
-        elif name == "plan":
-            plan()
-        else:
-            run_stage(name)
-
-
 def plan() -> None:
     """Check params.yaml, bring dvc.yaml up to date, and write the digests."""
     from unpaired.pipeline.checking import check
 
+    if Path("stages/run.py").exists() and not Path("stages/train.py").exists():
+        raise InputError("stages/ is out of date. Run `python stages/run.py upgrade`.")
     check(project := Project())
     graph = Graph(project)
     # A queued experiment cannot be run again, and the digests alone keep its results fresh.
-    if ".dvc" in Path.cwd().parts and graph.has_same_files():
-        graph.written = graph.wanted
-    graph.write()
-    if not graph.is_current():
+    queued = ".dvc" in Path.cwd().parts and graph.has_same_files()
+    graph.write(stages_too=not queued)
+    if not (queued or graph.is_current()):
         raise RunError(
-            "params.yaml asks for other stages or keys than dvc.yaml held, so dvc.yaml has been "
+            "params.yaml asks for other stages or files than dvc.yaml held, so dvc.yaml has been "
             "rewritten. Run the same command again."
         )
     with whole(DIGESTS) as draft:
@@ -88,16 +44,14 @@ def run_stage(name: str) -> None:
     started = _listing([PARAMS])
     project = _as_planned(name)
     job = project.jobs[name]
-    code, inputs = _listing(list(project.code(job))), _listing(list(job.inputs.values()))
+    code, inputs = _listing(project.code(job)), _listing(list(job.inputs.values()))
     with owned(CHECKPOINTS / name) as folder, ExitStack() as stack:
         if job.rule in RESUMABLE:
             key = [project.digest(job), *(digest(path) for path, *_ in inputs)]
-            scratch = folder / short_hash(json.dumps(key).encode())
+            scratch = folder / short_hash(key)
         else:
             scratch = Path(stack.enter_context(TemporaryDirectory(dir=folder)))
-        drafts = {
-            role: scratch / "outputs" / role / path.name for role, path in job.outputs.items()
-        }
+        drafts = {role: scratch / "out" / role / path.name for role, path in job.outputs.items()}
         for draft in drafts.values():
             draft.parent.mkdir(parents=True, exist_ok=True)
         stage = importlib.import_module(f"unpaired.pipeline.stages.{job.rule}")

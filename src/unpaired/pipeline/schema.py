@@ -1,5 +1,6 @@
 """What params.yaml may hold."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints
@@ -38,6 +39,10 @@ class Entry(Settings):
     standard: dict[str, Any] = Field(default_factory=dict)
     paper: dict[str, Any] = Field(default_factory=dict)
 
+    def written(self) -> dict[str, Any]:
+        """The keys that differ from their defaults."""
+        return self.model_dump(mode="json", exclude={"only"}, exclude_defaults=True)
+
 
 class Experiment(Entry):
     dataset: Name
@@ -57,17 +62,25 @@ class Experiment(Entry):
 
 
 class Dataset(Entry):
-    """`family` names the folder of `unpaired.experiments` that holds this kind of dataset."""
+    """`module`, in `unpaired.experiments`, makes this kind of dataset. Its folder is the family."""
 
-    family: ClassVar[str]
+    module: ClassVar[str]
     downloads: ClassVar[bool] = False
     kind: str
     group: Name | None = None
     metrics: list[Function] = Field(default_factory=list)
 
+    @property
+    def family(self) -> str:
+        return self.module.partition(".")[0]
+
     def parts(self) -> list[str]:
         """The problems that the dataset holds. Every experiment is run on each."""
         return ["all"]
+
+    def paths(self) -> dict[str, Path]:
+        """The user's files, by role."""
+        return {}
 
 
 class ImageDataset(Dataset):
@@ -76,14 +89,14 @@ class ImageDataset(Dataset):
 
 
 class DigitSwap(ImageDataset):
-    family = "digits"
+    module = "digits.swap"
     digits: Literal["sample", "mnist"]
     per_class: int = Field(ge=4)
     disjoint: bool = True
 
 
 class Celeba(ImageDataset):
-    family = "faces"
+    module = "faces.celeba"
     downloads = True
     source: str
     target: str
@@ -95,13 +108,13 @@ class Celeba(ImageDataset):
 
 
 class Gaussians(Dataset):
-    family = "known"
+    module = "known.synthetic"
     dimensions: Literal[1, 2] = 2
     rows: int = Field(5000, ge=8)
 
 
 class Convex(Dataset):
-    family = "known"
+    module = "known.synthetic"
     dimensions: list[PositiveInt] = Field(min_length=1)
     rows: int = Field(20_000, ge=8)
 
@@ -110,7 +123,7 @@ class Convex(Dataset):
 
 
 class WikipediaSample(Dataset):
-    family = "words"
+    module = "words.wikipedia"
     dimensions: int = Field(64, ge=2)
     epochs: PositiveInt = 10
     articles: PositiveInt | None = None
@@ -120,7 +133,7 @@ class WikipediaSample(Dataset):
 
 
 class Languages(Dataset):
-    family = "words"
+    module = "words.languages"
     downloads = True
     pairs: list[LanguagePair] = Field(min_length=1)
     words: int = Field(20_000, ge=8)
@@ -131,7 +144,7 @@ class Languages(Dataset):
 
 
 class TokenTables(Dataset):
-    family = "words"
+    module = "words.tokens"
     downloads = True
     pairs: dict[Name, tuple[str, str]] = Field(min_length=1)
     shuffle: list[Name] = Field(default_factory=list)
@@ -141,14 +154,14 @@ class TokenTables(Dataset):
 
 
 class Photographs(Dataset):
-    family = "photos"
+    module = "photos.photographs"
     collection: Literal["lol", "horse2zebra"]
     size: int | None = Field(None, ge=32)
     split: Literal["test", "validation"] = "test"
 
 
 class Files(Dataset):
-    family = "own"
+    module = "own.files"
     folder: str | None = None
     source: str | None = None
     target: str | None = None
@@ -173,10 +186,20 @@ class Files(Dataset):
     size: Size = 64
     autoencoder: dict[str, Any] = Field(default_factory=dict)
 
-    def paths(self) -> dict[str, str]:
-        """The user's files, by role."""
-        many = {f"domain {number}": path for number, path in enumerate(self.domains or ())}
-        return many | {role: path for role in ROLES if (path := getattr(self, role))}
+    def paths(self) -> dict[str, Path]:
+        names = {f"domain {number}": name for number, name in enumerate(self.domains or ())}
+        names |= {role: getattr(self, role) for role in ROLES}
+        return {role: Path(name).expanduser() for role, name in names.items() if name}
+
+    def holds_pictures(self) -> bool:
+        """By the files, or by the keys while a stage or `dvc pull` has yet to bring them."""
+        if (source := self.paths().get("source")) is None or source.is_file():
+            return False
+        if not source.exists():
+            return bool({"folder", "size", "autoencoder"} & self.model_fields_set)
+        from unpaired.formats import open_input
+
+        return open_input(source).holds_pictures
 
     def conflict(self) -> str | None:
         """Why these keys do not go together, if they do not."""
@@ -203,8 +226,8 @@ class Made(Files):
     settings: dict[str, Any] = Field(default_factory=dict)
     reads: list[str] = Field(default_factory=list)
 
-    def paths(self) -> dict[str, str]:
-        return {f"read {number}": path for number, path in enumerate(self.reads)}
+    def paths(self) -> dict[str, Path]:
+        return {f"read {number}": Path(name).expanduser() for number, name in enumerate(self.reads)}
 
     def conflict(self) -> str | None:
         if self.domains or Files.paths(self):

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from unpaired.core.console import say
 from unpaired.pipeline.graph import Graph
-from unpaired.pipeline.project import Project
-from unpaired.pipeline.sources import PACKAGE
+from unpaired.pipeline.project import PACKAGE, Project
 
 # A wheel carries these files. An editable install finds them in its checkout.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").exists() else PACKAGE.parents[1]

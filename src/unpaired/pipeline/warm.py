@@ -23,13 +23,10 @@ from contextlib import suppress
 from pathlib import Path
 
 VARIABLE = "UNPAIRED_WARM"
-# What the server imports before its first fork for each kind of work.
-LIBRARIES = {
-    b"D": "unpaired.pipeline.repro unpaired.pipeline.runner dvc.scm dvc_data.index",
-    b"L": "matplotlib.figure pandas",
-    b"T": "unpaired.pipeline.checking pandas scipy.optimize",
-}
-LIGHT = ("download", "tables", "figures", "report")  # These stages need no torch.
+PRELOADED = (
+    "unpaired.pipeline.checking unpaired.pipeline.commands unpaired.pipeline.dvc_api "
+    "dvc.scm dvc_data.index matplotlib.figure pandas scipy.optimize"
+).split()
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -44,11 +41,10 @@ def main() -> None:
     if "DVC_STAGE" in os.environ:
         _end_after(wait_for_parent)  # DVC does not pass SIGTERM on.
     python, _, address = os.environ.get(VARIABLE, "").partition("\n")
-    kind = b"D" if sys.argv[1:2] == ["repro"] else b"L" if Path(sys.argv[0]).stem in LIGHT else b"T"
     if python == sys.executable and ONE_THREAD.items() <= os.environ.items():
         with socket.socket(socket.AF_UNIX) as server:
             if server.connect_ex(address) == 0:
-                socket.send_fds(server, [kind], [1, 2])
+                socket.send_fds(server, [b"?"], [1, 2])
                 request = [sys.argv, str(Path.cwd()), dict(os.environ)]
                 server.sendall(json.dumps(request).encode() + b"\n")
                 status = server.recv(1)
@@ -66,7 +62,7 @@ def start() -> None:
         listener.bind(address)
         listener.listen()
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
+            [sys.executable, "-Pc", f"from {__name__} import _serve; _serve({listener.fileno()})"],
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
             env=os.environ | ONE_THREAD,
@@ -76,13 +72,14 @@ def start() -> None:
     atexit.register(folder.cleanup)
 
 
-def _serve(listener: socket.socket) -> None:
+def _serve(descriptor: int) -> None:
+    listener = socket.socket(fileno=descriptor)
     signal.signal(signal.SIGINT, lambda *_: None)  # The forks get it too, and act on it.
+    for name in PRELOADED:
+        importlib.import_module(name)
+    gc.freeze()
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as client:
-            for name in LIBRARIES.get(client.recv(1, socket.MSG_PEEK), "").split():
-                importlib.import_module(name)
-            gc.freeze()
             with suppress(ChildProcessError):
                 os.waitpid(-1, os.WNOHANG)
             if os.fork() == 0:
@@ -116,7 +113,7 @@ def _work_for(client: socket.socket) -> None:
 
 
 def _run() -> None:
-    from unpaired.pipeline.runner import command
+    from unpaired.pipeline.commands import command
 
     command()
 
@@ -127,7 +124,3 @@ def _end_after(wait: Callable[[], object]) -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])))

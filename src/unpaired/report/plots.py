@@ -1,103 +1,86 @@
 """The charts. Each takes plain arrays or a table and returns a figure."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 JOINED = 120  # Samples drawn with a line to their image.
+COLOURS = ("C0", "C3")
+
+Size = tuple[float, float]
+Runs = Mapping[str, Mapping[str, np.ndarray]]  # Named arrays, by title.
 
 
 def _grid(
-    count: int, columns: int = 4, size: tuple[float, float] = (3.0, 2.6), **shared: Any
+    titles: Collection[str], size: Size = (3.0, 2.6), columns: int = 4, *, shared: bool = False
 ) -> tuple[Figure, list[Axes]]:
-    columns = min(count, columns)
-    rows = math.ceil(count / columns)
+    """A panel of `size` inches for each title. `shared` gives them all the same limits."""
+    columns = min(len(titles), columns)
+    rows = math.ceil(len(titles) / columns)
     figure = Figure((size[0] * columns, size[1] * rows), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
-    for panel in axes[count:]:
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharex=shared, sharey=shared).flat)
+    for panel in axes[len(titles) :]:
         panel.remove()
-    for panel in axes:
+    for panel, title in zip(axes, titles):
         panel.spines[["top", "right"]].set_visible(False)
-    return figure, axes[:count]
+        panel.set_title(title, fontsize=9, parse_math=False)
+    return figure, axes[: len(titles)]
 
 
-def _title(panel: Axes, text: str) -> None:
-    panel.set_title(text, fontsize=9, parse_math=False)
+def _join(panel: Axes, starts: np.ndarray, ends: np.ndarray, **style: Any) -> None:
+    panel.add_collection(LineCollection(list(np.stack([starts, ends], 1)), **style))
 
 
-def _scatter(panel: Axes, points: np.ndarray, **style: Any) -> PathCollection:
-    return panel.scatter(points[:, 0], points[:, 1], **style)
-
-
-def _on_a_plane(*clouds: np.ndarray) -> list[np.ndarray]:
-    """Clouds of one dimension as two: as they are, padded, or on their first principal axes."""
-    dimensions = clouds[0].shape[-1]
-    if dimensions <= 2:
-        return [cloud @ np.eye(dimensions, 2) for cloud in clouds]
-    rows = np.concatenate([cloud.reshape(-1, dimensions) for cloud in clouds])[
-        :: max(1, len(clouds[0]) // 400)
-    ]
-    plane = np.linalg.svd(rows - rows.mean(0), full_matrices=False).Vh[:2].T
-    return [cloud @ plane for cloud in clouds]
-
-
-def displacements(panels: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Figure:
-    """For each title: the sources, their images and the target, all on one plane.
+def displacements(runs: Runs) -> Figure:
+    """For each run: its `source`, the end of its `source_path` and its `target`, on one plane.
 
     Sources of another space have one coordinate, which gives their images' colours.
     """
-    figure, axes = _grid(len(panels), sharex=True, sharey=True)
-    for panel, (title, (x, mapped, y)) in zip(axes, panels.items()):
+    figure, axes = _grid(runs, shared=True)
+    for panel, run in zip(axes, runs.values()):
+        x, mapped = run["source"], run["source_path"][-1]
         if x.shape[1] == 2:
             x, mapped = x[:JOINED], mapped[:JOINED]
-            panel.add_collection(
-                LineCollection(list(np.stack([x, mapped], 1)), colors="0.5", lw=0.3)
-            )
-            _scatter(panel, x, c=x[:, -1], s=9, zorder=3)
-        _scatter(panel, y, c="0.8", s=5)
-        _scatter(panel, mapped, c=x[:, -1], s=14, marker="x", linewidths=1, zorder=3)
+            _join(panel, x, mapped, colors="0.5", lw=0.3)
+            panel.scatter(*x.T, c=x[:, -1], s=9, zorder=3)
+        panel.scatter(*run["target"].T, c="0.8", s=5)
+        panel.scatter(*mapped.T, c=x[:, -1], s=14, marker="x", linewidths=1, zorder=3)
         panel.tick_params(labelbottom=True)
-        _title(panel, title)
     return figure
 
 
 def three_clouds(source: np.ndarray, outputs: np.ndarray, target: np.ndarray) -> Figure:
     """Before and after on one plane: the rows' own two columns, or their first principal axes."""
-    figure, axes = _grid(2, size=(5.0, 4.0), sharex=True, sharey=True)
-    dimensions = source.shape[1]
-    planar = _on_a_plane(source, outputs, target)
-    for panel, title, cloud, points, colour in zip(
-        axes, ("before", "after"), (source, outputs), planar, ("C0", "C3")
-    ):
-        label = "source" if title == "before" else "outputs"
-        if dimensions == 1:
-            bins = np.histogram_bin_edges(np.concatenate([source, outputs, target]), 50).tolist()
+    figure, axes = _grid(["before", "after"], (5.0, 4.0), shared=True)
+    rows, plane = np.concatenate([source, outputs, target]), np.eye(2)
+    if rows.shape[1] > 2:
+        few = rows[:: max(1, len(source) // 400)]
+        plane = np.linalg.svd(few - few.mean(0), full_matrices=False).Vh[:2].T
+    for panel, label, cloud, colour in zip(axes, ("source", "outputs"), (source, outputs), COLOURS):
+        if rows.shape[1] == 1:
+            bins = np.histogram_bin_edges(rows, 50).tolist()
             panel.hist(target[:, 0], bins, density=True, color="0.7", label="target")
             panel.hist(cloud[:, 0], bins, density=True, color=colour, histtype="step", label=label)
         else:
-            _scatter(panel, planar[2], c="0.7", s=9, linewidths=0, label="target")
-            _scatter(panel, points, c=colour, s=7, linewidths=0, alpha=0.7, label=label)
+            panel.scatter(*(target @ plane).T, c="0.7", s=9, linewidths=0, label="target")
+            panel.scatter(*(cloud @ plane).T, c=colour, s=7, linewidths=0, alpha=0.7, label=label)
         panel.legend(frameon=False, markerscale=2)
-        _title(panel, title)
     return figure
 
 
 def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
     """One frame for each time of two paths (times, n, 2). The figure is reused."""
-    figure, axes = _grid(2, size=(3.8, 3.0), sharex=True, sharey=True)
+    figure, axes = _grid(["forward", "reverse"], (3.8, 3.0), shared=True)
     dots = []
-    for panel, title, path, goal in zip(
-        axes, ("forward", "reverse"), (forward, reverse), (reverse, forward)
-    ):
-        _scatter(panel, goal[0], c="0.8", s=6)
-        dots.append(_scatter(panel, path[0], c=path[0, :, 1], s=6))
-        _title(panel, title)
+    for panel, start, goal in zip(axes, (forward[0], reverse[0]), (reverse[0], forward[0])):
+        panel.scatter(*goal.T, c="0.8", s=6)
+        dots.append(panel.scatter(*start.T, c=start[:, 1], s=6))
     for frame in zip(forward, reverse):
         for cloud, points in zip(dots, frame):
             cloud.set_offsets(points)
@@ -107,60 +90,52 @@ def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
 
 def against(table: pd.DataFrame, x: str, columns: list[str]) -> Figure:
     """Each column against `x`, with its spread, one line a method."""
-    figure, axes = _grid(len(columns))
-    table = table[table[x] != ""]
+    figure, axes = _grid([column.replace("_", " ") for column in columns])
+    table = table[table[x] != ""].astype({x: float})
     for panel, column in zip(axes, columns):
         for method, rows in table.groupby("method"):
             spread = rows.get(f"{column}_std")
-            panel.errorbar(
-                rows[x].astype(float), rows[column], spread, marker="o", capsize=3, label=method
-            )
-        if table[column].max() > 30 * table[column].min() > 0:
-            panel.set_yscale("log")
-        panel.set_xlabel(x)
-        _title(panel, column.replace("_", " "))
+            panel.errorbar(rows[x], rows[column], spread, marker="o", capsize=3, label=method)
+        panel.set(xlabel=x, yscale=_scale(table[column]))
     axes[0].legend(frameon=False)
     return figure
 
 
-def layer_densities(runs: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
-    """For each title: the samples after each layer (layers + 1, n, 1), and their true images."""
+def layer_densities(runs: Runs) -> Figure:
+    """For each run: the samples after its `layers` (layers + 1, n, 1), against their `truth`."""
     from scipy.stats import gaussian_kde
 
-    depth = max(len(layers) for layers, _ in runs.values())
-    figure, axes = _grid(depth * len(runs), depth, (2.0, 1.9), sharex=True, sharey=True)
-    for row, (title, (layers, truth)) in enumerate(runs.items()):
-        start, line = layers[0, :, 0], np.linspace(layers.min() - 1, layers.max() + 1, 300)
-        for k, (panel, points) in enumerate(zip(axes[row * depth :], layers[..., 0])):
-            optimal = start + (truth[:, 0] - start) * k / (len(layers) - 1)
+    depth = max(len(run["layers"]) for run in runs.values())
+    titles = [f"block {k}" if k else title for title in runs for k in range(depth)]
+    figure, axes = _grid(titles, (2.0, 1.9), depth, shared=True)
+    for row, run in enumerate(runs.values()):
+        layers, truth = run["layers"][..., 0], run["truth"][:, 0]
+        start, line = layers[0], np.linspace(layers.min() - 1, layers.max() + 1, 300)
+        for k, (panel, points) in enumerate(zip(axes[row * depth :], layers)):
+            optimal = start + (truth - start) * k / (len(layers) - 1)
             panel.fill_between(line, gaussian_kde(points)(line), color="lightblue")
             panel.plot(line, gaussian_kde(optimal)(line), color="navy", lw=1)
             panel.scatter(points[:JOINED], np.full(JOINED, -0.08), c=start[:JOINED], marker="|")
             panel.set_ylim(-0.16, 1.1)
-            _title(panel, f"block {k}" if k else title)
     return figure
 
 
 def training_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
-    figure, axes = _grid(len(curves))
-    for panel, (title, curve) in zip(axes, curves.items()):
+    """The loss of each table's first run, with its phases one after another."""
+    figure, axes = _grid(curves)
+    for panel, curve in zip(axes, curves.values()):
         first = curve[curve["run"] == curve["run"].iloc[0]].reset_index()
-        steps = first["step"].diff()
-        total = steps.where(
-            (steps > 0) & (first["phase"] == first["phase"].shift()), first["step"]
-        ).cumsum()
+        steps, same_phase = first["step"].diff(), first["phase"] == first["phase"].shift()
+        total = steps.where((steps > 0) & same_phase, first["step"]).cumsum()
         for phase, rows in first.dropna(subset="loss").groupby("phase", sort=False):
             panel.plot(total[rows.index], rows["loss"], ".", markersize=3, label=phase)
-        if first["loss"].max() > 30 * first["loss"].min() > 0:
-            panel.set_yscale("log")
-        panel.set(xlabel="step", ylabel="loss")
+        panel.set(xlabel="step", ylabel="loss", yscale=_scale(first["loss"]))
         panel.legend(frameon=False, fontsize=8)
-        _title(panel, title)
     return figure
 
 
-def over_steps(runs: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
-    figure, axes = _grid(2, size=(5.0, 3.4))
+def over_steps(runs: Runs) -> Figure:
+    figure, axes = _grid(["", ""], (5.0, 3.4))
     for panel, column in zip(axes, ("accuracy", "objective")):
         for title, run in runs.items():
             panel.plot(run["steps"], run[column], label=title)
@@ -170,20 +145,20 @@ def over_steps(runs: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
 
 
 def words(names: np.ndarray, before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Figure:
-    figure, axes = _grid(2, size=(5.0, 4.2), sharex=True, sharey=True)
-    for panel, title, sources in zip(axes, ("before", "after"), (before, after)):
-        panel.add_collection(
-            LineCollection(list(np.stack([sources, targets], 1)), colors="0.7", lw=0.6)
-        )
-        for labels, points, colour, height in zip(
-            names, (sources, targets), ("C0", "C3"), ("bottom", "top")
+    """Words (2, n) at their points (n, 2), each joined to its translation."""
+    figure, axes = _grid(["before", "after"], (5.0, 4.2), shared=True)
+    for panel, sources in zip(axes, (before, after)):
+        _join(panel, sources, targets, colors="0.7", lw=0.6)
+        for labels, points, colour, va in zip(
+            names, (sources, targets), COLOURS, ("bottom", "top")
         ):
-            _scatter(panel, points, c=colour, s=12)
+            panel.scatter(*points.T, c=colour, s=12)
             for label, point in zip(labels, points):
-                printable = label.encode(errors="replace").decode()
-                panel.annotate(
-                    printable, point, color=colour, va=height, fontsize=9, parse_math=False
-                )
+                text = label.encode(errors="replace").decode()
+                panel.annotate(text, point, color=colour, va=va, fontsize=9, parse_math=False)
         panel.margins(0.15)
-        _title(panel, title)
     return figure
+
+
+def _scale(values: pd.Series) -> str:
+    return "log" if values.max() > 30 * values.min() > 0 else "linear"

@@ -23,9 +23,8 @@ def score(trial: Trial) -> Iterator[Row]:
     row: Row = {"method": "{}", "cost": trial.cost, **forward}
     row["round_trip_error"] = round_trip_error(x, mapping.move(mapped, reverse=True))
     if isinstance(mapping, EulerMap):
-        row["explicit_reverse_error"] = round_trip_error(
-            x, mapping.with_explicit_reverse().move(mapped, reverse=True)
-        )
+        returned = mapping.with_explicit_reverse().move(mapped, reverse=True)
+        row["explicit_reverse_error"] = round_trip_error(x, returned)
     reverse = _tasks(trial, judge, mapping.move(y, reverse=True), "target")
     row |= {f"reverse_{name}": value for name, value in reverse.items()}
     row["task2_pixel_error"] = _pixel_error(trial.decode(mapped), swap.moved(images))
@@ -33,10 +32,8 @@ def score(trial: Trial) -> Iterator[Row]:
     row["transport_cost"] = transport_cost(x, mapped)
     real = np.concatenate([images, trial.array("target_test")])
     truth = np.concatenate([trial.array(f"{side}_test_labels") for side in ("source", "target")])
-    row["judge_accuracy"] = rate((judge.read(real)[0] == truth).all(1))
-    row["judge_accuracy_reconstructed"] = rate(
-        (judge.read(trial.decode(torch.cat([x, y])))[0] == truth).all(1)
-    )
+    for ending, seen in (("", real), ("_reconstructed", trial.decode(torch.cat([x, y])))):
+        row[f"judge_accuracy{ending}"] = rate((judge.read(seen)[0] == truth).all(1))
     yield trial.add_own_scores(row, trial.own_scores(x, y))
 
 
@@ -52,6 +49,5 @@ def _tasks(trial: Trial, judge: Judge, mapped: Tensor, side: str) -> dict[str, f
 
 def _pixel_error(images: np.ndarray, truth: np.ndarray) -> float:
     """The squared error, as a percentage of that of a blank image."""
-    return 100 * float(
-        np.square(images - truth.astype(float)).sum() / np.square(truth, dtype=float).sum()
-    )
+    truth = truth.astype(float)
+    return 100 * float(np.square(images - truth).sum() / np.square(truth).sum())

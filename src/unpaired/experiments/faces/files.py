@@ -4,40 +4,21 @@ import ast
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from unpaired.core.download import download, local_copy
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
 
-DRIVE = "https://drive.usercontent.google.com/download?export=download&confirm=t&id="
-FILES = ("list_attr_celeba.txt", "list_eval_partition.txt", "img_align_celeba.zip")
 IMAGES = "img_align_celeba"
 PARTS = ("train", "validation", "test")
 LAYOUT = (
     f"$UNPAIRED_DATA/celeba must hold {IMAGES}.zip or the folder {IMAGES}, and list_attr_celeba "
     "and list_eval_partition as .txt or .csv."
 )
-
-
-def fetch(folder: Path) -> None:
-    """Download the official files into `folder`, unless the user has a copy.
-
-    Their addresses and checksums are torchvision's, whose own download cannot resume.
-    """
-    if local_copy("celeba"):
-        return
-    from torchvision.datasets import CelebA
-
-    listed = {name: (key, md5) for key, md5, name in CelebA.file_list}
-    for name in FILES:
-        key, md5 = listed[name]
-        download(DRIVE + key, folder / name, f"celeba/{name}", partial(_verify, md5=md5))
 
 
 def read_lists(folder: Path) -> tuple[pd.DataFrame, pd.Series]:
@@ -52,13 +33,12 @@ def read_lists(folder: Path) -> tuple[pd.DataFrame, pd.Series]:
 
 def read_faces(folder: Path, names: Sequence[str], size: int, crop: int | None) -> np.ndarray:
     """Byte images (n, size, size, 3): the central `crop` pixels, or the whole face if None."""
-    from torchvision.transforms import InterpolationMode
-    from torchvision.transforms.v2.functional import center_crop, resize
+    from torchvision.transforms.v2.functional import center_crop
 
     faces = np.empty((len(names), size, size, 3), np.uint8)
     for row, image in enumerate(open_faces(folder, names)):
         framed = center_crop(image, [crop]) if crop else image
-        faces[row] = np.asarray(resize(framed, [size, size], InterpolationMode.BICUBIC))
+        faces[row] = framed.resize((size, size), Image.Resampling.BICUBIC)
     return faces
 
 
@@ -81,10 +61,8 @@ def select(attributes: pd.DataFrame, expression: str) -> np.ndarray:
     try:
         return value(ast.parse(expression.strip(), mode="eval").body)
     except SyntaxError:
-        raise InputError(
-            f"{expression!r}: use attribute names with and, or, not and brackets. "
-            "Quote a name that starts with a digit."
-        ) from None
+        cure = "use attribute names with and, or, not and brackets"
+        raise InputError(f"{expression!r}: {cure}. Quote one that starts with a digit.") from None
 
 
 def _read_list(folder: Path, stem: str, **text_layout: int | None) -> pd.DataFrame:
@@ -113,10 +91,3 @@ def open_faces(folder: Path, names: Sequence[str]) -> Iterator[Image.Image]:
                     yield Image.open(file).convert("RGB")
     except (OSError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: cannot read {name} ({error}). {LAYOUT}") from None
-
-
-def _verify(path: Path, md5: str) -> None:
-    from torchvision.datasets.utils import calculate_md5
-
-    if (found := calculate_md5(path)) != md5:
-        raise InputError(f"its MD5 is {found}, not {md5}")

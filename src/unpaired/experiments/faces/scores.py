@@ -1,7 +1,6 @@
 """Sections 4.2 and 4.3 of the first paper, as the judge sees them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -24,57 +23,43 @@ def score(trial: Trial) -> Iterator[Row]:
     trial.show(codes[0], codes[1])
     everything = trial.job.options["directions"] == "all"
     for reverse in (False, True) if everything else (False,):
-        x, panel = codes[reverse], _Panel.of(trial, judge, reverse)
+        x, scorer = codes[reverse], _Scorer(trial, judge, reverse)
         real, before = trial.array(f"{SIDES[reverse]}_test"), trial.decode(x)
         mapped = mapping.move(x, reverse=reverse)
         after = trial.decode(mapped)
         names = {"cost": trial.cost, "direction": "reverse" if reverse else "forward"}
-        row: Row = {"method": "{}", **names, **panel.scores(after, before)}
+        row: Row = {"method": "{}", **names, **scorer.scores(after, before)}
         row["transport_cost"] = transport_cost(x, mapped)
         row["round_trip_error"] = round_trip_error(x, mapping.move(mapped, reverse=not reverse))
         if not reverse:
             row = trial.add_own_scores(row, trial.own_scores(*codes))
         if mapping.name == "identity":
             truth = trial.array(f"{SIDES[reverse]}_test_labels")
-            yield (
-                row
-                | panel.accuracy(real, truth, "real")
-                | panel.accuracy(before, truth, "reconstructed")
-            )
+            row |= scorer.accuracy(real, truth, "real")
+            yield row | scorer.accuracy(before, truth, "reconstructed")
             arrived = trial.decode(codes[not reverse])
-            yield {"method": "reconstructed_target", **names, **panel.scores(arrived)}
+            yield {"method": "reconstructed_target", **names, **scorer.scores(arrived)}
             continue
         yield row
         detailed = (real.astype(np.int16) + after - before).clip(0, 255).astype(np.uint8)
         if not reverse and trial.samples:
             trial.samples["detailed"] = detailed[: len(trial.samples["source"])]
         if everything:
-            yield {"method": "{}+detail", **names, **panel.scores(detailed, real)}
+            yield {"method": "{}+detail", **names, **scorer.scores(detailed, real)}
 
 
-@dataclass(frozen=True)
-class _Panel:
+class _Scorer:
     """The judge, and what it should find in the domain that faces are sent to."""
 
-    judge: Judge
-    attributes: list[str]
-    goal: str
-    others: list[str]
-    reported: list[str]
-    real_features: Tensor
-
-    @classmethod
-    def of(cls, trial: Trial, judge: Judge, reverse: bool) -> "_Panel":
-        attributes, domains, reported = (
-            trial.about["attributes"],
-            trial.about["domains"],
-            trial.job.options["report"],
-        )
-        for name in set(reported) - set(attributes):
-            raise InputError(f"report: {unknown('attribute', name, attributes)}")
-        others = [name for name in attributes if name not in " ".join(domains)]
-        features = judge.read(trial.array(f"{SIDES[not reverse]}_test"))[1]
-        return cls(judge, attributes, domains[not reverse], others, reported, features)
+    def __init__(self, trial: Trial, judge: Judge, reverse: bool) -> None:
+        self.judge, self.attributes = judge, trial.about["attributes"]
+        self.reported, domains = trial.job.options["report"], trial.about["domains"]
+        if missing := sorted(set(self.reported) - set(self.attributes)):
+            raise InputError(f"report: {unknown('attribute', missing[0], self.attributes)}")
+        side = 0 if reverse else 1
+        self.goal = domains[side]
+        self.others = [name for name in self.attributes if name not in " ".join(domains)]
+        self.real_features = judge.read(trial.array(f"{SIDES[side]}_test"))[1]
 
     def scores(self, faces: np.ndarray, before: np.ndarray | None = None) -> dict[str, float]:
         found, features = self._read(faces)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.special import expit, softmax
 
+from unpaired.experiments.job import write_part
 from unpaired.transport.gaussian import monge_matrix
 
 # The two covariances, which in 2-D do not commute, and the target's mean.
@@ -29,6 +32,18 @@ class KnownMap:
         return {name: array.astype(np.float32) for name, array in arrays.items()}
 
 
+def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
+    seed, rows, dimensions = options["seed"], options["rows"], options["dimensions"]
+    if options["kind"] == "gaussians":
+        arrays = gaussians(dimensions, np.random.default_rng(seed)).draw(rows)
+        write_part(folder / "all", f"Gaussians in {dimensions}-D: {rows} rows a side", arrays)
+        return
+    for count in dimensions:
+        arrays = convex_gradient(count, np.random.default_rng([seed, count])).draw(rows)
+        data = f"gradient of a random convex function: {rows} rows a side"
+        write_part(folder / str(count), data, arrays)
+
+
 def gaussians(dimensions: int, random: np.random.Generator) -> KnownMap:
     source, target, mean = map(np.array, GAUSSIANS[dimensions])
     matrix = monge_matrix(torch.tensor(source), torch.tensor(target)).numpy()
@@ -45,11 +60,8 @@ def convex_gradient(dimensions: int, random: np.random.Generator) -> KnownMap:
         return random.normal(size=(count, dimensions)) / dimensions**0.5
 
     means, spreads = random.normal(size=(4, dimensions)), random.uniform(0.5, 1, (4, dimensions))
-    stretch, planes, ridges = (
-        0.6 * directions(dimensions),
-        directions(6),
-        directions(dimensions + 2),
-    )
+    stretch = 0.6 * directions(dimensions)
+    planes, ridges = directions(6), directions(dimensions + 2)
     offsets = random.normal(size=len(ridges)) / 2
 
     def sample(rows: int) -> np.ndarray:

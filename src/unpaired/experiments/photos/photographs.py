@@ -1,6 +1,5 @@
 """A set of photographs from $UNPAIRED_DATA, laid out as folders to fit and to test on."""
 
-import hashlib
 import shutil
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from PIL import Image
 
 from unpaired.core.download import local_copy
 from unpaired.core.errors import InputError
+from unpaired.core.files import digest
 from unpaired.experiments.job import write_part
 from unpaired.formats.images import finding
 
@@ -22,8 +22,7 @@ ORIGINS = {
 
 def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
     name, size = options["collection"], options["size"]
-    root = local_copy(name)
-    if root is None:
+    if not (root := local_copy(name)):
         raise InputError(
             f"{name} has no stable address. Put the folders trainA, trainB, testA and testB in "
             f"$UNPAIRED_DATA/{name}, from {ORIGINS[name]}."
@@ -41,13 +40,10 @@ def lay_out(root: Path, folder: Path, split: str, size: int | None) -> dict[str,
     counts = {}
     for side, letter in (("source", "A"), ("target", "B")):
         train = _pictures(root / f"train{letter}")
-        if split == "test":
-            held = _pictures(root / f"test{letter}")
-        else:
-            own = root / f"val{letter}"
-            held = _pictures(own) if own.is_dir() else train[-HELD:]
-        unseen = set(map(_digest, held))  # One of the test horses is in the training part too.
-        train = [path for path in train if _digest(path) not in unseen]
+        own = root / (f"test{letter}" if split == "test" else f"val{letter}")
+        held = _pictures(own) if split == "test" or own.is_dir() else train[-HELD:]
+        unseen = set(map(digest, held))  # One of the test horses is in the training part too.
+        train = [path for path in train if digest(path) not in unseen]
         for name, paths in ((side, train), (f"{side}_test", held)):
             (folder / name).mkdir(parents=True)
             for path in paths:
@@ -58,10 +54,6 @@ def lay_out(root: Path, folder: Path, split: str, size: int | None) -> dict[str,
 
 def _pictures(folder: Path) -> list[Path]:
     return [folder / name for name in finding.find(folder, lambda *_: None)]
-
-
-def _digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
 
 
 def _copy(path: Path, folder: Path, size: int | None) -> None:

@@ -1,11 +1,11 @@
 """The zebras' judge: a vision transformer, trained on ImageNet, that takes no part in any fit."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import safetensors.torch
 import torch
 from PIL import Image
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from unpaired.core.progress import progress
@@ -16,11 +16,10 @@ from unpaired.training.images import to_float
 from unpaired.transport.gaussian import frechet_distance
 
 MODEL = "google/vit-base-patch16-224@3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3"
-SIDE, ZEBRA = 224, 340
+SIZE, ZEBRA = (224, 224), 340
 
 
-@dataclass(frozen=True)
-class Opinion:
+class Opinion(NamedTuple):
     """For each picture, whether it is called a zebra, and the 768 features of its class token."""
 
     zebra: np.ndarray
@@ -33,9 +32,7 @@ class ZebraJudge:
 
         with torch.device("meta"):
             self.body = vit_b_16()
-        self.body.load_state_dict(
-            _renamed(safetensors.torch.load_file(weights_of(MODEL))), assign=True
-        )
+        self.body.load_state_dict(_renamed(load_file(weights_of(MODEL))), assign=True)
         for layer in self.body.modules():
             if isinstance(layer, nn.LayerNorm):
                 layer.eps = 1e-12
@@ -45,9 +42,7 @@ class ZebraJudge:
     @torch.no_grad()
     def read(self, pictures: list[np.ndarray]) -> Opinion:
         """Of (h, w, 3) byte pictures, prepared as the model's own processor would."""
-        resized = [
-            Image.fromarray(p).resize((SIDE, SIDE), Image.Resampling.BILINEAR) for p in pictures
-        ]
+        resized = [Image.fromarray(p).resize(SIZE, Image.Resampling.BILINEAR) for p in pictures]
         batches = progress(torch.from_numpy(np.array(resized)).split(4), "Judging")
         features = torch.cat([self.body(2 * to_float(b.to(self.device)) - 1) for b in batches])
         return Opinion((self.head(features).argmax(1) == ZEBRA).cpu().numpy(), features.cpu())

@@ -5,33 +5,27 @@ from pathlib import Path
 import numpy as np
 
 from unpaired.experiments.job import read_json, write_json, write_part
-from unpaired.formats import pairs
+from unpaired.formats.pairs import Pairs, of_words
 from unpaired.formats.vectors import Vectors
 
 TEST_WORDS = 1500
 
 
 def write_pair(
-    folder: Path, data: str, source: Vectors, target: Vectors, train: pairs.Pairs, test: pairs.Pairs
+    folder: Path, data: str, source: Vectors, target: Vectors, train: Pairs, test: Pairs
 ) -> None:
-    arrays = {
-        "source": source.rows,
-        "target": target.rows,
-        "train_pairs": train.rows,
-        "test_pairs": test.rows,
-    }
+    arrays = {"source": source.rows, "target": target.rows}
+    arrays |= {"train_pairs": train.rows, "test_pairs": test.rows}
     write_part(folder, data, arrays, coverage=test.coverage)
     write_json(folder / "words.json", [source.words, target.words])
 
 
-def identical_words(source: Vectors, target: Vectors, seed: int) -> tuple[pairs.Pairs, pairs.Pairs]:
+def identical_words(source: Vectors, target: Vectors, seed: int) -> tuple[Pairs, Pairs]:
     """Words that both sides spell alike, split at random into a training and a test dictionary."""
-    shared = pairs.of_words(
-        [(word, word) for word in source.words], source.words, target.words, exact=True
-    )
+    shared = of_words([(w, w) for w in source.words], source.words, target.words, exact=True)
     rows = np.random.default_rng(seed).permutation(shared.rows)
     test, train = np.split(rows, [min(TEST_WORDS, len(rows) // 2)])
-    return pairs.Pairs(train, 100.0), pairs.Pairs(np.unique(test, axis=0), 100.0)
+    return Pairs(train, 100.0), Pairs(np.unique(test, axis=0), 100.0)
 
 
 def store(folder: Path, name: str, vectors: Vectors, origin: str) -> None:

@@ -50,10 +50,7 @@ def _show_words(trial: Trial, pairs: np.ndarray, source: Tensor, retrieval: Retr
     targets = retrieval.targets[j]
     plane = torch.linalg.svd(targets - targets.mean(0), full_matrices=False).Vh[:2].T
     before = source[i] @ torch.eye(source.shape[1], targets.shape[1]).to(source)
-    trial.samples["points"] = (
-        (torch.stack([before, retrieval.mapped[i], targets]) @ plane).cpu().numpy()
-    )
-    sources, translations = read_json(trial.folder("dataset") / "words.json")
-    trial.samples["words"] = np.array(
-        [[sources[row] for row in i], [translations[row] for row in j]]
-    )
+    points = torch.stack([before, retrieval.mapped[i], targets]) @ plane
+    trial.samples["points"] = points.cpu().numpy()
+    sides = zip(read_json(trial.folder("dataset") / "words.json"), (i, j))
+    trial.samples["words"] = np.array([[words[row] for row in rows] for words, rows in sides])

@@ -1,19 +1,39 @@
-"""The token table of a language model, from Hugging Face or a folder. No model code is run."""
+"""Token tables of pairs of language models, with identical words as the key. No model is run."""
 
 import json
 import re
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from safetensors import safe_open
 
 from unpaired.core.errors import InputError, RunError
+from unpaired.experiments.words._parts import identical_words, store, stored, write_pair
 from unpaired.formats.vectors import Vectors
 
 TABLE = re.compile(
     r"(^|\.)(wte|word_embeddings|shared|embed_tokens|tok_embeddings|embed_in)\.weight$"
 )
 WORD_STARTS = "Ġ▁"  # How byte-level and SentencePiece vocabularies mark the start of a word.
-WEIGHTS, SHARDS = "model.safetensors", "model.safetensors.index.json"
+TOKENIZER, WEIGHTS, SHARDS = "tokenizer.json", "model.safetensors", "model.safetensors.index.json"
+
+
+def download(options: dict[str, Any], folder: Path) -> None:
+    for pair, models in options["pairs"].items():
+        for side, model in enumerate(models):
+            store(folder, f"{pair}-{side}", read(model), Path(model).name.split("@")[0])
+
+
+def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> None:
+    random = np.random.default_rng(options["seed"])
+    for pair in options["pairs"]:
+        (x, first), (y, second) = (stored(inputs["files"], f"{pair}-{side}") for side in (0, 1))
+        data = f"token tables of {first} and {second}: {len(x.words)} and {len(y.words)} words"
+        if pair in options["shuffle"]:
+            x, y = (side.take(random.permutation(len(side.words))) for side in (x, y))
+            data += "; rows shuffled"
+        write_pair(folder / pair, data, x, y, *identical_words(x, y, options["seed"]))
 
 
 def read(model: str) -> Vectors:
@@ -21,8 +41,8 @@ def read(model: str) -> Vectors:
 
     `model` is a folder, or a name on Hugging Face with an optional `@revision`.
     """
-    files = _Files(model)
-    tokenizer = json.loads(files.need("tokenizer.json").read_bytes())["model"]
+    tokenizer_file, weights_file = _files(model)
+    tokenizer = json.loads(tokenizer_file.read_bytes())["model"]
     vocabulary = tokenizer["vocab"]
     if isinstance(vocabulary, list):
         tokens = {row: token for row, (token, _) in enumerate(vocabulary)}
@@ -31,7 +51,7 @@ def read(model: str) -> Vectors:
     if not tokenizer.get("continuing_subword_prefix"):  # WordPiece marks the other tokens instead.
         tokens = {row: token[1:] for row, token in tokens.items() if token[:1] in WORD_STARTS}
     words = {row: word for row, word in tokens.items() if word.isascii() and word.isalpha()}
-    with safe_open(files.weights(), "pt") as weights:
+    with safe_open(weights_file, "pt") as weights:
         name = next(filter(TABLE.search, weights.keys()), None)
         if name is None or not words:
             raise InputError(f"{model}: found no table of word tokens in this model.")
@@ -44,39 +64,29 @@ def read(model: str) -> Vectors:
     return Vectors(list(words.values()), table[list(words)].float().numpy())
 
 
-class _Files:
-    """A model's files. All that are downloaded come from one commit."""
+def _files(model: str) -> tuple[Path, Path]:
+    """The tokenizer, and the one file of weights or the shard that holds the table."""
+    folder, weights = _folder(model, TOKENIZER, WEIGHTS, SHARDS), WEIGHTS
+    if (folder / SHARDS).is_file() and not (folder / WEIGHTS).is_file():
+        shards = json.loads((folder / SHARDS).read_bytes())["weight_map"]
+        weights = next((shards[name] for name in shards if TABLE.search(name)), WEIGHTS)
+        _folder(model, weights, commit=folder.name)
+    if not ((folder / TOKENIZER).is_file() and (folder / weights).is_file()):
+        raise InputError(f"{model}: it must hold {TOKENIZER}, and {WEIGHTS} or its shards.")
+    return folder / TOKENIZER, folder / weights
 
-    def __init__(self, model: str) -> None:
-        self.model, self.local = model, Path(model).is_dir()
-        self.name, _, self.revision = model.partition("@")
 
-    def weights(self) -> Path:
-        """The one file of weights, or the shard that holds the table."""
-        if whole := self._find(WEIGHTS):
-            return whole
-        shards = json.loads(self.need(SHARDS).read_bytes())["weight_map"]
-        return self.need(next((shards[name] for name in shards if TABLE.search(name)), WEIGHTS))
+def _folder(model: str, *files: str, commit: str = "") -> Path:
+    """The model's own folder, or that of its commit in Hugging Face's cache, with these files."""
+    if Path(model).is_dir():
+        return Path(model)
+    from huggingface_hub import snapshot_download
 
-    def need(self, name: str) -> Path:
-        if found := self._find(name):
-            return found
-        raise InputError(f"{self.model}: it must hold tokenizer.json, and {WEIGHTS} or its shards.")
-
-    def _find(self, name: str) -> Path | None:
-        if self.local:
-            return path if (path := Path(self.model, name)).is_file() else None
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
-
-        try:
-            path = Path(hf_hub_download(self.name, name, revision=self.revision or None))
-        except Exception as error:  # The client's errors share no narrower base.
-            offline = isinstance(error, LocalEntryNotFoundError)
-            if isinstance(error, EntryNotFoundError) and not offline:
-                return None
-            raise RunError(
-                f"could not get {name} of {self.model}: {error}. Or name a local folder."
-            ) from None
-        self.revision = path.parents[name.count("/")].name  # The cache's folder for the commit.
-        return path
+    name, _, revision = model.partition("@")
+    try:
+        found = snapshot_download(
+            name, revision=commit or revision or None, allow_patterns=[*files]
+        )
+    except Exception as error:  # The client's errors share no narrower base.
+        raise RunError(f"could not get {model}: {error}. Or name a local folder.") from None
+    return Path(found)

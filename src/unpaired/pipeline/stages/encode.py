@@ -14,9 +14,8 @@ def run(job: Job) -> None:
     images, codes = job.inputs["dataset"] / "all", job.folder("codes") / "all"
     codes.mkdir()
     for name in ("source.npy", "target.npy", "source_test.npy", "target_test.npy"):
-        np.save(
-            codes / name, autoencoder.encode(np.load(images / name, mmap_mode="r")).cpu().numpy()
-        )
+        encoded = autoencoder.encode(np.load(images / name, mmap_mode="r"))
+        np.save(codes / name, encoded.cpu().numpy())
     for name in ("about.json", "probe_labels.npy"):
         if (images / name).exists():
             shutil.copyfile(images / name, codes / name)

@@ -1,19 +1,30 @@
-"""Draw the pictures that go with one table."""
+"""Draw the figures that go with one table, and list them with their captions."""
+
+from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from unpaired.experiments.job import Job
-from unpaired.experiments.results import Results
+from unpaired.experiments.figures import draw
+from unpaired.experiments.job import Job, write_json
+from unpaired.experiments.results import read_records
 from unpaired.report import plots
-from unpaired.report.gallery import Gallery
 
 
 def run(job: Job) -> None:
-    names = job.options["experiments"]
-    gallery = Gallery(job.folder("figures"))
-    job.helper().draw(Results(job), gallery)
-    curves = {name: pd.read_csv(job.inputs[f"curves {name}"]) for name in names}
+    folder, index = job.folder("figures"), []
+    figures = list(draw(job.options["family"], read_records(job)))
+    curves = {n: pd.read_csv(job.inputs[f"curves {n}"]) for n in job.options["experiments"]}
     if trained := {name: curve for name, curve in curves.items() if len(curve)}:
         caption = "Training curves of each experiment's first run, one colour a phase."
-        gallery.add("training", plots.training_curves(trained), caption)
-    gallery.write_index()
+        figures.append(("training", caption, plots.training_curves(trained)))
+    for name, caption, content in figures:
+        files, slider = [], isinstance(content, Iterator)
+        for number, frame in enumerate(content if slider else [content]):
+            files.append(f"{name}/{number}.png" if slider else f"{name}.png")
+            (folder / files[-1]).parent.mkdir(exist_ok=True)
+            save = partial(frame.savefig, dpi=90) if isinstance(frame, Figure) else frame.save
+            save(folder / files[-1])
+        index.append({"caption": caption, "frames": files})
+    write_json(folder / "captions.json", index)

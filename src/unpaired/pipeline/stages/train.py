@@ -1,12 +1,13 @@
 """Fit an experiment's maps: one for each part, point of the sweep and seed."""
 
-import csv
 import logging
 import shutil
 import time
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import pandas as pd
 
 from unpaired.experiments.job import Job, remembered, write_json
 from unpaired.experiments.training import taken_by
@@ -20,16 +21,10 @@ def run(job: Job) -> None:
         for trial in job.options["runs"]
     }
     write_json(job.outputs["times"], {name: fit["seconds"] for name, fit in fits.items()})
-    points = [
-        {"run": name} | {k: f"{v:.5g}" if isinstance(v, float) else v for k, v in point.items()}
-        for name, fit in fits.items()
-        for point in fit["history"]
-    ]
+    points = [{"run": name} | point for name, fit in fits.items() for point in fit["history"]]
     columns = dict.fromkeys(["run", "phase", "step", "loss", *(key for p in points for key in p)])
-    with job.outputs["curves"].open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(columns), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(points)
+    curves = pd.DataFrame(points, columns=list(columns))
+    curves.to_csv(job.outputs["curves"], index=False, float_format="%.5g", lineterminator="\n")
 
 
 def _fit(job: Job, trial: dict[str, Any]) -> dict[str, Any]:
@@ -40,13 +35,10 @@ def _fit(job: Job, trial: dict[str, Any]) -> dict[str, Any]:
         shutil.rmtree(scratch, ignore_errors=True)
     resumed = any(scratch.rglob("*.safetensors"))
     fixed = taken_by(job.options["method"], job.options["rivals"], job.options["settings"])
+    trial = trial | {"settings": fixed | trial["settings"]}
     start = time.monotonic()
-    model = helper.fit(
-        replace(job, scratch=scratch), trial | {"settings": fixed | trial["settings"]}
-    )
+    model = helper.fit(replace(job, scratch=scratch), trial)
     seconds = float(f"{time.monotonic() - start:.3g}")
-    model.save(job.scratch / "model.safetensors")
-    (job.scratch / "model.safetensors").replace(
-        job.folder("models") / f"{trial['name']}.safetensors"
-    )
+    model.save(draft := job.scratch / "model.safetensors")
+    draft.replace(job.folder("models") / f"{trial['name']}.safetensors")
     return {"history": getattr(model, "history", []), "seconds": None if resumed else seconds}
