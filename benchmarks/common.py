@@ -12,12 +12,13 @@ from pathlib import Path
 
 UNPAIRED = [sys.executable, "-c", "from unpaired.cli import main; main()"]
 THREADS = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+ONE_THREAD = os.environ | dict.fromkeys(THREADS, "1")
 RATE = """
 import time, timeit, torch
-from unpaired.core.processor import has_bfloat16, has_int8
+from unpaired.core.processor import has_bfloat16
 a = torch.randn(2000, 2000)
 seconds = min(timeit.repeat(lambda: a @ a, timer=time.process_time, number=1))
-print(f"{16 / seconds:.0f} GFLOP/s in float32, fast bfloat16: {has_bfloat16()}, int8: {has_int8()}")
+print(f"{16 / seconds:.0f} GFLOP/s in float32, fast bfloat16: {has_bfloat16()}")
 """
 
 
@@ -57,38 +58,15 @@ def run(*command, cap=None, **options):
     return Usage(wall, cpu, used.ru_maxrss * 1024 / 1e6), process.returncode
 
 
-def add_earlier(parser):
-    parser.add_argument(
-        "--earlier",
-        type=lambda text: Path(text).resolve(),
-        help="a checkout of another commit to time too, as from `git worktree add DIR 3830ac9`",
-    )
-
-
-def sides(earlier):
-    """The environment of each side of a comparison: one thread, and that side's code."""
-    now = os.environ | dict.fromkeys(THREADS, "1")
-    if not earlier:
-        return {"now": now}
-    if not (earlier / "src/unpaired").is_dir():
-        sys.exit(f"{earlier} holds no src/unpaired")
-    return {"earlier": now | {"PYTHONPATH": str(earlier / "src")}, "now": now}
-
-
-def compare(usages):
-    """Print the processor, each side's mean CPU seconds and peak memory, and their ratio."""
-    print(processor())
-    means = {side: sum(usage.cpu for usage in own) / len(own) for side, own in usages.items()}
-    for side, own in usages.items():
-        peak = max(usage.megabytes for usage in own)
-        print(f"{side}: {means[side]:.1f} s CPU, {peak:.0f} MB resident")
-    for side in list(means)[:-1]:
-        print(f"{side} / now: {means[side] / means['now']:.2f}")
+def summarise(usages):
+    """Print the processor, and these runs' mean CPU seconds and peak memory."""
+    cpu, peak = sum(u.cpu for u in usages) / len(usages), max(u.megabytes for u in usages)
+    print(f"{processor()}\n{cpu:.1f} s CPU, {peak:.0f} MB resident")
 
 
 def processor():
-    """Its name, its fast number formats, and the best float32 rate of one thread."""
+    """Its name, whether it has fast bfloat16, and the best float32 rate of one thread."""
     listing = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", listing.read_text() if listing.exists() else "")
-    rates = subprocess.check_output([sys.executable, "-c", RATE], env=sides(None)["now"], text=True)
+    rates = subprocess.check_output([sys.executable, "-c", RATE], env=ONE_THREAD, text=True)
     return f"{named[1] if named else platform.processor()}, {rates.strip()}"

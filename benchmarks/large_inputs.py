@@ -6,7 +6,6 @@ files are measured here and not the networks. The exit status is 1 if any comman
 
 import argparse
 import multiprocessing
-import os
 import shlex
 import shutil
 import sys
@@ -45,14 +44,6 @@ READERS = {
     "unpaired": "import pathlib, unpaired.formats.vectors as v; v.read(pathlib.Path('a.vec'))",
     "gensim": "from gensim.models import KeyedVectors as K; K.load_word2vec_format('a.vec')",
 }
-CSLS = """
-import torch, unpaired
-from unpaired.evaluation.retrieval import Retrieval
-torch.manual_seed(0)
-x, y = torch.randn(200_000, 300), torch.randn(200_000, 300)
-model = unpaired.Procrustes(attempts=1, epochs=1, device="cpu").fit(x[:1000], y[:1000])
-Retrieval.through(model.map, x, y).best(range(1500), 10)
-"""
 
 failures = []
 
@@ -71,10 +62,10 @@ def remove(*names):
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
-def report(label, *command, refusal=None, **options):
+def report(label, *command, refusal=None):
     """Run and print. With `refusal`, the command must quickly stop with those words."""
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
-        usage, status = run(*command, cap=CAP, stderr=errors, **options)
+        usage, status = run(*command, cap=CAP, stderr=errors)
         errors.seek(0)
         said = errors.read()
     refused = refusal and status == 2 and refusal in said and usage.cpu < REFUSAL_SECONDS
@@ -205,24 +196,10 @@ def refusals():
         remove(name)
 
 
-def csv_speed(earlier):
-    for seed, name in enumerate(("a.csv", "b.csv")):
-        make(made_up.csv, name, 300_000, 20, seed)
-    label, line = "two CSV files of 300,000 × 20", f"fit a.csv b.csv -o model {SHIFT}"
-    unpaired(label, line)
-    if earlier:
-        remove("model")
-        unpaired(f"{label}, earlier release", line, env=os.environ | {"PYTHONPATH": str(earlier)})
-
-
 def reading():
     make(made_up.text_vectors, "a.vec", 200_000, 300)
     for name, code in READERS.items():
         report(f"reading 200,000 × 300, {name}", sys.executable, "-c", code)
-
-
-def csls():
-    report("CSLS, 1,500 queries over 200,000 × 300", sys.executable, "-c", CSLS)
 
 
 def streaming():
@@ -242,17 +219,14 @@ def scaling():
 def main():
     others = (
         *(long_lines, large_pictures, large_model_pictures, wide_rows, wide_tables, wide_alignment),
-        *(wide_pairs, onto_wider, long_lists, refusals, csv_speed),
-        *(reading, csls, streaming, scaling),
+        *(wide_pairs, onto_wider, long_lists, refusals, reading, streaming, scaling),
     )
     cases = {kind: partial(of_format, kind) for kind in FORMATS}
     cases |= {case.__name__: case for case in others}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
-    parser.add_argument("--earlier", type=Path, help="an earlier release's src, for csv_speed")
     args = parser.parse_args()
-    cases["csv_speed"] = partial(csv_speed, args.earlier and args.earlier.resolve())
     for name in args.cases:
         with tempfile.TemporaryDirectory(dir=args.folder.resolve()) as folder, chdir(folder):
             cases[name]()

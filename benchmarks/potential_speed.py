@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import UNPAIRED, add_earlier, compare, measure, sides
+from common import ONE_THREAD, UNPAIRED, measure, summarise
 
 import unpaired
 from unpaired.evaluation.metrics import l2_uvp
@@ -28,31 +28,29 @@ def problem(name, seed):
     return source[rows], target[rows], test, truth
 
 
-def errors(model, test, truth):
-    mapping, (a, b) = unpaired.load(model, device="cpu").map, map(torch.tensor, (test, truth))
-    return l2_uvp(mapping.move(a), b), l2_uvp(mapping.move(b, reverse=True), a)
+def errors(path, test, truth):
+    model = unpaired.load(path, device="cpu")
+    both = (model.transform(test), truth), (model.inverse_transform(truth), test)
+    return [l2_uvp(*map(torch.tensor, pair)) for pair in both]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+")
     parser.add_argument("--seeds", type=int, default=3)
-    add_earlier(parser)
     args = parser.parse_args()
     for name in args.files:
-        usages = {}
+        usages = []
         for seed in range(args.seeds):
             source, target, test, truth = problem(name, seed)
-            for side, env in sides(args.earlier).items():
-                with tempfile.TemporaryDirectory() as folder:
-                    a, b, model = (Path(folder, file) for file in ("a.npy", "b.npy", "model"))
-                    np.save(a, source), np.save(b, target)
-                    options = "-o", model, "--seed", seed, "--device", "cpu"
-                    usage = measure(*UNPAIRED, "fit", a, b, *options, env=env)
-                    forward, reverse = errors(model, test, truth)
-                usages.setdefault(side, []).append(usage)
-                print(f"{name}, seed {seed}, {side}: L2-UVP {forward:.2f} / {reverse:.2f}, {usage}")
-        compare(usages)
+            with tempfile.TemporaryDirectory() as folder:
+                a, b, model = (Path(folder, file) for file in ("a.npy", "b.npy", "model"))
+                np.save(a, source), np.save(b, target)
+                options = "-o", model, "--seed", seed, "--device", "cpu"
+                usages.append(measure(*UNPAIRED, "fit", a, b, *options, env=ONE_THREAD))
+                forward, reverse = errors(model, test, truth)
+            print(f"{name}, seed {seed}: L2-UVP {forward:.2f} / {reverse:.2f}, {usages[-1]}")
+        summarise(usages)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import UNPAIRED, add_earlier, compare, measure, sides
+from common import ONE_THREAD, UNPAIRED, measure, summarise
 
 import unpaired
 from unpaired.evaluation.retrieval import Retrieval, precision
@@ -22,7 +22,6 @@ def main():
     parser.add_argument(
         "--peer", type=Path, help="fastText's alignment/unsup_align.py; needs unzipped vectors"
     )
-    add_earlier(parser)
     args = parser.parse_args()
     source, target = vectors.read(args.source), vectors.read(args.target)
     test = pairs.of_words(
@@ -30,22 +29,17 @@ def main():
     )
 
     rows = torch.from_numpy(source.rows), torch.from_numpy(target.rows)
-    scores, usages = {}, {}
+    scores, usages = [], []
     for seed in range(args.seeds):
-        for side, env in sides(args.earlier).items():
-            with tempfile.TemporaryDirectory() as folder:
-                model = Path(folder, "model")
-                options = "-o", model, "--seed", seed, "--device", "cpu"
-                usage = measure(*UNPAIRED, "fit", args.source, args.target, *options, env=env)
-                retrieval = Retrieval.through(unpaired.load(model, device="cpu").map, *rows)
-            score = precision(retrieval.best(np.unique(test.rows[:, 0]), 1)[1], test.rows)
-            scores.setdefault(side, []).append(score)
-            usages.setdefault(side, []).append(usage)
-            print(f"seed {seed}, {side}: P@1 {score:.1f}, {usage}", flush=True)
-    for side, own in scores.items():
-        print(f"{side}: mean P@1 {np.mean(own):.2f}, lowest {min(own):.1f}")
-    print(f"coverage {test.coverage:.1f}")
-    compare(usages)
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder, "model")
+            command = "fit", args.source, args.target, "-o", model, "--seed", seed
+            usages.append(measure(*UNPAIRED, *command, "--device", "cpu", env=ONE_THREAD))
+            retrieval = Retrieval.through(unpaired.load(model, device="cpu").map, *rows)
+        scores.append(precision(retrieval.best(np.unique(test.rows[:, 0]), 1)[1], test.rows))
+        print(f"seed {seed}: P@1 {scores[-1]:.1f}, {usages[-1]}", flush=True)
+    print(f"mean P@1 {np.mean(scores):.2f}, lowest {min(scores):.1f}, coverage {test.coverage:.1f}")
+    summarise(usages)
     if args.peer:
         files = "--model_src", args.source, "--model_tgt", args.target, "--lexicon", args.dictionary
         print(

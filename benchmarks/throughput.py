@@ -6,13 +6,11 @@ On a CPU the time is CPU time, and on a GPU that of the clock. What a fit does o
 import argparse
 import resource
 import statistics
-import subprocess
-import sys
 import time
 
 import numpy as np
 import torch
-from common import add_earlier, processor, sides
+from common import processor
 from torch.utils.data import DataLoader, TensorDataset
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -77,15 +75,10 @@ def main():
     for name, default in (("size", 128), ("width", 64), ("batch-size", 64), ("steps", 300)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
-    add_earlier(parser)
     args = parser.parse_args()
-    if args.child:
-        return time_loops(args)
+    torch.set_num_threads(1)
     print(processor())
-    for side, env in sides(args.earlier).items():
-        print(f"{side}:", flush=True)
-        subprocess.run([sys.executable, *sys.argv, "--child"], env=env, check=True)
+    time_loops(args)
 
 
 if __name__ == "__main__":
