@@ -14,7 +14,10 @@ stages:
     - stages/dataset.py
     params:
     - seed
-    - datasets.digit_swap
+    - datasets.digit_swap.kind
+    - datasets.digit_swap.digits
+    - datasets.digit_swap.quick.digits
+    - datasets.digit_swap.quick.per_class
     - stages/digests.json:
       - quick-dataset-digit_swap
     outs:
@@ -27,6 +30,8 @@ stages:
     params:
     - seed
     - device
+    - datasets.digit_swap.autoencoder
+    - datasets.digit_swap.quick.autoencoder
     - stages/digests.json:
       - quick-pretrain-digit_swap
     outs:
@@ -40,6 +45,7 @@ stages:
     params:
     - seed
     - device
+    - datasets.digit_swap.quick.judge
     - stages/digests.json:
       - quick-judge-digit_swap
     outs:
@@ -62,7 +68,8 @@ stages:
     - stages/dataset.py
     params:
     - seed
-    - datasets.gaussian_gain
+    - datasets.gaussian_gain.kind
+    - datasets.gaussian_gain.dimensions
     - stages/digests.json:
       - quick-dataset-gaussian_gain
     outs:
@@ -73,7 +80,8 @@ stages:
     - stages/dataset.py
     params:
     - seed
-    - datasets.layer_dynamics
+    - datasets.layer_dynamics.kind
+    - datasets.layer_dynamics.dimensions
     - stages/digests.json:
       - quick-dataset-layer_dynamics
     outs:
@@ -84,7 +92,10 @@ stages:
     - stages/dataset.py
     params:
     - seed
-    - datasets.known_maps
+    - datasets.known_maps.kind
+    - datasets.known_maps.dimensions
+    - datasets.known_maps.quick.dimensions
+    - datasets.known_maps.quick.rows
     - stages/digests.json:
       - quick-dataset-known_maps
     outs:
@@ -95,7 +106,7 @@ stages:
     - stages/dataset.py
     params:
     - seed
-    - datasets.word_translation
+    - datasets.word_translation.quick.kind
     - stages/digests.json:
       - quick-dataset-word_translation
     outs:
@@ -109,7 +120,9 @@ stages:
     params:
     - seed
     - device
-    - experiments.digits_cyclegan
+    - experiments.digits_cyclegan.dataset
+    - experiments.digits_cyclegan.method
+    - experiments.digits_cyclegan.settings
     - stages/digests.json:
       - quick-train-digits_cyclegan
     outs:
@@ -141,7 +154,10 @@ stages:
     params:
     - seed
     - device
-    - experiments.digits_flow
+    - experiments.digits_flow.dataset
+    - experiments.digits_flow.method
+    - experiments.digits_flow.cost
+    - experiments.digits_flow.settings
     - stages/digests.json:
       - quick-train-digits_flow
     outs:
@@ -173,7 +189,10 @@ stages:
     params:
     - seed
     - device
-    - experiments.digits_flow_probe
+    - experiments.digits_flow_probe.dataset
+    - experiments.digits_flow_probe.method
+    - experiments.digits_flow_probe.cost
+    - experiments.digits_flow_probe.settings
     - stages/digests.json:
       - quick-train-digits_flow_probe
     outs:
@@ -205,7 +224,10 @@ stages:
     params:
     - seed
     - device
-    - experiments.digits_matching
+    - experiments.digits_matching.dataset
+    - experiments.digits_matching.method
+    - experiments.digits_matching.cost
+    - experiments.digits_matching.settings
     - stages/digests.json:
       - quick-train-digits_matching
     outs:
@@ -237,7 +259,10 @@ stages:
     params:
     - seed
     - device
-    - experiments.digits_matching_shift
+    - experiments.digits_matching_shift.dataset
+    - experiments.digits_matching_shift.method
+    - experiments.digits_matching_shift.cost
+    - experiments.digits_matching_shift.settings
     - stages/digests.json:
       - quick-train-digits_matching_shift
     outs:
@@ -268,7 +293,11 @@ stages:
     params:
     - seed
     - device
-    - experiments.gain_cyclegan
+    - experiments.gain_cyclegan.dataset
+    - experiments.gain_cyclegan.method
+    - experiments.gain_cyclegan.settings
+    - experiments.gain_cyclegan.sweep
+    - experiments.gain_cyclegan.seeds
     - stages/digests.json:
       - quick-train-gain_cyclegan
     outs:
@@ -296,7 +325,11 @@ stages:
     params:
     - seed
     - device
-    - experiments.gain_flow
+    - experiments.gain_flow.dataset
+    - experiments.gain_flow.method
+    - experiments.gain_flow.settings
+    - experiments.gain_flow.sweep
+    - experiments.gain_flow.seeds
     - stages/digests.json:
       - quick-train-gain_flow
     outs:
@@ -324,7 +357,10 @@ stages:
     params:
     - seed
     - device
-    - experiments.layers_cyclegan
+    - experiments.layers_cyclegan.dataset
+    - experiments.layers_cyclegan.method
+    - experiments.layers_cyclegan.settings
+    - experiments.layers_cyclegan.sweep
     - stages/digests.json:
       - quick-train-layers_cyclegan
     outs:
@@ -351,7 +387,8 @@ stages:
     - data/quick/datasets/known_maps
     params:
     - seed
-    - experiments.known_identity
+    - experiments.known_identity.dataset
+    - experiments.known_identity.method
     - stages/digests.json:
       - quick-train-known_identity
     outs:
@@ -378,7 +415,8 @@ stages:
     - data/quick/datasets/known_maps
     params:
     - seed
-    - experiments.known_linear
+    - experiments.known_linear.dataset
+    - experiments.known_linear.method
     - stages/digests.json:
       - quick-train-known_linear
     outs:
@@ -406,7 +444,9 @@ stages:
     params:
     - seed
     - device
-    - experiments.known_matching
+    - experiments.known_matching.dataset
+    - experiments.known_matching.method
+    - experiments.known_matching.quick.settings
     - stages/digests.json:
       - quick-train-known_matching
     outs:
@@ -434,7 +474,9 @@ stages:
     params:
     - seed
     - device
-    - experiments.known_potential
+    - experiments.known_potential.dataset
+    - experiments.known_potential.method
+    - experiments.known_potential.quick.settings
     - stages/digests.json:
       - quick-train-known_potential
     outs:
@@ -461,7 +503,8 @@ stages:
     - data/quick/datasets/word_translation
     params:
     - seed
-    - experiments.words_identity
+    - experiments.words_identity.dataset
+    - experiments.words_identity.method
     - stages/digests.json:
       - quick-train-words_identity
     outs:
@@ -489,7 +532,8 @@ stages:
     - data/quick/datasets/word_translation
     params:
     - seed
-    - experiments.words_supervised
+    - experiments.words_supervised.dataset
+    - experiments.words_supervised.method
     - stages/digests.json:
       - quick-train-words_supervised
     outs:
@@ -518,7 +562,9 @@ stages:
     params:
     - seed
     - device
-    - experiments.words_adversarial
+    - experiments.words_adversarial.dataset
+    - experiments.words_adversarial.method
+    - experiments.words_adversarial.quick.settings
     - stages/digests.json:
       - quick-train-words_adversarial
     outs:
@@ -547,7 +593,9 @@ stages:
     params:
     - seed
     - device
-    - experiments.words_icp
+    - experiments.words_icp.dataset
+    - experiments.words_icp.method
+    - experiments.words_icp.quick.settings
     - stages/digests.json:
       - quick-train-words_icp
     outs:
@@ -576,7 +624,9 @@ stages:
     params:
     - seed
     - device
-    - experiments.words_gromov_wasserstein
+    - experiments.words_gromov_wasserstein.dataset
+    - experiments.words_gromov_wasserstein.method
+    - experiments.words_gromov_wasserstein.quick.settings
     - stages/digests.json:
       - quick-train-words_gromov_wasserstein
     outs:
@@ -605,7 +655,9 @@ stages:
     params:
     - seed
     - device
-    - experiments.words_random_start
+    - experiments.words_random_start.dataset
+    - experiments.words_random_start.method
+    - experiments.words_random_start.settings
     - stages/digests.json:
       - quick-train-words_random_start
     outs:
@@ -634,7 +686,8 @@ stages:
     params:
     - seed
     - device
-    - experiments.words_procrustes
+    - experiments.words_procrustes.dataset
+    - experiments.words_procrustes.method
     - stages/digests.json:
       - quick-train-words_procrustes
     outs:
@@ -663,7 +716,11 @@ stages:
     params:
     - seed
     - device
-    - experiments.words_batch_size
+    - experiments.words_batch_size.dataset
+    - experiments.words_batch_size.method
+    - experiments.words_batch_size.settings
+    - experiments.words_batch_size.sweep
+    - experiments.words_batch_size.quick.settings
     - stages/digests.json:
       - quick-train-words_batch_size
     outs:

@@ -88,16 +88,13 @@ def test_dvcs_habits(tmp_path_factory, monkeypatch):
     edit("params.yaml", "steps: 20", "steps: 21")
     status = json.loads(sh("dvc status --json 2>/dev/null"))
     assert set(status) == {"plan", "quick-train-mine"}
-    assert "experiments.mine" in str(status["quick-train-mine"])
+    assert "experiments.mine.settings" in str(status["quick-train-mine"])
     assert "experiments.mine.settings.steps" in sh("dvc params diff")
     edit("params.yaml", "steps: 21", "steps: 20")
-    edit("params.yaml", "method: linear", "method: linear, seeds: 2")
-    assert stale() == {"plan", "quick-train-line"}
-    edit("params.yaml", "method: linear, seeds: 2", "method: linear")
 
-    # Even keys that the file did not have.
-    added = "-S +experiments.line.settings.components=1 -S +seed=0"
-    sh(f"dvc exp run --queue --name more {added} quick-evaluate-line")
+    # Even a key that dvc.yaml does not list yet.
+    added = "+experiments.line.settings.components=1"
+    sh(f"dvc exp run --queue --name more -S {added} quick-evaluate-line")
     sh("dvc exp run --run-all")
     shown = pd.read_csv(io.StringIO(sh("dvc exp show --csv 2>/dev/null")), index_col="Experiment")
     errors = shown["results/quick/metrics/line.json:mean.l2_uvp"]

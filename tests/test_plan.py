@@ -86,15 +86,16 @@ def test_a_mistake_gets_its_path_and_what_is_allowed(old, new, message):
     [
         ("lambda_end: 0.2", "lambda_end: 0.3", {"train-gain_flow"}),
         ("method: linear", "method: linear, timed: true", {"train-known_linear"}),
-        ("judge: {steps: 200}", "judge: {steps: 9}", {"dataset-digit_swap", "judge-digit_swap"}),
+        ("judge: {steps: 200}", "judge: {steps: 9}", {"judge-digit_swap"}),
+        ("method: linear", "method: linear, note: a line", {"tables-known_maps"}),
     ],
 )
-def test_a_parameter_reaches_only_its_stages_and_leaves_the_graph_as_it_is(old, new, reached):
-    Graph(Project()).write()
+def test_a_parameter_reaches_only_its_stage_and_the_report(old, new, reached):
     before = orders()
     edit(old, new)
+    edit("per_class: 2900", "per_class: 2000")  # These are of another scale.
+    edit("steps: 1500}}", "steps: 9}}")
     assert changed(before) == {f"quick-{name}" for name in (*reached, "report-all")}
-    assert Graph(Project()).is_current()
 
 
 def test_a_module_reaches_only_the_stages_that_use_its_package(monkeypatch):

@@ -10,6 +10,7 @@ import samples
 import yaml
 from projects import sh, stale
 
+import unpaired
 from unpaired.pipeline.checking import check
 from unpaired.pipeline.project import Project
 
@@ -71,6 +72,8 @@ def unpack(archive):
     """A stored folder, with just one of its experiments."""
     zipfile.ZipFile(STORED / archive).extractall()
     sh("git init --quiet")
+    Path("src").mkdir()
+    Path("src/unpaired").symlink_to(Path(unpaired.__file__).parent)
     top = Path("params.yaml").read_text().partition("\nexperiments:")[0]
     params = f"{top}\nexperiments:\n  known_linear: {{dataset: known_maps, method: linear}}\n"
     Path("params.yaml").write_text(params)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,15 @@ class Params:
         return {
             n: e for n, e in self.experiments.items() if self.datasets[e.dataset].group in groups
         }
+
+    def watched(self, section: str, name: str, fields: Container[str]) -> dict[str, Any]:
+        """What the file says of these fields of an entry at this scale, under DVC's dotted keys.
+
+        A stage that listed the whole entry would train again for a note, or for another scale.
+        """
+        entry, path = getattr(self.top, section)[name], f"{section}.{name}"
+        places = {path: entry, f"{path}.{self.scale}": entry.get(self.scale, {})}
+        return {f"{p}.{key}": own[key] for p, own in places.items() for key in own if key in fields}
 
     def rivals(self, experiment: str) -> list[str]:
         """The methods that share this experiment's entry, if it sweeps over methods."""

@@ -18,6 +18,7 @@ CLOSED_FORMS = ("barycentric", "identity", "linear", "mean_shift", "supervised")
 NOT_OF_THE_DATA = {"only", *SCALES, "group", "autoencoder", "judge", "report", "metrics"}
 DOWNLOADED = ("pairs", "words", "wikipedia_only")
 OF_FILES = {"reading", "use", "ignore", "labels", "paired", "pair_on", "by", "to", "balanced"}
+OF_A_FIT = "dataset method cost probe settings sweep seeds parts timed unsupervised".split()
 COLUMNS = "data experiment note reliable scale score seconds seed seeds value".split()
 
 Paths = dict[str, Path]  # By role.
@@ -59,11 +60,10 @@ class Plan:
         top, scale = self.params.top, self.params.scale
         used = ["device"] * gpu + ["seed"] * ("seed" in options or rule == "train")
         keys = top.model_dump(include=set(used), exclude_unset=True)
-        if rule == "dataset":
-            keys[f"datasets.{subject}"] = top.datasets[subject]
-        elif rule == "train":
-            entry = self.params.origins[subject][0]
-            keys[f"experiments.{entry}"] = top.experiments[entry]
+        if rule == "train":
+            keys |= self.params.watched("experiments", self.params.origins[subject][0], OF_A_FIT)
+        elif rule in ("dataset", "pretrain", "judge"):
+            keys |= self.params.watched("datasets", subject, {*options, *outputs})
         plugins = sorted({name for name in names if ":" in name})
         device = top.device if gpu else "cpu"
         return Job(rule, scale, subject, options, inputs, outputs, module, plugins, device, keys)

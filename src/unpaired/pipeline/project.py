@@ -15,14 +15,14 @@ from unpaired.experiments.job import Job, read_json
 from unpaired.pipeline import params
 from unpaired.pipeline.plan import Plan
 
-# DVC cannot see a default, a value that follows from another entry, or an installed package.
+# DVC cannot see a key that is added, a default, or the code of an installed package.
 # The stage `plan` writes digests of these here, and each stage depends on its own.
 DIGESTS = Path("stages/digests.json")
 PACKAGE = Path(__file__).resolve().parents[1]
 
 # What each kind of stage uses besides its own module, `core` and its family in `experiments`.
 # "library" is every package but the `FRONTS`. The others are the starts of paths.
-FRONTS = ("adapter.py", "cli.py", "commands/", "experiments/", "pipeline/", "report/")
+FRONTS = tuple("__init__ adapter cli.py commands/ experiments/ pipeline/ report/ template/".split())
 NETWORKS = ("training/", "autoencoder/", "experiments/networks.py", "experiments/judge.py")
 FITTING = ("library", *NETWORKS, "experiments/training.py", "experiments/trial.py")
 TABLES = ("experiments/tables.py", "experiments/results.py", "experiments/papers.py")

@@ -32,7 +32,7 @@ def plan() -> None:
     graph.write(stages_too=not queued)
     if not (queued or graph.is_current()):
         raise RunError(
-            "params.yaml asks for other stages or files than dvc.yaml held, so dvc.yaml has been "
+            "params.yaml asks for other stages or keys than dvc.yaml held, so dvc.yaml has been "
             "rewritten. Run the same command again."
         )
     with whole(DIGESTS) as draft:

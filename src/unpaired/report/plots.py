@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 
 JOINED = 120  # Samples drawn with a line to their image.
@@ -33,6 +33,10 @@ def _grid(
     return figure, axes[: len(titles)]
 
 
+def _scatter(panel: Axes, points: np.ndarray, **style: Any) -> PathCollection:
+    return panel.scatter(points[:, 0], points[:, 1], **style)
+
+
 def _join(panel: Axes, starts: np.ndarray, ends: np.ndarray, **style: Any) -> None:
     panel.add_collection(LineCollection(list(np.stack([starts, ends], 1)), **style))
 
@@ -48,9 +52,9 @@ def displacements(runs: Runs) -> Figure:
         if x.shape[1] == 2:
             x, mapped = x[:JOINED], mapped[:JOINED]
             _join(panel, x, mapped, colors="0.5", lw=0.3)
-            panel.scatter(*x.T, c=x[:, -1], s=9, zorder=3)
-        panel.scatter(*run["target"].T, c="0.8", s=5)
-        panel.scatter(*mapped.T, c=x[:, -1], s=14, marker="x", linewidths=1, zorder=3)
+            _scatter(panel, x, c=x[:, -1], s=9, zorder=3)
+        _scatter(panel, run["target"], c="0.8", s=5)
+        _scatter(panel, mapped, c=x[:, -1], s=14, marker="x", linewidths=1, zorder=3)
         panel.tick_params(labelbottom=True)
     return figure
 
@@ -68,8 +72,8 @@ def three_clouds(source: np.ndarray, outputs: np.ndarray, target: np.ndarray) ->
             panel.hist(target[:, 0], bins, density=True, color="0.7", label="target")
             panel.hist(cloud[:, 0], bins, density=True, color=colour, histtype="step", label=label)
         else:
-            panel.scatter(*(target @ plane).T, c="0.7", s=9, linewidths=0, label="target")
-            panel.scatter(*(cloud @ plane).T, c=colour, s=7, linewidths=0, alpha=0.7, label=label)
+            _scatter(panel, target @ plane, c="0.7", s=9, linewidths=0, label="target")
+            _scatter(panel, cloud @ plane, c=colour, s=7, linewidths=0, alpha=0.7, label=label)
         panel.legend(frameon=False, markerscale=2)
     return figure
 
@@ -79,8 +83,8 @@ def moving_points(forward: np.ndarray, reverse: np.ndarray) -> Iterator[Figure]:
     figure, axes = _grid(["forward", "reverse"], (3.8, 3.0), shared=True)
     dots = []
     for panel, start, goal in zip(axes, (forward[0], reverse[0]), (reverse[0], forward[0])):
-        panel.scatter(*goal.T, c="0.8", s=6)
-        dots.append(panel.scatter(*start.T, c=start[:, 1], s=6))
+        _scatter(panel, goal, c="0.8", s=6)
+        dots.append(_scatter(panel, start, c=start[:, 1], s=6))
     for frame in zip(forward, reverse):
         for cloud, points in zip(dots, frame):
             cloud.set_offsets(points)
@@ -152,7 +156,7 @@ def words(names: np.ndarray, before: np.ndarray, after: np.ndarray, targets: np.
         for labels, points, colour, va in zip(
             names, (sources, targets), COLOURS, ("bottom", "top")
         ):
-            panel.scatter(*points.T, c=colour, s=12)
+            _scatter(panel, points, c=colour, s=12)
             for label, point in zip(labels, points):
                 text = label.encode(errors="replace").decode()
                 panel.annotate(text, point, color=colour, va=va, fontsize=9, parse_math=False)

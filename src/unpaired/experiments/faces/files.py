@@ -38,7 +38,7 @@ def read_faces(folder: Path, names: Sequence[str], size: int, crop: int | None) 
     faces = np.empty((len(names), size, size, 3), np.uint8)
     for row, image in enumerate(open_faces(folder, names)):
         framed = center_crop(image, [crop]) if crop else image
-        faces[row] = framed.resize((size, size), Image.Resampling.BICUBIC)
+        faces[row] = np.asarray(framed.resize((size, size), Image.Resampling.BICUBIC))
     return faces
 
 
