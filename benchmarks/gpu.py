@@ -81,6 +81,8 @@ def cases(rows, steps):
         ),
         "groups": (spaces, {"method": "procrustes", "unbalanced": True, "steps": steps}),
         "search": (embeddings(rows, 64, 1.0), {"pairs": pairs, "steps": steps}),
+        "regression": (spaces, {"method": "regression", "pairs": pairs}),
+        "candidates": (spaces, {"method": "supervised,procrustes", "pairs": pairs}),
         "supervised": (spaces, {"method": "supervised", "pairs": pairs}),
         "adversarial": (
             spaces,

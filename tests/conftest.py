@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from unpaired.cli import main
+from unpaired.core.wording import IN_COMMAND
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -26,11 +27,20 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, tmp_path_factory, monkeypatch):
     """Every test works in an empty folder, with no data of the user's in reach."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("UNPAIRED_DATA", raising=False)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     return tmp_path
+
+
+@pytest.fixture
+def as_command():
+    """Messages name flags, as they do in the command, and not keywords."""
+    token = IN_COMMAND.set(True)
+    yield
+    IN_COMMAND.reset(token)
 
 
 @pytest.fixture

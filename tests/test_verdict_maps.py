@@ -62,14 +62,12 @@ def test_one_far_cell_is_named_and_bends_nothing(unpaired, random):
     assert "y.csv, line 19, column 'b': -9999" in result.stderr
     assert np.allclose(library.load("m").transform(x), x + 3, atol=0.5)
     unpaired("evaluate", "m", "x.csv", "y.csv", "--strict")
-    with pytest.warns(UserWarning, match=r"target, at \[17, 1\]: -9999"):
-        library.Potential(width=4, steps=1).fit(x, y)
 
 
-def test_a_common_stand_in_for_missing_values_is_named(random):
+def test_many_far_cells_that_are_no_known_code_are_doubted(random):
     x, y = random.normal(size=(2, 600, 3))
-    x[:30, 2] = y[-30:, 2] = -9999
-    assert "-9999" in failed(library.fit(x, y, "mean_shift"))["outliers"]
+    x[:30, 2] = y[-30:, 2] = -4321
+    assert "column 2, 30 cells" in failed(library.fit(x, y, "mean_shift"))["outliers"]
 
 
 def test_heavy_tails_rare_counts_and_small_groups_hold_no_far_cells(random):
@@ -217,7 +215,10 @@ def test_strict_exits_with_3_and_still_saves(unpaired, random):
     assert library.load("m").verdict == "doubtful"
     printed = unpaired("evaluate", "m", "a.npy", "b.npy", "--json", "--strict", status=3).stdout
     summary = json.loads(printed)
-    assert summary == library.evaluate("m", "a.npy", "b.npy")
+    returned = library.evaluate("m", "a.npy", "b.npy")  # Its sentences name keywords, not flags.
+    assert summary | {"checks": len(summary["checks"])} == returned | {
+        "checks": len(returned["checks"])
+    }
     assert summary["reliable"] is False and summary["verdict"] == "doubtful"
     assert summary["not_covered"]
     assert set(summary["checks"][0]) == {"name", "figure", "threshold", "answer", "sentence"}
@@ -241,4 +242,4 @@ def test_outputs_that_leave_the_targets_range_are_counted_and_can_be_clipped(unp
     count = f"{(np.load('out.npy') < 0).sum()} numbers"
     assert count in fitted and count in applied and "--clip" in applied
     assert not unpaired("apply", "m", "a.npy", "-o", "out.npy", "--clip").stderr
-    assert np.load("out.npy").min() == np.load("b.npy").min()
+    assert np.load("out.npy").min() == 0

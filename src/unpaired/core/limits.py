@@ -10,7 +10,6 @@ MOST_ALIGNED_DIMENSIONS = 16_384
 BOUNDED_ALIGNMENT = 4096  # Dimensions a side within 2 GB, or any with that product.
 LONGEST_LINE = 4_000_000  # Bytes.
 MOST_PIXELS = 150_000_000
-LONGEST_ARRAY_HEADER = 100_000_000  # Bytes of a .safetensors header, as in its own library.
 MOST_PAIRS = 500_000  # Lines that are read of a file of pairs.
 MOST_CLASSES = 1000
 MOST_DOMAINS = 500

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from unpaired.core.errors import InputError
+from unpaired.core.wording import worded
 from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
@@ -85,12 +86,30 @@ class Journey:
         move: from a block to its mapped rows. Numbers come back as float32 or float64.
         reconstruct: if pictures are to keep their detail, from a block to what the model makes
             of it with no map. Only the difference from that is then added to each original.
+        time: the share of the way to `into` that `move` goes.
     """
 
     layout: Layout
     into: Layout
     move: Callable[[Sample], np.ndarray]
     reconstruct: Callable[[Sample], np.ndarray] | None = None
+    time: float = 1.0
+
+
+@dataclass(frozen=True)
+class Direction:
+    """Which way an input is mapped, so that one that holds earlier results can pick among them.
+
+    Attributes:
+        model: a digest that tells this model from others.
+        start, end: the domains that the rows leave and reach.
+        reverse: whether the user asked for the way back.
+    """
+
+    model: str
+    start: str
+    end: str
+    reverse: bool
 
 
 class Format(ABC):
@@ -104,12 +123,14 @@ class Format(ABC):
         options: the fields of `Reading` that it honours.
         path: where it is, unless it is in memory.
         name: what messages call this input.
+        direction: set if it was opened to be mapped.
     """
 
     noun: ClassVar[str]
     holds_pictures: ClassVar[bool] = False
     holds_words: ClassVar[bool] = False
     options: ClassVar[tuple[str, ...]] = ()
+    direction: Direction | None = None
 
     def __init__(self, data: Any, reading: Reading, name: str) -> None:
         self.data, self.reading = data, reading
@@ -121,7 +142,7 @@ class Format(ABC):
         """Log a warning, unless an earlier pass over this input gave the same `message`."""
         if message not in self._warned:
             self._warned.add(message)
-            logging.getLogger(type(self).__module__).warning(message, *values)
+            logging.getLogger(type(self).__module__).warning(worded(message), *values)
 
     def check_dimensions(self, found: int, fitted: Layout, hint: str = "") -> None:
         """Refuse rows of another width than a model was fitted on."""

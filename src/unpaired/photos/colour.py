@@ -89,10 +89,9 @@ class ColourTransport(nn.Module):
 
     def fit(self, source: Palette, target: Palette) -> None:
         own, other = level(source.statistics[:, 0]), level(target.statistics[:, 0])
-        self.white.copy_(source.statistics[:, 1:].amax(0).clamp(min=1e-3))
-        self.exposure.copy_(
-            torch.stack([own.mean(), other.mean(), own.new_ones(()), other.min(), other.max()])
-        )
+        self.white.copy_(_rounded_up(source.statistics[:, 1:].amax(0).clamp(min=1e-3)))
+        ends = -_rounded_up(-other.min()), _rounded_up(other.max())
+        self.exposure.copy_(torch.stack([own.mean(), other.mean(), own.new_ones(()), *ends]))
         self._fit_curves(source, target)
         toned = self._toned(source.colours, source.statistics)
         self.exposure[2] = _ratio_of_spreads(toned, target.colours)
@@ -132,6 +131,11 @@ class ColourTransport(nn.Module):
         mixing = inverse @ _power(root @ (y.cov() + floor) @ root, 0.5) @ inverse
         self.mixing.copy_(mixing)
         self.offset.copy_(y.mean(1) - mixing @ x.mean(1))
+
+
+def _rounded_up(values: Tensor) -> Tensor:
+    """So that a model holds no single picture's own value."""
+    return (64 * values).ceil() / 64
 
 
 def _curve(x: np.ndarray, y: np.ndarray) -> np.ndarray:

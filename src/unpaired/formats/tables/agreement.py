@@ -6,10 +6,10 @@ from unpaired.core.errors import InputError
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import names
 from unpaired.formats.tables.choice import Choice
-from unpaired.formats.tables.roles import CODE, DATE, ID
+from unpaired.formats.tables.roles import CLASS, CODE, DATE, ID
 from unpaired.formats.tables.table import Table
 
-NO_MEASUREMENTS = (ID, CODE, DATE, "categories", "an index")
+NO_MEASUREMENTS = (ID, CLASS, CODE, DATE, "categories", "an index")
 
 log = logging.getLogger(__name__)
 
@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 def check_ignored(tables: list[Table]) -> None:
     """A column that is to be ignored must be on one side at least."""
     wanted = [name for table in tables for name in table.reading.ignore]
-    stores = [store for table in tables for store in (table.store, table.container)]
-    found = {name for store in stores for name in names.locate(wanted, store.names)}
+    lists = [own for t in tables for own in (t.store.names, t.container.names, t.column_names())]
+    found = {name for own in lists for name in names.locate(wanted, own)}
     for name in wanted:
         if name not in found:
-            raise InputError(f"ignore: {names.absent(name, stores[0].names)}")
+            raise InputError(f"ignore: {names.absent(name, lists[0])}")
 
 
 def warn_of_same_rows(source: Choice, target: Choice) -> None:
@@ -45,8 +45,8 @@ def agree_on_columns(source: Choice, target: Choice, *, shared: bool) -> tuple[L
     only_shared = named and "shared" in (source.reading.columns, target.reading.columns)
     spelled_out = source.used and target.used and len(first) == len(second)
     if len(common) == len(first) == len(second) or (only_shared and common):
-        reasons[0].update(dict.fromkeys(first, f"not fitted in {target.name}"))
-        reasons[1].update(dict.fromkeys(second, f"not fitted in {source.name}"))
+        for own, columns in zip(reasons, (first, second)):
+            own.update(dict.fromkeys(columns, "not fitted in the other table"))
         first, second = list(common), list(common.values())
     elif only_shared or (named and shared and not spelled_out):
         raise _mismatch(source, target, first, second)
@@ -67,7 +67,7 @@ def _reconcile(own: Choice, other: Choice, mine: list[str], theirs: list[str]) -
             continue
         role, reason = own.roles[name], other.roles[twin].passed
         if (role.whole and reason in NO_MEASUREMENTS) or (role.distinct and reason == "text"):
-            reasons[name] = f"{reason} in {other.name}"
+            reasons[name] = f"{reason} in the other table"
         elif reason == ID and not role.vector and twin not in other.ignored:
             theirs.append(twin)
     mine[:] = [name for name in mine if name not in reasons]

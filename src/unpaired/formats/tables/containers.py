@@ -48,7 +48,7 @@ def deliver(store: Store, changes: Iterator[Change], output: Path | None) -> Any
     if not isinstance(store.data, Path):
         if own:
             return store.write(changes, None)
-        frame = pa.concat_tables(change.table() for change in changes).to_pandas()
+        frame = pa.concat_tables(pa.table(change.columns()) for change in changes).to_pandas()
         return frame.set_index(frame.columns[0]).rename_axis(store.data.index.name)
     assert output
     kind = container_named(output)

@@ -41,4 +41,4 @@ def _fit(job: Job, trial: dict[str, Any]) -> dict[str, Any]:
     seconds = float(f"{time.monotonic() - start:.3g}")
     model.save(draft := job.scratch / "model.safetensors")
     draft.replace(job.folder("models") / f"{trial['name']}.safetensors")
-    return {"history": getattr(model, "history", []), "seconds": None if resumed else seconds}
+    return {"history": model.history, "seconds": None if resumed else seconds}
