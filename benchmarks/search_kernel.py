@@ -9,7 +9,7 @@ import torch
 from common import processor
 from torch.nn import functional
 
-from unpaired.evaluation.retrieval import Retrieval
+from unpaired.transport.neighbours import search
 
 TOP = 10
 
@@ -37,8 +37,7 @@ def main():
     for kind in ("ours", "Flat", "SQ8", "IVF256,Flat"):
         start = time.process_time()
         if kind == "ours":
-            search = Retrieval.between(queries, rows)
-            found = search.best(range(len(queries)), TOP, csls=False)[1].numpy()
+            found = search(queries, rows, TOP)[1].numpy()
         else:
             found = with_faiss(kind, rows, queries)
         print(f"{kind}: {time.process_time() - start:.1f} s, {np.mean(found == exact):.2%} exact")
