@@ -40,7 +40,7 @@ def test_the_rehearsal_runs_every_stage_with_the_papers_architectures(paper):
         assert Path("results/paper/figures", picture).exists()
 
     faces = unpaired.load("results/paper/models/faces_flow/all-seed=0.safetensors")
-    coder = faces.domains[0].coder
+    coder = faces.link.domains[0].coder
     assert (coder.size, coder.settings.latent, coder.settings.attention) == (128, 128, True)
     assert len(faces.map.network.blocks) == 9
 
