@@ -29,6 +29,7 @@ nav:
       - params.yaml: params.md
       - Table formats: tables.md
       - Other formats and limits: files.md
+      - Changelog: CHANGELOG.md
   - Evidence:
       - Results: results.md
       - Speed: speed.md

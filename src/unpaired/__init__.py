@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from unpaired.methods import CycleGAN, Flow, Matching, Potential, Procrustes
     from unpaired.model.model import Model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Adapter",
     "ConvergenceWarning",

@@ -14,7 +14,7 @@ from unpaired.pipeline.params import Params, variants
 from unpaired.pipeline.schema import AUTO, SCALES, Dataset, Experiment, Files, ImageDataset
 
 PIXELS = "pixels"  # The method for pictures that needs no autoencoder.
-CLOSED_FORMS = ("barycentric", "identity", "linear", "mean_shift", "supervised")
+CLOSED_FORMS = ("barycentric", "identity", "linear", "mean_shift", "regression", "supervised")
 NOT_OF_THE_DATA = {"only", *SCALES, "group", "autoencoder", "judge", "report", "metrics"}
 DOWNLOADED = ("pairs", "words", "wikipedia_only")
 OF_FILES = {"reading", "use", "ignore", "labels", "paired", "pair_on", "by", "to", "balanced"}
