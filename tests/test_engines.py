@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 import projects
+import pytest
 from projects import MODEL, edit, sh, stale
+
+pytestmark = pytest.mark.slow
 
 SNAKEMAKE, NOTHING = "snakemake --cores 2", "Nothing to be done"
 LINE = "results/quick/models/line/all-seed=0.safetensors"
