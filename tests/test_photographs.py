@@ -163,7 +163,8 @@ def test_what_it_cannot_do_is_refused():
         fit(*given, critic="nobody/nothing")
 
 
-def test_the_backbone_is_the_network_that_its_folder_holds(resnet):
+def test_the_backbone_is_the_network_that_its_folder_holds(resnet, monkeypatch):
+    monkeypatch.setattr("unpaired.training.images.has_bfloat16", lambda: False)
     folder, network = resnet
     x = torch.from_numpy(NEW).float().movedim(3, 1)
     expected = torch.nn.Sequential(*list(network.children())[:7])(pretrained.standardised(x))
