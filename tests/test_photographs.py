@@ -22,8 +22,8 @@ from unpaired.fitting.request import Request
 from unpaired.formats import open_input
 from unpaired.formats.images.photo import Photo
 from unpaired.photos import critic, pretrained, subjects
-from unpaired.photos.album import Album
 from unpaired.photos.colour import ColourTransport
+from unpaired.photos.photo_set import PhotoSet
 from unpaired.photos.translator import Translator
 from unpaired.training import loop
 
@@ -174,8 +174,12 @@ def test_the_backbone_is_the_network_that_its_folder_holds(resnet, monkeypatch):
 def test_the_subject_is_where_the_domains_differ(resnet):
     plain, striped = scenes(24, 3, (128, 128)).reshape(2, 12, 128, 128, 3)
     striped[:, :48, :48] = np.arange(48)[:, None] // 2 % 2
-    albums = [Album.of(map(Photo, as_bytes(rows)), 12, 2**20, 0) for rows in (plain, striped)]
-    _, found = subjects.marked(albums, ColourTransport(), pretrained.Backbone(str(resnet[0])))
+    photo_sets = [
+        PhotoSet.of(map(Photo, as_bytes(rows)), 12, 2**20, 0) for rows in (plain, striped)
+    ]
+    _, found = subjects.with_subjects(
+        photo_sets, ColourTransport(), pretrained.Backbone(str(resnet[0]))
+    )
     share = torch.cat(found.subjects).float().mean(0) / 255
     assert share[:40, :40].mean() > 0.6 and share[80:].mean() < 0.05
 
@@ -190,7 +194,7 @@ def test_close_ups_are_taken_of_the_subject():
 
 @pytest.mark.parametrize(("rows", "answer"), [(slice(24), "pass"), (slice(32, 56), "fail")])
 def test_a_hatching_fails_only_beside_the_subject(brightener, monkeypatch, rows, answer):
-    source = Album.of(map(Photo, as_bytes(dim(A)[:8])), 8, 2**20, 0)
+    source = PhotoSet.of(map(Photo, as_bytes(dim(A)[:8])), 8, 2**20, 0)
     mark, hatching = torch.zeros(1, 56, 64, 1), torch.zeros(56, 64)
     mark[:, :32], hatching[rows] = 255, 0.1 * (1.1 * torch.arange(64)).sin()
     there, part = brightener.map.whole_picture(), Translator.part
@@ -216,7 +220,7 @@ def test_a_pretrained_critic_is_kept_only_for_a_change_of_content(resnet, monkey
 def test_an_interrupted_fit_resumes_to_the_same_model(monkeypatch, caplog):
     given, settings = (as_bytes(noisy(A[:8])), as_bytes(B[:8])), SMALL | {"steps": 8}
     fit(*given, **settings).save("whole")
-    crops, calls = Album.crops, iter(range(99))
+    crops, calls = PhotoSet.crops, iter(range(99))
 
     def failing(*arguments):
         if next(calls) == 9:
@@ -224,7 +228,7 @@ def test_an_interrupted_fit_resumes_to_the_same_model(monkeypatch, caplog):
         return crops(*arguments)
 
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(Album, "crops", failing)
+    monkeypatch.setattr(PhotoSet, "crops", failing)
     with pytest.raises(KeyboardInterrupt):
         fit(*given, checkpoints="kept", **settings)
     caplog.set_level(logging.INFO, "unpaired")

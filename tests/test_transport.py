@@ -13,7 +13,7 @@ from unpaired.evaluation import metrics
 from unpaired.maps._exported import Alignment
 from unpaired.transport import costs, couplings, gaussian, neighbours, wide
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
-from unpaired.transport.frames import Balance, Sphere
+from unpaired.transport.normalisation import Balance, Sphere
 
 seeds, sizes = st.integers(0, 1000), st.integers(3, 25)
 

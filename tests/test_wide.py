@@ -8,7 +8,7 @@ import unpaired
 from unpaired import InputError
 from unpaired.evaluation import retrieval
 from unpaired.maps import _aligner
-from unpaired.transport import frames, wide
+from unpaired.transport import normalisation, wide
 
 
 @pytest.fixture(autouse=True)
@@ -78,9 +78,9 @@ def test_copies_are_left_out_of_a_search(sides):
 
 def test_principal_components_found_in_blocks_are_the_exact_ones(sides, random, monkeypatch):
     x, y = torch.tensor(sides[1] + 0.01 * random.normal(size=(200, 100))).chunk(2)
-    exact = frames.Standardisation.fit(x, y, components=10, each_column=False)
-    monkeypatch.setattr(frames, "EXACT_DIMENSIONS", 0)
-    monkeypatch.setattr(frames, "EXACT_NUMBERS", 0)
-    found = frames.Standardisation.fit(x, y, components=10, each_column=False)
+    exact = normalisation.Standardisation.fit(x, y, components=10, each_column=False)
+    monkeypatch.setattr(normalisation, "EXACT_DIMENSIONS", 0)
+    monkeypatch.setattr(normalisation, "EXACT_NUMBERS", 0)
+    found = normalisation.Standardisation.fit(x, y, components=10, each_column=False)
     assert not torch.equal(found.basis, exact.basis)
     assert torch.allclose(found(x) @ found(y).T, exact(x) @ exact(y).T, atol=1e-3)

@@ -18,7 +18,7 @@ class Problem:
     """Two domains' rows, and whatever else is known of them.
 
     Attributes:
-        source, target: (n, d) and (m, e) finite numbers. Photographs come as two `Album`s.
+        source, target: (n, d) and (m, e) finite numbers. Photographs come as two `PhotoSet`s.
         pairs: known partners, as (k, 2) row numbers.
         cost: the user's own cost, if the setting `cost` names one.
         view: if the rows are codes, from rows to what they stand for, which is what a cost sees.

@@ -7,9 +7,9 @@ from torch.nn import functional
 
 from unpaired.alignment.wasserstein_procrustes import gram_root, project, stochastic_optimisation
 from unpaired.training.loop import Run
-from unpaired.transport.frames import Sphere
 from unpaired.transport.groups import kmeans
 from unpaired.transport.neighbours import CSLS_NEIGHBOURS
+from unpaired.transport.normalisation import Sphere
 
 WIDEST = 1.5  # The widest short search of `consensus`, in multiples of the components.
 # Those searches go through these at different paces, so that they make different mistakes.

@@ -24,7 +24,7 @@ SAME_DISTRIBUTION = 0.35
 LEAST_AGREEMENT = 0.17
 SAME_NEIGHBOURS = 0.7  # With this agreement, a better rotation would change few neighbours.
 MOST_HEADROOM = 0.1
-MOST_STRANDED = 0.15
+MOST_UNMATCHED = 0.15
 
 
 def check_alignment(case: Case) -> Iterator[Check]:
@@ -39,7 +39,7 @@ def check_alignment(case: Case) -> Iterator[Check]:
         )
         yield Check("copies", count, ENOUGH_ROWS, "fail", sentence)
         return
-    clouds = Clouds(*mapping.meet(x, y), min(mapping.dimensions), run)
+    clouds = Clouds(*mapping.common_space(x, y), min(mapping.dimensions), run)
     cure = _cure(case)
     twins = clouds.closeness >= TWINS and count >= max(50, 2 * min(mapping.dimensions))
     if count < ENOUGH_ROWS and not twins and clouds.closeness >= LEAST_CLOSENESS / 3:
@@ -93,12 +93,12 @@ def _detail(case: Case, clouds: Clouds) -> Iterator[Check]:
 def _regions(clouds: Clouds) -> Check:
     return at_most(
         "regions",
-        clouds.stranded,
-        MOST_STRANDED if clouds.count >= MANY_ROWS else 2 * MOST_STRANDED,
+        clouds.unmatched_fraction,
+        MOST_UNMATCHED if clouds.count >= MANY_ROWS else 2 * MOST_UNMATCHED,
         "Every large region of each side has a counterpart.",
-        f"{clouds.stranded:.0%} of one side's rows lie in regions with no counterpart, where the "
-        "map is wrong or the other side lacks that content. Give both sides the same kinds of "
-        "rows, each from a single model.",
+        f"{clouds.unmatched_fraction:.0%} of one side's rows lie in regions with no counterpart, "
+        "where the map is wrong or the other side lacks that content. Give both sides the same "
+        "kinds of rows, each from a single model.",
     )
 
 
@@ -112,10 +112,10 @@ def _agreement(case: Case, clouds: Clouds) -> Check:
     elif (
         clouds.separation <= SAME_DISTRIBUTION
         and clouds.closeness >= 0.85
-        and clouds.pinned >= 0.75
+        and clouds.asymmetric_fraction >= 0.75
     ):
         sentence = "The two sides can hardly be told apart, and no mirror image fits as well."
-    elif clouds.pinned < 0.3 and not case.started_from_pairs:
+    elif clouds.asymmetric_fraction < 0.3 and not case.started_from_pairs:
         sentence = (
             "The rows have no pattern that could tell the true rotation from others, so this "
             f"one is probably false. {_cure(case)}"

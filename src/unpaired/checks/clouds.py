@@ -16,7 +16,7 @@ from unpaired.transport.neighbours import search
 MOST_COMPONENTS = 128
 ROWS_A_COMPONENT = 16
 REGION = 25  # Probes that are averaged into one region.
-STRANDED = 0.2  # The closeness below which a region has no counterpart.
+UNMATCHED = 0.2  # The closeness below which a region has no counterpart.
 FLIPPED_AXES = 12
 
 
@@ -54,7 +54,7 @@ class Clouds(Overlap):
         return self.closeness_under(refined) - self.closeness
 
     @cached_property
-    def stranded(self) -> float:
+    def unmatched_fraction(self) -> float:
         """The share of rows, on the worse side, in regions that find nothing on the other."""
         signs = torch.where(torch.arange(len(self.q)) % 2 == 0, -1.0, 1.0).to(self.x)
         shares = []
@@ -63,11 +63,11 @@ class Clouds(Overlap):
             floor = _best(probes * signs, rows)  # Mirrored rows keep the covariance and no detail.
             region = search(probes, probes, min(REGION, len(probes) // 4))[1]
             span = (within - floor)[region].mean(1).clamp(min=0.02)
-            shares.append(((across - floor)[region].mean(1) / span < STRANDED).float().mean())
+            shares.append(((across - floor)[region].mean(1) / span < UNMATCHED).float().mean())
         return float(max(shares))
 
     @cached_property
-    def pinned(self) -> float:
+    def asymmetric_fraction(self) -> float:
         """The fraction of the target's leading principal axes whose sign the data identify.
 
         A symmetry keeps the covariance. If the variances differ, it can therefore only flip axes.

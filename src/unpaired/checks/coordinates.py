@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.costs import squared_distances
-from unpaired.transport.frames import equally_long
+from unpaired.transport.normalisation import equally_long
 
 MOST_ROWS, MOST_NUMBERS = 4000, 2**22
 MOST_COLUMNS = 512  # Wider rows are compared in some of their columns, the same on both sides.

@@ -104,7 +104,7 @@ def check_classes(case: Case) -> Iterator[Check]:
         labels = (fresh, labels[1]) if (fresh != UNKNOWN).sum() >= 2 * FEWEST_LABELLED else labels
     scored = labels and classes.Labelled.of(case.map, *case.problem.domains, *labels)
     if scored and min(len(scored.mapped), len(scored.target)) >= FEWEST_LABELLED:
-        kept, ceiling = scored.kept(), scored.ceiling()
+        kept, ceiling = scored.class_kept(), scored.ceiling()
         said = (
             f"{kept:.0f}% of the labelled rows land among their own class, as {ceiling:.0f}% of "
             "the target's own rows lie."

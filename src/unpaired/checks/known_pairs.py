@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from unpaired.alignment.wasserstein_procrustes import procrustes
 from unpaired.checks.case import Case
-from unpaired.checks.outputs import units_of
+from unpaired.checks.outputs import column_scales
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.evaluation.retrieval import Retrieval, distinct_rows
 from unpaired.maps import Aligner
@@ -125,7 +125,7 @@ def by_error(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     most = max(4 * FEWEST_PAIRS, MOST_NUMBERS // case.map.dimensions[0])
     pairs = pairs[:: len(pairs) // most + 1]
     (x, y), (i, j) = case.problem.domains, torch.from_numpy(pairs).T
-    units = units_of(y[:: len(y) // most + 1], x[i], each_column=not case.problem.pictures)
+    units = column_scales(y[:: len(y) // most + 1], x[i], each_column=not case.problem.pictures)
     errors = 100 * ((case.map.move(x[i]) - y[j]) / units).square().mean(0)
     error = float(errors.mean())
     said = (

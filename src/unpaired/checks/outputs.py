@@ -20,7 +20,7 @@ MOST_AXES = 32
 
 
 @dataclass(frozen=True)
-class Gap:
+class Statistic:
     """A figure, the threshold for it, and the column that gave it."""
 
     figure: float
@@ -32,7 +32,7 @@ class Gap:
         return self.figure / self.threshold if math.isfinite(self.figure) else math.inf
 
 
-class Arrival:
+class TwoSampleTests:
     """Outputs beside real rows, both in random order and in the real rows' own units.
 
     The thresholds on columns, directions and mixing are multiplied by `slack`.
@@ -54,12 +54,12 @@ class Arrival:
         )
 
     @cached_property
-    def columns(self) -> Gap:
+    def columns(self) -> Statistic:
         """The worst column's 1-Wasserstein distance, against what sampling alone would give."""
         return _worst_column(self.outputs, self.real, self.slack)
 
     @cached_property
-    def directions(self) -> Gap:
+    def directions(self) -> Statistic:
         """The same along principal axes, which one part of the rows chooses and the rest judge."""
         a, b = len(self.outputs) // 4, len(self.real) // 4
         parts = (rows - rows.mean(0) for rows in (self.outputs[:a], self.real[:b]))
@@ -69,17 +69,17 @@ class Arrival:
         return _worst_column(outputs / units, real / units, self.slack)
 
     @cached_property
-    def mixing(self) -> Gap:
+    def mixing(self) -> Statistic:
         random = torch.Generator().manual_seed(0)
         a, b = (
             rows + BLUR * torch.randn(rows.shape, generator=random)
             for rows in (self.outputs, self.real)
         )
         figure, noise = separation(a, b)
-        return Gap(figure, self.slack * max(SHAPE_TOLERANCE, 3 * noise))
+        return Statistic(figure, self.slack * max(SHAPE_TOLERANCE, 3 * noise))
 
     @cached_property
-    def strays(self) -> Gap:
+    def strays(self) -> Statistic:
         """The worst column's variance over the real one's, which a few wild outputs inflate."""
         variances = self.real.var(0)
         kurtosis = self.real.pow(4).mean(0) / variances.square().clamp(min=1e-12)
@@ -87,7 +87,7 @@ class Arrival:
         thresholds = (1 + (3 + 0.3 * math.log(len(noise))) * noise).clamp(min=MOST_VARIANCE)
         ratios = self.outputs.var(0) / variances.clamp(min=1)
         worst = int((ratios / thresholds).argmax())
-        return Gap(float(ratios[worst]), float(thresholds[worst]), worst)
+        return Statistic(float(ratios[worst]), float(thresholds[worst]), worst)
 
     @cached_property
     def spread(self) -> float:
@@ -96,7 +96,7 @@ class Arrival:
         return float(self.outputs.var(0).sum()) / total if total else 1.0
 
 
-def units_of(real: Tensor, other: Tensor, *, each_column: bool) -> Tensor:
+def column_scales(real: Tensor, other: Tensor, *, each_column: bool) -> Tensor:
     """Each column's spread; for a constant one, that on the `other` side, or how far that is."""
     spread = real.double().std(0)
     if not each_column:
@@ -106,7 +106,7 @@ def units_of(real: Tensor, other: Tensor, *, each_column: bool) -> Tensor:
     return spread.where(spread > rounding * real.abs().amax(0), fallback.where(fallback > 0, 1))
 
 
-def _worst_column(outputs: Tensor, real: Tensor, slack: float) -> Gap:
+def _worst_column(outputs: Tensor, real: Tensor, slack: float) -> Statistic:
     levels = (np.arange(LEVELS) + 0.5) / LEVELS
     a, b = (
         np.sort(rows.numpy(), axis=0)[(levels * len(rows)).astype(int)] for rows in (outputs, real)
@@ -119,4 +119,4 @@ def _worst_column(outputs: Tensor, real: Tensor, slack: float) -> Gap:
     many = math.log(len(noise))
     thresholds = np.maximum(COLUMN_TOLERANCE + 0.025 * many, (2.4 + 0.2 * many) * noise)
     worst = int((distances / thresholds).argmax())
-    return Gap(float(distances[worst]), slack * float(thresholds[worst]), worst)
+    return Statistic(float(distances[worst]), slack * float(thresholds[worst]), worst)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from unpaired.transport import couplings, gaussian
 from unpaired.transport.costs import Cost, Norm, squared_distances
-from unpaired.transport.frames import Balance
+from unpaired.transport.normalisation import Balance
 from unpaired.transport.wide import principal_axes
 
 COUPLED_ROWS = 400

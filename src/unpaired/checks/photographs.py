@@ -11,9 +11,9 @@ from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.evaluation import metrics
 from unpaired.maps.pixels import PixelMap
 from unpaired.photos import looks
-from unpaired.photos.album import PATCH, Album
 from unpaired.photos.colour import ColourTransport, Palette
-from unpaired.photos.field import OPPONENT, blurred, rotated
+from unpaired.photos.field import OPPONENT, blurred, in_basis
+from unpaired.photos.photo_set import PATCH, PhotoSet
 
 COUNT = 100  # Pictures a side that are examined.
 LEAST_KEPT = 0.7
@@ -33,7 +33,7 @@ NOT_COVERED = (
 
 
 class Comparison:
-    """The middles of some of the albums' pictures at their own scale, each (1, 3, h, w).
+    """The middles of some of the sets' pictures at their own scale, each (1, 3, h, w).
 
     Attributes:
         sources, targets: real pictures.
@@ -42,12 +42,12 @@ class Comparison:
     """
 
     @torch.no_grad()
-    def __init__(self, mapping: PixelMap, albums: tuple[Album, Album]) -> None:
-        self.map, self.albums, device = mapping, albums, mapping.device
-        rows = albums[0].spread(COUNT)
+    def __init__(self, mapping: PixelMap, photo_sets: tuple[PhotoSet, PhotoSet]) -> None:
+        self.map, self.photo_sets, device = mapping, photo_sets, mapping.device
+        rows = photo_sets[0].evenly_spaced(COUNT)
         self.sources, self.starts, self.outputs = map(list, zip(*map(self.stages, rows)))
-        self.targets = [window for window, _ in albums[1].windows(COUNT)]
-        arrived = mapping.whole_picture().colour.statistics_after(albums[0].palette.to(device))
+        self.targets = [window for window, _ in photo_sets[1].windows(COUNT)]
+        arrived = mapping.whole_picture().colour.statistics_after(photo_sets[0].palette.to(device))
         self.returned = [
             mapping.whole_picture(reverse=True).part(output.to(device), arrived[[row]]).cpu()
             for output, row in zip(self.outputs, rows)
@@ -57,7 +57,7 @@ class Comparison:
     def stages(self, row: int, side: int = PATCH) -> list[Tensor]:
         """The middle of one source as it is, in the target's colours, and translated."""
         there = self.map.whole_picture()
-        source, whole = (part.to(self.map.device) for part in self.albums[0].window(row, side))
+        source, whole = (part.to(self.map.device) for part in self.photo_sets[0].window(row, side))
         return [p.cpu() for p in (source, there.colour(source, whole), there.part(source, whole))]
 
     @property
@@ -142,7 +142,7 @@ def check_gain(decibels: float) -> Check:
 
 def check_sampling(seen: Comparison) -> Check:
     """Whether other pictures of the same domains would have given the same colours."""
-    source, target = (album.palette for album in seen.albums)
+    source, target = (photo_set.palette for photo_set in seen.photo_sets)
     random, errors = torch.Generator().manual_seed(0), []
     some = _thinned(source, torch.arange(len(source.colours)))
     for _ in range(6):
@@ -213,7 +213,7 @@ def _grid_power(pictures: Sequence[Tensor]) -> float:
     spectra = []
     for picture in pictures:
         lacking = (max(0, PERIOD - side) for side in picture.shape[:1:-1])
-        opponent = rotated(picture, OPPONENT)
+        opponent = in_basis(picture, OPPONENT)
         detail = opponent - blurred(blurred(opponent, 1), 2)
         detail = functional.pad(detail, (0, next(lacking), 0, next(lacking)))
         squares = detail[0].unfold(1, PERIOD, PERIOD).unfold(2, PERIOD, PERIOD)

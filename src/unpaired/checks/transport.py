@@ -10,7 +10,7 @@ from torch import Tensor
 
 from unpaired.checks import coordinates, paths
 from unpaired.checks.case import Case
-from unpaired.checks.outputs import Arrival, Gap, units_of
+from unpaired.checks.outputs import Statistic, TwoSampleTests, column_scales
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.core.errors import ConvergenceWarning
 from unpaired.maps import SharedSpaceMap
@@ -46,11 +46,13 @@ class Transport:
             for rows in case.problem.domains
         )
         self.mapped = self.map.move(self.x)
-        self.source_units = units_of(self.x, self.y, each_column=self.each_column)
-        self.target_units = units_of(self.y, self.x, each_column=self.each_column)
-        self.forward = [Arrival(self.mapped, self.y, self.target_units)]
+        self.source_units = column_scales(self.x, self.y, each_column=self.each_column)
+        self.target_units = column_scales(self.y, self.x, each_column=self.each_column)
+        self.forward = [TwoSampleTests(self.mapped, self.y, self.target_units)]
         if len(held := self._held(0)) >= FEWEST_HELD:
-            self.forward.append(Arrival(self.map.move(held), self.y, self.target_units, HELD_SLACK))
+            self.forward.append(
+                TwoSampleTests(self.map.move(held), self.y, self.target_units, HELD_SLACK)
+            )
 
     def checks(self) -> Iterator[Check]:
         if self.each_column:
@@ -129,7 +131,7 @@ class Transport:
 
     def _gain(self) -> Check:
         """The energy distance to the target, less that with no map, in units of the spread."""
-        ours, none = self.forward[0], Arrival(self.x, self.y, self.target_units)
+        ours, none = self.forward[0], TwoSampleTests(self.x, self.y, self.target_units)
         real, width = ours.real[:700], ours.real.shape[1] ** 0.5
         after, before = (
             float(energy_distance(a.outputs[:700], real)) / width for a in (ours, none)
@@ -160,12 +162,12 @@ class Transport:
         )
 
     @cached_property
-    def back(self) -> Arrival:
+    def back(self) -> TwoSampleTests:
         rows = torch.cat([self._held(1)[: REVERSED_ROWS // 4], self.y])
         order = torch.randperm(
             min(REVERSED_ROWS, len(self.y)), generator=torch.Generator().manual_seed(0)
         )
-        return Arrival(self.map.move(rows[order], reverse=True), self.x, self.source_units)
+        return TwoSampleTests(self.map.move(rows[order], reverse=True), self.x, self.source_units)
 
     def _strays(self) -> Check:
         gap = _worst([self.forward[0].strays, self.back.strays])
@@ -247,7 +249,9 @@ class Transport:
             return
         matrix = monge_matrix(covariance(x), covariance(y)).float()
         linear = (x - x.mean(0)) @ matrix + y.mean(0)
-        rival = Arrival(self.map.frame.displace(self.x, linear - x), self.y, self.target_units)
+        rival = TwoSampleTests(
+            self.map.frame.displace(self.x, linear - x), self.y, self.target_units
+        )
         if _worst([rival.directions, rival.mixing]).excess > 1:
             return
         # Outputs that are too narrow or off centre must not look cheap, so only pairing counts.
@@ -288,5 +292,5 @@ class Transport:
             yield Check("coordinates", figure, coordinates.SHARED_AXES, "pass", f"{said}.")
 
 
-def _worst(gaps: "Iterator[Gap] | list[Gap]") -> Gap:
+def _worst(gaps: "Iterator[Statistic] | list[Statistic]") -> Statistic:
     return max(gaps, key=lambda gap: gap.excess)

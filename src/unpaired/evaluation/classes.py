@@ -38,7 +38,7 @@ class Labelled:
         i, j = (rows[:: len(rows) // SCORED_ROWS + 1] for rows in (i, j))
         x, y = x[i], y[j]
         if isinstance(mapping, Aligner):
-            x, y = mapping.meet(x, y)
+            x, y = mapping.common_space(x, y)
         elif mapping is not None:
             x = mapping.move(x)
             if mapping.settings.standardise:
@@ -46,7 +46,7 @@ class Labelled:
         centre = y.mean(0)
         return cls((x - centre).float(), s[i], (y - centre).float(), t[j])
 
-    def kept(self) -> float:
+    def class_kept(self) -> float:
         """Sources whose nearest targets are mostly of their own class."""
         return _percent(vote(self.mapped, self.target, self.truth, self._voters) == self.classes)
 
@@ -55,7 +55,7 @@ class Labelled:
         near = nearest(self.target, self.target, self._voters + 1)[:, 1:]
         return _percent(self.truth[near].mode(1).values == self.truth)
 
-    def carried(self) -> float:
+    def label_accuracy(self) -> float:
         """Targets whose nearest mapped source is of their class, if any source is."""
         shared = torch.isin(self.truth, self.classes)
         return _percent(

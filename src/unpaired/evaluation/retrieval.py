@@ -32,7 +32,7 @@ class Retrieval:
             return cls.between(mapping.move(x, reverse=reverse), y)
         small = x.shape[1] >= y.shape[1] or len(x) * y.shape[1] <= MOST_NUMBERS
         if small or not mapping.orthogonal:
-            return cls(*mapping.meet(x, y, reverse=reverse))
+            return cls(*mapping.common_space(x, y, reverse=reverse))
         # Q keeps lengths on the way to a wider space, so the cosine of xQ and y is x · yQᵀ.
         back, sphere = mapping.matrix if reverse else mapping.matrix.T, mapping.sphere(not reverse)
         targets = by_blocks(lambda part: sphere(part.to(back.device)) @ back, y)

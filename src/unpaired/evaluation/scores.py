@@ -43,7 +43,7 @@ def summarise(
         identity = identity and identity | pair_scores(mapping, x, y, pairs, moved=False)
     for scores, moving, target in ((ours, mapping, y), (identity, None, before)):
         if scores and labels and (scored := Labelled.of(moving, x, target, *labels)):
-            scores |= {"class_kept": scored.kept(), "label_accuracy": scored.carried()}
+            scores |= {"class_kept": scored.class_kept(), "label_accuracy": scored.label_accuracy()}
     noise = metrics.discrepancy_noise(b)
     return {"sample_size": len(a), "discrepancy_noise": noise, "map": ours, "identity": identity}
 

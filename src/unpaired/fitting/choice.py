@@ -17,7 +17,7 @@ from unpaired.formats import Format, Selection
 from unpaired.maps.regression import column_correlation
 from unpaired.photos.field import blurred
 from unpaired.training.images import to_float
-from unpaired.transport.frames import equally_long
+from unpaired.transport.normalisation import equally_long
 
 NOISY, ROWS_A_DIMENSION = 128, 4
 TINY, SMALL = 48, 256  # Sides below which any pictures, and up to which aligned ones, are coded.

@@ -18,7 +18,7 @@ from unpaired.formats import Sample, Selection
 from unpaired.formats.images import Pictures
 from unpaired.formats.images.photo import Photo
 from unpaired.model.model import Model
-from unpaired.photos.album import floats
+from unpaired.photos.photo_set import floats
 from unpaired.problem import SIDES
 
 MOST_PAIRS, MOST_PIXELS = 1000, 200_000_000  # That are scored.

@@ -20,7 +20,7 @@ from unpaired.maps._exported import Alignment
 from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
-from unpaired.transport.frames import Sphere
+from unpaired.transport.normalisation import Sphere
 from unpaired.transport.proportions import Shares
 from unpaired.transport.wide import blocks, by_blocks, leading_axes
 
@@ -65,7 +65,7 @@ class Aligner(Map[S]):
     def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
         return _groups.shares_in_two_spaces(problem)
 
-    def meet(self, x: Tensor, y: Tensor, *, reverse: bool = False) -> tuple[Tensor, Tensor]:
+    def common_space(self, x: Tensor, y: Tensor, *, reverse: bool = False) -> tuple[Tensor, Tensor]:
         """Unit rows of both domains in one space; with `reverse`, `x` is from the target."""
         self.move(x[:1], reverse=reverse), self.move(y[:1], reverse=not reverse)  # Checks shapes.
         mapped = rotated(self.sphere(reverse)(x.to(self.device)), self.linear(reverse))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unpaired.transport.frames import Standardisation
+from unpaired.transport.normalisation import Standardisation
 
 
 class Affine(nn.Module):

@@ -28,7 +28,7 @@ def known_classes(problem: Problem) -> tuple[Tensor, Tensor] | None:
         raise InputError(
             "--labels: the two sides have no class in common. Spell the classes alike on both."
         )
-    return classes.spread(problem.source, s), classes.spread(problem.target, t)
+    return classes.propagate_labels(problem.source, s), classes.propagate_labels(problem.target, t)
 
 
 def shares_in_one_space(framed: Problem) -> BothShares | None:
@@ -92,8 +92,8 @@ def classified(framed: Problem) -> Problem:
         return replace(framed, labels=known)
     swapped = int((framed.labels[1] != UNKNOWN).sum() > (framed.labels[0] != UNKNOWN).sum())
     (x, y), (s, t) = (pair[:: 1 - 2 * swapped] for pair in (framed.domains, framed.labels))
-    s = classes.spread(x, s)
-    t = classes.carried(x, s, y, t)
+    s = classes.propagate_labels(x, s)
+    t = classes.transfer_labels(x, s, y, t)
     return replace(framed, labels=(t, s) if swapped else (s, t))
 
 

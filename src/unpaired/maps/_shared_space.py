@@ -18,7 +18,7 @@ from unpaired.maps._exported import Affine, Network
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.transport import costs
-from unpaired.transport.frames import Standardisation, enough_components
+from unpaired.transport.normalisation import Standardisation, enough_components
 from unpaired.transport.proportions import Shares
 
 

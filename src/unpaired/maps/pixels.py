@@ -21,17 +21,17 @@ from unpaired.core.errors import InputError, RunError
 from unpaired.core.settings import Settings
 from unpaired.maps._base import Map
 from unpaired.photos import looks, pretrained
-from unpaired.photos.album import Album, Crops, middle
 from unpaired.photos.background import spilt
 from unpaired.photos.colour import ColourTransport
 from unpaired.photos.critic import Critic, close_ups
 from unpaired.photos.field import STRIDE, PixelField
+from unpaired.photos.photo_set import Crops, PhotoSet, middle
 from unpaired.photos.pretrained import Backbone
-from unpaired.photos.subjects import marked
+from unpaired.photos.subjects import with_subjects
 from unpaired.photos.translator import Translator
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Descent, averaged
+from unpaired.training.optimise import AdamW, averaged
 
 SEPARABLE = 0.82  # From this accuracy of a pretrained network, the domains show different things.
 COMPARED = 100  # Pictures a side from which the critic and the steps are chosen.
@@ -110,28 +110,30 @@ class PixelMap(Map[PixelSettings]):
         return translator
 
     def _fit(self, problem: Problem, run: Run) -> None:
-        albums = cast(tuple[Album, Album], problem.domains)
-        backbone = self._prepare(albums, run)
+        photo_sets = cast(tuple[PhotoSet, PhotoSet], problem.domains)
+        backbone = self._prepare(photo_sets, run)
         _placed(self.parts, run)
         if not (steps := self.settings.steps):
             return
         if backbone:
-            albums = marked(albums, self.whole_picture().colour, backbone.to(run.device))
+            photo_sets = with_subjects(
+                photo_sets, self.whole_picture().colour, backbone.to(run.device)
+            )
             for way in self._ways:
-                self._learn_subject(min(steps, MOST_SUBJECT_STEPS), way, albums[way], run)
-        self._play(steps, albums, backbone, run)
+                self._learn_subject(min(steps, MOST_SUBJECT_STEPS), way, photo_sets[way], run)
+        self._play(steps, photo_sets, backbone, run)
         if not self.settings.cycle:
-            self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), albums, run)
+            self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), photo_sets, run)
         if backbone:  # Only it finds the subjects, so the checks could not measure this.
-            run.findings["background"] = self._spilt(albums[0])
+            run.findings["background"] = self._spilt(photo_sets[0])
 
-    def _prepare(self, albums: tuple[Album, Album], run: Run) -> Backbone | None:
+    def _prepare(self, photo_sets: tuple[PhotoSet, PhotoSet], run: Run) -> Backbone | None:
         """Fit the colours, and resolve the settings by what then still parts the domains."""
         colours = ColourTransport(), ColourTransport()
         for side, colour in enumerate(colours):
-            colour.fit(albums[side].palette, albums[not side].palette)
-        starts = [colours[0](*window) for window in albums[0].windows(COMPARED)]
-        targets = [window for window, _ in albums[1].windows(COMPARED)]
+            colour.fit(photo_sets[side].palette, photo_sets[not side].palette)
+        starts = [colours[0](*window) for window in photo_sets[0].windows(COMPARED)]
+        targets = [window for window, _ in photo_sets[1].windows(COMPARED)]
         critic, backbone = self._choose_critic(starts, targets)
         steps, recipe = self.settings.steps, CONTENT if backbone else TEXTURE
         if steps is None:
@@ -142,7 +144,7 @@ class PixelMap(Map[PixelSettings]):
                 announce(
                     "Once their colours match, the textures are alike, so no field is trained."
                 )
-        side = max(2 * STRIDE, min(album.side for album in albums) // STRIDE * STRIDE)
+        side = max(2 * STRIDE, min(photo_set.side for photo_set in photo_sets) // STRIDE * STRIDE)
         self.settings = self.settings.replace(
             critic=critic,
             steps=steps,
@@ -151,18 +153,18 @@ class PixelMap(Map[PixelSettings]):
             learning_rate=self.settings.learning_rate or recipe.learning_rate,
         )
         with run.seeded():
-            self._build((albums[0].channels, albums[1].channels))
+            self._build((photo_sets[0].channels, photo_sets[1].channels))
         self.whole_picture().colour, self.whole_picture(reverse=True).colour = colours
         return backbone
 
     @torch.no_grad()
-    def _spilt(self, album: Album) -> float:
-        assert album.subjects is not None
-        there, rows = self.whole_picture().eval(), album.spread(COMPARED)
-        windows = [[part.to(self.device) for part in album.window(row)] for row in rows]
+    def _spilt(self, photo_set: PhotoSet) -> float:
+        assert photo_set.subjects is not None
+        there, rows = self.whole_picture().eval(), photo_set.evenly_spaced(COMPARED)
+        windows = [[part.to(self.device) for part in photo_set.window(row)] for row in rows]
         starts = (there.colour(*window).cpu() for window in windows)
         outputs = (there.part(*window).cpu() for window in windows)
-        return spilt(starts, outputs, (middle(album.subjects[row]) for row in rows))
+        return spilt(starts, outputs, (middle(photo_set.subjects[row]) for row in rows))
 
     def _choose_critic(
         self, starts: list[Tensor], targets: list[Tensor]
@@ -189,15 +191,15 @@ class PixelMap(Map[PixelSettings]):
         announce(f"Critic: on pixels and on a pretrained network, because that {found}.")
         return pretrained.DEFAULT, backbone
 
-    def _learn_subject(self, steps: int, reverse: bool, album: Album, run: Run) -> None:
+    def _learn_subject(self, steps: int, reverse: bool, photo_set: PhotoSet, run: Run) -> None:
         """Teach a field where the subject is, so that applying it needs no pretrained network."""
         s, translator = self.settings, self.whole_picture(reverse)
         field = translator.field
         assert field is not None
-        descent = Descent(translator.parameters(), 1.5 * self._rate, steps)
+        descent = AdamW(translator.parameters(), 1.5 * self._rate, steps)
 
         def step(i: int) -> dict[str, Tensor]:
-            crops = album.crops(2 * s.batch_size, s.crop, run)
+            crops = photo_set.crops(2 * s.batch_size, s.crop, run)
             logits = field.subject(translator.colour(crops.pictures, crops.whole))
             descent.descend(loss := _subject_loss(logits, crops), i)
             return {"loss": loss}
@@ -205,37 +207,43 @@ class PixelMap(Map[PixelSettings]):
         run.loop("subject", steps, step, {"translator": translator, "descent": descent})
 
     def _play(
-        self, steps: int, albums: tuple[Album, Album], backbone: Backbone | None, run: Run
+        self, steps: int, photo_sets: tuple[PhotoSet, PhotoSet], backbone: Backbone | None, run: Run
     ) -> None:
         """The game against the critics."""
-        s, ways, arrived = self.settings, self._ways, [self._arrived(albums, way) for way in (0, 1)]
+        s, ways, arrived = (
+            self.settings,
+            self._ways,
+            [self._arrived(photo_sets, way) for way in (0, 1)],
+        )
         recipe = CONTENT if backbone else TEXTURE
         translators = nn.ModuleList(self.whole_picture(reverse) for reverse in ways)
         with run.seeded():
             critics = [
                 Critic(
-                    backbone, albums[not w].crops(32, s.crop, run).pictures, recipe.magnification
+                    backbone,
+                    photo_sets[not w].crops(32, s.crop, run).pictures,
+                    recipe.magnification,
                 )
                 for w in ways
             ]
         heads = _placed(nn.ModuleList(critics), run)
-        descent = Descent(translators.parameters(), self._rate, steps, betas=(0.5, 0.99))
-        ascent = Descent(heads.parameters(), recipe.critic_rate, steps, betas=(0.0, 0.99))
+        descent = AdamW(translators.parameters(), self._rate, steps, betas=(0.5, 0.99))
+        ascent = AdamW(heads.parameters(), recipe.critic_rate, steps, betas=(0.0, 0.99))
         average = averaged(translators)
 
         def shown(pictures: Tensor, subjects: Tensor) -> tuple[Tensor, Tensor]:
             return close_ups(pictures, subjects, run) if backbone else (pictures, subjects)
 
         def step(i: int) -> dict[str, Tensor]:
-            batches = [album.crops(s.batch_size, s.crop, run) for album in albums]
+            batches = [photo_set.crops(s.batch_size, s.crop, run) for photo_set in photo_sets]
             fakes, telling, cost, others = [], [], [], []
             for way, critic in zip(ways, critics):
                 crops, real = batches[way], batches[not way]
                 outputs, velocities, logits = self.whole_picture(way).step(
                     crops.pictures, crops.whole
                 )
-                fakes.append(critic.see(*shown(outputs, crops.subjects)))
-                genuine = critic.see(*shown(real.pictures, real.subjects))
+                fakes.append(critic.features(*shown(outputs, crops.subjects)))
+                genuine = critic.features(*shown(real.pictures, real.subjects))
                 telling.append(critic.loss(fakes[-1], genuine))
                 cost.append(_transport_cost(velocities, crops.subjects if backbone else None))
                 others.append(SUBJECT_WEIGHT * bool(backbone) * _subject_loss(logits, crops))
@@ -255,16 +263,16 @@ class PixelMap(Map[PixelSettings]):
         run.loop("pixels", steps, step, {**state, "descent": descent, "ascent": ascent})
         translators.load_state_dict(average.module.state_dict())
 
-    def _learn_reverse(self, steps: int, albums: tuple[Album, Album], run: Run) -> None:
+    def _learn_reverse(self, steps: int, photo_sets: tuple[PhotoSet, PhotoSet], run: Run) -> None:
         """Regress the sources on their own outputs."""
         s, there, back = self.settings, self.whole_picture(), self.whole_picture(reverse=True)
         descent, arrived = (
-            Descent(back.parameters(), self._rate, steps),
-            self._arrived(albums, 0),
+            AdamW(back.parameters(), self._rate, steps),
+            self._arrived(photo_sets, 0),
         )
 
         def step(i: int) -> dict[str, Tensor]:
-            crops = albums[0].crops(s.batch_size, s.crop, run)
+            crops = photo_sets[0].crops(s.batch_size, s.crop, run)
             with torch.no_grad():
                 outputs = there.step(crops.pictures, crops.whole)[0]
             loss = (back.step(outputs, arrived[crops.rows])[0] - crops.pictures).abs().mean()
@@ -273,9 +281,9 @@ class PixelMap(Map[PixelSettings]):
 
         run.loop("reverse", steps, step, {"back": back, "descent": descent})
 
-    def _arrived(self, albums: tuple[Album, Album], side: int) -> Tensor:
+    def _arrived(self, photo_sets: tuple[PhotoSet, PhotoSet], side: int) -> Tensor:
         """The statistics of one side's whole outputs, which crops do not give."""
-        palette = albums[side].palette.to(self.device)
+        palette = photo_sets[side].palette.to(self.device)
         return self.whole_picture(bool(side)).colour.statistics_after(palette)
 
     @property

@@ -11,8 +11,8 @@ from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
 from unpaired.networks.convex import ConvexPotential, conjugate
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Descent, averaged
-from unpaired.transport.frames import Balance
+from unpaired.training.optimise import AdamW, averaged
+from unpaired.transport.normalisation import Balance
 
 TRAINING_TOLERANCE = 3e-3
 STRAGGLERS = 0.03  # The share of a batch that may miss it. Their searches go on in later steps.
@@ -64,7 +64,7 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
         steps, smoothing = _sizes(self.settings, min(len(x), len(y)), x.shape[1])
         s = self.settings = self.settings.replace(steps=steps, smoothing=smoothing)
         count = min(s.batch_size, max(len(x), len(y)))
-        descent = Descent(f.parameters(), s.learning_rate, steps)
+        descent = AdamW(f.parameters(), s.learning_rate, steps)
         average, best = averaged(f), copy.deepcopy(f)
         lowest, recent = x.new_tensor(torch.inf), torch.full((RISES + 1,), torch.inf)
         # Each target's last solution starts its next search.

@@ -13,7 +13,7 @@ from unpaired.maps._aligner import Aligner
 from unpaired.maps._exported import Alignment
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.transport.frames import Sphere, equally_long
+from unpaired.transport.normalisation import Sphere, equally_long
 
 STRETCHED_FROM = 64  # Dimensions. Fewer are measurements, rather than embeddings.
 PULL = 0.7  # Of the target's centre that a stretched map's outputs get. All of it favours hubs.

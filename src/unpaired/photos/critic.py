@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
-from unpaired.photos.field import OPPONENT, SLOPE, blurred, rotated
+from unpaired.photos.field import OPPONENT, SLOPE, blurred, in_basis
 from unpaired.photos.pretrained import Backbone
 from unpaired.training.loop import Run
 
@@ -18,7 +18,7 @@ BACKGROUND = 0.15  # How much a patch counts outside the subject, where it count
 
 
 @dataclass(frozen=True)
-class Seen:
+class Features:
     """What each head sees of some crops, and their subjects."""
 
     views: list[Tensor]
@@ -33,7 +33,7 @@ class Seen:
 class Critic(nn.Module):
     """Small networks that score patches: one on pixels, and one on each stage of any backbone.
 
-    `see` gives what they read, so that the backbone runs once for both players.
+    `features` gives what they read, so that the backbone runs once for both players.
     """
 
     def __init__(self, backbone: Backbone | None, real: Tensor, magnification: float) -> None:
@@ -54,16 +54,16 @@ class Critic(nn.Module):
             deviation, mean = torch.std_mean(features, (0, 2, 3), keepdim=True)
             self._units.append((mean, deviation + 0.1 * features.std() + 1e-6))
 
-    def see(self, pictures: Tensor, subjects: Tensor) -> Seen:
-        opponent = rotated(pictures - 0.5, OPPONENT)
+    def features(self, pictures: Tensor, subjects: Tensor) -> Features:
+        opponent = in_basis(pictures - 0.5, OPPONENT)
         # The finest detail is magnified, so that faint noise and faint grids show.
         detail = torch.asinh(self.magnification * (opponent - blurred(opponent, 1)))
         raw = torch.cat([2 * opponent, detail], 1)
         staged = zip(self._features(pictures), self._units)
         views = [(features - mean) / unit for features, (mean, unit) in staged]
-        return Seen([raw.contiguous(memory_format=torch.channels_last), *views], subjects)
+        return Features([raw.contiguous(memory_format=torch.channels_last), *views], subjects)
 
-    def loss(self, fake: Seen, real: Seen) -> Tensor:
+    def loss(self, fake: Features, real: Features) -> Tensor:
         """The logistic loss of telling the two apart."""
         losses = []
         for head, ours, theirs in zip(self.heads, fake.views, real.views):
@@ -73,7 +73,7 @@ class Critic(nn.Module):
             )
         return torch.stack(losses).sum()
 
-    def discrepancy(self, fake: Seen) -> Tensor:
+    def discrepancy(self, fake: Features) -> Tensor:
         scores = (head(view) for head, view in zip(self.heads, fake.views))
         return torch.stack([fake.mean(functional.softplus(-score)) for score in scores]).sum()
 

@@ -35,7 +35,7 @@ def bands(pictures: Tensor) -> list[Tensor]:
     return found
 
 
-def rotated(pictures: Tensor, basis: Tensor) -> Tensor:
+def in_basis(pictures: Tensor, basis: Tensor) -> Tensor:
     return torch.matmul(basis.to(pictures), pictures.flatten(2)).view_as(pictures)
 
 
@@ -90,7 +90,7 @@ class PixelField(nn.Module):
             amount = _enlarged(coarse, CELL)
             strength = (amount * amount).add_(1e-5).addcmul_(detail, detail).rsqrt_()
             velocity = velocity.addcmul_(amount * detail, strength)
-        velocity = rotated(velocity, OPPONENT.T)
+        velocity = in_basis(velocity, OPPONENT.T)
         if self.draw is not None:
             velocity = velocity + _texture(cells, self.draw, freedom)
         return velocity, subject
@@ -101,7 +101,7 @@ class PixelField(nn.Module):
 
     def _read(self, pictures: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
         """The bands of detail, and the features of the fine and of the middle cells."""
-        opponent = rotated(pictures - 0.5, OPPONENT)
+        opponent = in_basis(pictures - 0.5, OPPONENT)
         details = bands(opponent)
         strengths = torch.cat([functional.avg_pool2d(d.abs(), CELL) for d in details], 1)
         strengths = torch.log(50 * strengths + 0.1)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.photos.field import BANDS, OPPONENT, bands, rotated
+from unpaired.photos.field import BANDS, OPPONENT, bands, in_basis
 
 SHARES = (0.1, 0.5, 0.9)
 COLOURED = 0.3  # How much coloured detail shows, beside grey detail of the same strength.
@@ -19,7 +19,7 @@ def colours(pictures: Sequence[Tensor]) -> Tensor:
 
     def planes(picture: Tensor) -> Tensor:
         smooth = functional.avg_pool2d(picture, 4, ceil_mode=True)
-        return torch.cat([smooth, _opposed(rotated(smooth, OPPONENT))[:, 1:]], 1)
+        return torch.cat([smooth, _opposed(in_basis(smooth, OPPONENT))[:, 1:]], 1)
 
     return 50 * torch.stack([_quantiles(planes(picture)) for picture in pictures])
 
@@ -28,7 +28,7 @@ def textures(pictures: Sequence[Tensor]) -> Tensor:
     """Three quantiles of the grey and the coloured detail at each scale, in steps of 15%."""
 
     def planes(picture: Tensor) -> Tensor:
-        details = torch.cat([_opposed(band) for band in bands(rotated(picture, OPPONENT))], 1)
+        details = torch.cat([_opposed(band) for band in bands(in_basis(picture, OPPONENT))], 1)
         weights = details.new_tensor([1, COLOURED] * BANDS)[:, None, None]
         return weights * functional.avg_pool2d(details, 8, ceil_mode=True)
 

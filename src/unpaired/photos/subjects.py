@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.core.progress import progress
-from unpaired.photos.album import Album, floats
 from unpaired.photos.colour import ColourTransport
-from unpaired.photos.field import OPPONENT, blurred, rotated
+from unpaired.photos.field import OPPONENT, blurred, in_basis
+from unpaired.photos.photo_set import PhotoSet, floats
 from unpaired.photos.pretrained import Backbone
 
 STUDIED = 250  # Pictures a side to which the probes are fitted.
@@ -22,46 +22,48 @@ BELONGING = 0.3, 0.6  # The chances at which a pixel starts to count as subject,
 
 
 @torch.no_grad()
-def marked(
-    albums: tuple[Album, Album], colour: ColourTransport, backbone: Backbone
-) -> tuple[Album, Album]:
-    """The albums with their `subjects`. The sources are seen in the target's colours.
+def with_subjects(
+    photo_sets: tuple[PhotoSet, PhotoSet], colour: ColourTransport, backbone: Backbone
+) -> tuple[PhotoSet, PhotoSet]:
+    """The sets with their `subjects`. The sources are seen in the target's colours.
 
     A linear probe tells the domains apart by each picture's mean features at the last stage.
     Applied at each place, it shows where its evidence lies: on the horse, and not on the grass.
     That is coarse and favours heads, so a second probe learns those places from the stage before.
     """
     device = next(backbone.parameters()).device
-    zoom = min(2.0, max(1.0, SIDE / min(album.side for album in albums)))
+    zoom = min(2.0, max(1.0, SIDE / min(photo_set.side for photo_set in photo_sets)))
 
     def features(side: int, row: int, patch: Tensor, stages: int) -> list[Tensor]:
         """(h, w, channels) from the third stage on."""
         picture = floats(patch).to(device)
         if side == 0:
-            picture = colour(picture, albums[0].palette.statistics[[row]].to(device))
+            picture = colour(picture, photo_sets[0].palette.statistics[[row]].to(device))
         picture = functional.interpolate(picture, scale_factor=zoom, mode="bicubic")
         return [found[0].movedim(0, -1).cpu().half() for found in backbone(picture, stages)[2:]]
 
     studied = [
         [
-            features(side, row, album.patches[row][0], 4)
-            for row in progress(album.spread(STUDIED), "Comparing contents")
+            features(side, row, photo_set.patches[row][0], 4)
+            for row in progress(photo_set.evenly_spaced(STUDIED), "Comparing contents")
         ]
-        for side, album in enumerate(albums)
+        for side, photo_set in enumerate(photo_sets)
     ]
     centre, weights = _probe(
         *(torch.stack([last.float().mean((0, 1)) for _, last in own]) for own in studied)
     )
     results = []
-    for side, (album, own, sign) in enumerate(zip(albums, studied, (1, -1))):
+    for side, (photo_set, own, sign) in enumerate(zip(photo_sets, studied, (1, -1))):
         evidence = [sign * (last.float() - centre) @ weights for _, last in own]
         slopes, constant = _fine_probe([fine for fine, _ in own], evidence)
         likenesses = []
-        for row, kept in progress(enumerate(album.patches), "Finding subjects", len(album.patches)):
+        for row, kept in progress(
+            enumerate(photo_set.patches), "Finding subjects", len(photo_set.patches)
+        ):
             found = (features(side, row, patch, 3)[0].float() for patch in kept)
             likenesses.append([fine @ slopes + constant for fine in found])
-        subjects = _outlined(album, likenesses, 16 / zoom)
-        results.append(replace(album, subjects=subjects))
+        subjects = _outlined(photo_set, likenesses, 16 / zoom)
+        results.append(replace(photo_set, subjects=subjects))
     return results[0], results[1]
 
 
@@ -99,19 +101,19 @@ def _spread(values: Tensor, stride: float, shape: torch.Size) -> Tensor:
     return functional.pad(wide, (0, shape[1] - width, 0, shape[0] - height), "replicate")[0, 0]
 
 
-def _outlined(album: Album, likenesses: list[list[Tensor]], stride: float) -> list[Tensor]:
+def _outlined(photo_set: PhotoSet, likenesses: list[list[Tensor]], stride: float) -> list[Tensor]:
     """Each picture's subjects as (k, h, w, 1) levels, from likenesses that blur over their edges.
 
     Colours leave a subject if they are commoner outside than inside, as those of grass are: in
-    the whole album, and in its own picture.
+    the whole set, and in its own picture.
     """
 
     def seen(row: int, number: int) -> tuple[Tensor, Tensor]:
         """Each pixel's shade, and the log-odds by its likeness alone."""
-        shades = _shades(album.patches[row][number])
+        shades = _shades(photo_set.patches[row][number])
         return shades, 10 * (_spread(likenesses[row][number], stride, shades.shape) - LIKENESS)
 
-    studied = (seen(row, 0) for row in album.spread(STUDIED))
+    studied = (seen(row, 0) for row in photo_set.evenly_spaced(STUDIED))
     counts = torch.stack([_counts(shades, prior.sigmoid()) for shades, prior in studied]).sum(0)
     shares = counts / (counts.sum(1, keepdim=True) + 1) + 1e-4
     usual = (shares[0] / shares[1]).log()
@@ -127,13 +129,13 @@ def _outlined(album: Album, likenesses: list[list[Tensor]], stride: float) -> li
 
     return [
         torch.stack([outline(*seen(row, number)) for number in range(len(kept))])
-        for row, kept in enumerate(album.patches)
+        for row, kept in enumerate(photo_set.patches)
     ]
 
 
 def _shades(levels: Tensor) -> Tensor:
     """Each pixel's colour, as one of SHADES³ numbers."""
-    opponent = rotated(blurred(floats(levels), 1).sqrt(), OPPONENT)[0]
+    opponent = in_basis(blurred(floats(levels), 1).sqrt(), OPPONENT)[0]
     unit = torch.stack([opponent[0] / 3**0.5, 2 * opponent[1] + 0.5, 3 * opponent[2] + 0.5])
     steps = (SHADES * unit.clamp(0, 0.999)).long()
     return (steps[0] * SHADES + steps[1]) * SHADES + steps[2]

@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from unpaired import __version__
 from unpaired.checks.case import Case
-from unpaired.checks.outputs import units_of
+from unpaired.checks.outputs import column_scales
 from unpaired.checks.photographs import COUNT, likeness
 from unpaired.core.files import whole
 from unpaired.evaluation.retrieval import Retrieval
@@ -130,7 +130,7 @@ def _drawn(case: Case) -> tuple[list[Tensor], list[Tensor]]:
 
 def _vectors(model: Model, sides: list[Side], case: Case) -> list[Part]:
     (x, mapped, y), (i, j) = _drawn(case)
-    units = units_of(y, mapped, each_column=not case.problem.pictures)
+    units = column_scales(y, mapped, each_column=not case.problem.pictures)
     clouds = [(rows - y.mean(0)) / units for rows in (_as_wide(x, y), mapped, y)]
     projection = _projection(clouds, "in the target's standard deviations")
     if case.problem.pictures:
@@ -154,9 +154,9 @@ def _as_wide(x: Tensor, y: Tensor) -> Tensor:
 def _photographs(model: Model, sides: list[Side], case: Case) -> list[Part]:
     """Evenly spaced examples, and the picture whose outlines changed most."""
     seen = case.comparison
-    rows = seen.albums[0].spread(COUNT)
+    rows = seen.photo_sets[0].evenly_spaced(COUNT)
     changed = np.argsort([likeness(*pair) for pair in zip(seen.sources, seen.outputs)])[0]
-    shown = {"Before and after": seen.albums[0].spread(PHOTOGRAPHS)}
+    shown = {"Before and after": seen.photo_sets[0].evenly_spaced(PHOTOGRAPHS)}
     shown["The picture that changed most"] = [rows[changed]]
     text = (
         f"Pixel for pixel, so that faults show: the middle {WINDOW} pixels of a picture or of a "
@@ -166,7 +166,9 @@ def _photographs(model: Model, sides: list[Side], case: Case) -> list[Part]:
         Part(title, text, embedded(sheets.in_lines([seen.stages(row, WINDOW) for row in taken])))
         for title, taken in shown.items()
     ]
-    targets = [window for window, _ in map(seen.albums[1].window, seen.albums[1].spread(3))]
+    targets = [
+        window for window, _ in map(seen.photo_sets[1].window, seen.photo_sets[1].evenly_spaced(3))
+    ]
     text = "Some real pictures of the target, at the same scale."
     return [*parts, Part("The target", text, embedded(sheets.in_lines([targets])))]
 
@@ -179,7 +181,7 @@ def _projection(clouds: list[Tensor], scale: str) -> Part:
 
 
 def _columns(source: Side, x: Tensor, mapped: Tensor, y: Tensor, taken: Tensor) -> list[Part]:
-    moves = (mapped - x).double().square().mean(0).sqrt() / units_of(x, y, each_column=True)
+    moves = (mapped - x).double().square().mean(0).sqrt() / column_scales(x, y, each_column=True)
     order = moves.argsort(descending=True)[:COLUMNS].tolist()
     layout = source.layout
     names = [layout.columns[c] if layout.named else f"column {c}" for c in order]

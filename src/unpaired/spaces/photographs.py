@@ -21,8 +21,8 @@ from unpaired.formats.images.pixels import Box
 from unpaired.maps import Map
 from unpaired.maps.pixels import NO_ROWS, PixelMap
 from unpaired.photos import looks
-from unpaired.photos.album import PATCH, Album, floats, whole_statistics
 from unpaired.photos.colour import level
+from unpaired.photos.photo_set import PATCH, PhotoSet, floats, whole_statistics
 from unpaired.problem import SIDES
 from unpaired.spaces.base import Space
 
@@ -57,8 +57,8 @@ class Photographs(Space):
         count = len(sample.taken)
         rows = progress(sample.taken, f"Reading {given.name}", count)
         photos = (cast(Pictures, given).photo(row, layout)[0] for row in rows)
-        album = Album.of(photos, count, base.SAMPLE_BYTES // (3 * count), seed % 2**64)
-        return replace(album, channels=layout.channels)
+        photo_set = PhotoSet.of(photos, count, base.SAMPLE_BYTES // (3 * count), seed % 2**64)
+        return replace(photo_set, channels=layout.channels)
 
     def journey(self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool) -> Journey:
         pixels = cast(PixelMap, mapping)

@@ -16,7 +16,7 @@ from unpaired.formats import Sample, Selection
 from unpaired.maps import Aligner, Map
 from unpaired.problem import SIDES
 from unpaired.spaces.base import Space
-from unpaired.transport.frames import equally_long
+from unpaired.transport.normalisation import equally_long
 
 PAIRED_WORDS = 200_000  # Known pairs may name words this far down the list.
 LATER_ROWS = 2000  # Of those that an alignment leaves unfitted, how many are judged.

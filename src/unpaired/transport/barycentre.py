@@ -7,9 +7,9 @@ from torch import Tensor
 
 from unpaired.transport import couplings, proportions
 from unpaired.transport.costs import squared_distances
-from unpaired.transport.frames import Standardisation, enough_components
 from unpaired.transport.gaussian import covariance, monge_matrix
 from unpaired.transport.groups import nearest, sample_rows
+from unpaired.transport.normalisation import Standardisation, enough_components
 
 NEIGHBOURS = 40  # Over which a displacement is averaged, so that its noise cancels no variance.
 

@@ -20,7 +20,7 @@ def covers(own: Tensor, other: Tensor) -> bool:
     return len(known) > 0 and (every or 2 * len(known) >= len(own))
 
 
-def spread(rows: Tensor, classes: Tensor) -> Tensor:
+def propagate_labels(rows: Tensor, classes: Tensor) -> Tensor:
     """Fill the unknown `classes` (n,) of (n, d) rows from the known ones among neighbours."""
     unknown = classes == UNKNOWN
     if not unknown.any():
@@ -38,7 +38,7 @@ def spread(rows: Tensor, classes: Tensor) -> Tensor:
     return classes.where(~unknown, vote(rows, rows[some], beliefs.argmax(1), 1))
 
 
-def carried(x: Tensor, classes: Tensor, y: Tensor, known: Tensor) -> Tensor:
+def transfer_labels(x: Tensor, classes: Tensor, y: Tensor, known: Tensor) -> Tensor:
     """Classes for `y` (m, d) from those of `x` (n, d), by a plan that keeps the `known` (m,)."""
     (x, y), random = reduced(x, y), torch.Generator().manual_seed(0)
     i, j = (sample_rows(len(rows), random) for rows in (x, y))

@@ -105,8 +105,8 @@ def _photographs(trial: Trial, seen: Comparison) -> list[dict[str, float]]:
 
 def _squares(seen: Comparison, reverse: bool, count: int) -> tuple[torch.Tensor, torch.Tensor]:
     """Squares from the middles of some pictures of one side, before and after."""
-    translator, album = seen.map.whole_picture(reverse), seen.albums[reverse]
-    windows = [[part.to(seen.map.device) for part in window] for window in album.windows(count)]
+    translator, photo_set = seen.map.whole_picture(reverse), seen.photo_sets[reverse]
+    windows = [[part.to(seen.map.device) for part in window] for window in photo_set.windows(count)]
     side = min(min(picture.shape[2:]) for picture, _ in windows)
     before = torch.cat([picture[..., :side, :side] for picture, _ in windows])
     return before, torch.cat([translator.part(*window)[..., :side, :side] for window in windows])

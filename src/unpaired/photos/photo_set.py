@@ -61,7 +61,7 @@ class Crops:
 
 
 @dataclass(frozen=True)
-class Album:
+class PhotoSet:
     """For each picture, its `patches` as (k, h, w, channels) levels, and its line of `palette`.
 
     `subjects` are levels over the same pixels. Without them, all of a picture is its subject.
@@ -81,9 +81,9 @@ class Album:
         """It stays in main memory, and only its crops go to a device."""
         return self
 
-    def __getitem__(self, rows: slice) -> "Album":
+    def __getitem__(self, rows: slice) -> "PhotoSet":
         palette = Palette(self.palette.statistics[rows], self.palette.colours[rows])
-        return Album(
+        return PhotoSet(
             self.patches[rows], palette, self.subjects and self.subjects[rows], self.channels
         )
 
@@ -104,8 +104,8 @@ class Album:
         """The shorter side of a typical patch."""
         return int(np.median([min(kept.shape[1:3]) for kept in self.patches]))
 
-    def spread(self, count: int) -> list[int]:
-        """Up to `count` rows from all over the album."""
+    def evenly_spaced(self, count: int) -> list[int]:
+        """Up to `count` rows from all over the set."""
         return np.unique(np.linspace(0, len(self.patches) - 1, count).round()).astype(int).tolist()
 
     def window(self, row: int, side: int = PATCH) -> tuple[Tensor, Tensor]:
@@ -113,7 +113,7 @@ class Album:
         return middle(self.patches[row], side), self.palette.statistics[[row]]
 
     def windows(self, count: int) -> Iterator[tuple[Tensor, Tensor]]:
-        return map(self.window, self.spread(count))
+        return map(self.window, self.evenly_spaced(count))
 
     def crops(self, count: int, side: int, run: Run) -> Crops:
         """Random squares on the run's device, half of them mirrored."""
