@@ -101,7 +101,7 @@ def test_the_settings_have_their_documented_defaults():
             method = first.strip("`") or method
             documented.setdefault(method, {}).update(defaults_in(cells[0]))
     documented["barycentric"] |= {"standardise": False, "components": None}
-    assert len(documented) == 6
+    assert len(documented) == 7
     for name, settings in documented.items():
         real = maps.method(name).settings_class().model_dump(mode="json")
         assert settings == {k: v for k, v in real.items() if k not in ("cost", "p", "weights")}

@@ -22,7 +22,7 @@ from unpaired.training.images import (
     to_float,
 )
 from unpaired.training.loop import Run
-from unpaired.training.optimise import AdamW
+from unpaired.training.optimise import Descent
 from unpaired.transport.wide import principal_axes
 
 
@@ -66,7 +66,7 @@ class Autoencoder(nn.Module):
         with run.seeded():
             model = cls(images.shape[1], images.shape[3], settings).to(run.device)
         data = on_device(images, run.device)
-        descent = AdamW(model.parameters(), settings.learning_rate, settings.steps, decay=0.05)
+        descent = Descent(model.parameters(), settings.learning_rate, settings.steps, decay=0.05)
 
         def step(i: int) -> dict[str, Tensor]:
             batch = to_float(run.batch(data, settings.batch_size))

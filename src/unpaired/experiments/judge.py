@@ -12,7 +12,7 @@ from torch.nn import functional
 from unpaired.core.settings import Settings
 from unpaired.training.images import mirrored, mixed_precision, over_images, to_float
 from unpaired.training.loop import Run
-from unpaired.training.optimise import AdamW
+from unpaired.training.optimise import Descent
 
 FEATURES = 128
 
@@ -49,7 +49,7 @@ class Judge(nn.Module):
             judge = cls(images.shape[1], images.shape[3], labels.shape[1], settings.width)
         data, truth = (torch.tensor(array).to(run.device) for array in (images, labels))
         judge.to(run.device)
-        descent = AdamW(judge.parameters(), settings.learning_rate, settings.steps, decay=0.1)
+        descent = Descent(judge.parameters(), settings.learning_rate, settings.steps, decay=0.1)
 
         def step(i: int) -> dict[str, Tensor]:
             rows = run.indices(len(data), settings.batch_size)

@@ -11,7 +11,7 @@ from unpaired.networks.discriminator import BETAS, Beta, Discriminator
 from unpaired.networks.fields import BlockField, Layers, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import AdamW, averaged
+from unpaired.training.optimise import Descent, averaged
 
 
 class CycleGANSettings(SpaceSettings):
@@ -73,8 +73,8 @@ class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
         with run.seeded():
             on_source, on_target = (Discriminator(real, s.width, s.slope) for real in (x, y))
         critics = nn.ModuleList([on_source, on_target]).to(run.device)
-        descent = AdamW(generators.parameters(), s.learning_rate, s.steps, betas=s.betas)
-        ascent = AdamW(critics.parameters(), 4 * s.learning_rate, s.steps, betas=s.betas)
+        descent = Descent(generators.parameters(), s.learning_rate, s.steps, betas=s.betas)
+        ascent = Descent(critics.parameters(), 4 * s.learning_rate, s.steps, betas=s.betas)
         average = averaged(generators)
 
         def step(i: int) -> dict[str, Tensor]:

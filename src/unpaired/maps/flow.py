@@ -12,7 +12,7 @@ from unpaired.networks.discriminator import BETAS, Beta, Discriminator
 from unpaired.networks.fields import BlockField, SmoothField, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import AdamW, averaged
+from unpaired.training.optimise import Descent, averaged
 from unpaired.transport.costs import Cost, Norm
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
 from unpaired.transport.gaussian import covariance
@@ -68,8 +68,8 @@ class FlowMap(EulerMap[FlowSettings]):
             y = with_margin(x, y, s.margin)
         with run.seeded():
             critic = Discriminator(y, s.width, s.slope).to(run.device)
-        descent = AdamW(field.parameters(), s.learning_rate, s.steps, betas=s.betas)
-        ascent = AdamW(critic.parameters(), 2 * s.learning_rate, s.steps, betas=s.betas)
+        descent = Descent(field.parameters(), s.learning_rate, s.steps, betas=s.betas)
+        ascent = Descent(critic.parameters(), 2 * s.learning_rate, s.steps, betas=s.betas)
         average = averaged(field)
 
         def discrepancy(mapped: Tensor, real: Tensor, i: int) -> Tensor:

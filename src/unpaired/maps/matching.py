@@ -11,7 +11,7 @@ from unpaired.maps._euler_map import EulerMap, EulerSettings
 from unpaired.networks.fields import SmoothField, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import AdamW
+from unpaired.training.optimise import Descent
 from unpaired.transport import couplings
 from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.costs import Cost, FeatureDistance, Norm, squared_distances
@@ -60,7 +60,7 @@ class MatchingMap(EulerMap[MatchingSettings]):
             noise = MOST_NOISE if problem.pictures else _spacing(x)
         self.settings = self.settings.replace(noise=noise)
         s, field = self.settings, self.network
-        descent = AdamW(field.parameters(), s.learning_rate, s.steps)
+        descent = Descent(field.parameters(), s.learning_rate, s.steps)
 
         def step(i: int) -> dict[str, Tensor]:
             sources, targets = run.batch(pairs, s.batch_size).T

@@ -31,7 +31,7 @@ from unpaired.photos.subjects import with_subjects
 from unpaired.photos.translator import Translator
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import AdamW, averaged
+from unpaired.training.optimise import Descent, averaged
 
 SEPARABLE = 0.82  # From this accuracy of a pretrained network, the domains show different things.
 COMPARED = 100  # Pictures a side from which the critic and the steps are chosen.
@@ -196,7 +196,7 @@ class PixelMap(Map[PixelSettings]):
         s, translator = self.settings, self.whole_picture(reverse)
         field = translator.field
         assert field is not None
-        descent = AdamW(translator.parameters(), 1.5 * self._rate, steps)
+        descent = Descent(translator.parameters(), 1.5 * self._rate, steps)
 
         def step(i: int) -> dict[str, Tensor]:
             crops = photo_set.crops(2 * s.batch_size, s.crop, run)
@@ -227,8 +227,8 @@ class PixelMap(Map[PixelSettings]):
                 for w in ways
             ]
         heads = _placed(nn.ModuleList(critics), run)
-        descent = AdamW(translators.parameters(), self._rate, steps, betas=(0.5, 0.99))
-        ascent = AdamW(heads.parameters(), recipe.critic_rate, steps, betas=(0.0, 0.99))
+        descent = Descent(translators.parameters(), self._rate, steps, betas=(0.5, 0.99))
+        ascent = Descent(heads.parameters(), recipe.critic_rate, steps, betas=(0.0, 0.99))
         average = averaged(translators)
 
         def shown(pictures: Tensor, subjects: Tensor) -> tuple[Tensor, Tensor]:
@@ -267,7 +267,7 @@ class PixelMap(Map[PixelSettings]):
         """Regress the sources on their own outputs."""
         s, there, back = self.settings, self.whole_picture(), self.whole_picture(reverse=True)
         descent, arrived = (
-            AdamW(back.parameters(), self._rate, steps),
+            Descent(back.parameters(), self._rate, steps),
             self._arrived(photo_sets, 0),
         )
 

@@ -11,7 +11,7 @@ from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
 from unpaired.networks.convex import ConvexPotential, conjugate
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import AdamW, averaged
+from unpaired.training.optimise import Descent, averaged
 from unpaired.transport.normalisation import Balance
 
 TRAINING_TOLERANCE = 3e-3
@@ -64,7 +64,7 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
         steps, smoothing = _sizes(self.settings, min(len(x), len(y)), x.shape[1])
         s = self.settings = self.settings.replace(steps=steps, smoothing=smoothing)
         count = min(s.batch_size, max(len(x), len(y)))
-        descent = AdamW(f.parameters(), s.learning_rate, steps)
+        descent = Descent(f.parameters(), s.learning_rate, steps)
         average, best = averaged(f), copy.deepcopy(f)
         lowest, recent = x.new_tensor(torch.inf), torch.full((RISES + 1,), torch.inf)
         # Each target's last solution starts its next search.

@@ -10,7 +10,7 @@ from torch.optim.adamw import adamw
 from torch.optim.swa_utils import AveragedModel
 
 
-class AdamW(nn.ModuleList):
+class Descent(nn.ModuleList):
     """AdamW with a short warm-up and a cosine decay to zero at step `steps`.
 
     `rate` is the peak learning rate, and `decay` the weight decay. It holds the moments itself,
@@ -55,9 +55,6 @@ class AdamW(nn.ModuleList):
                 eps=1e-8,
                 maximize=False,
             )
-
-
-Descent = AdamW  # The name that released docs give.
 
 
 class _Moments(nn.Module):
