@@ -120,8 +120,8 @@ def test_words_pair_with_row_numbers():
     [
         ("0 1\n1 4\n", "line 2: '1 4' is not a pair of row numbers.*target has 4 rows"),
         ("0 1\n-1 2\n", "line 2: '-1 2'"),
-        ("a b\nNew York Paris\n", "line 2: 3 entries"),
-        ("0 1\n2\n", "line 2: 1 entry"),
+        ("a b\nNew York Paris\n", "line 2: not a pair"),
+        ("0 1\n2\n", "line 2: not a pair"),
         ("0 1 1\n1 2 1\n", "line 1: 3 entries.*name two columns"),
         ("", "holds no pairs"),
         ("0\0 \x001\0", "not UTF-8"),

@@ -42,7 +42,7 @@ def add_search_scores(
     asked, side = _open_queries(model, sides, queries, changes)
     other = 1 - side
     index = sides[other]
-    query_ids, document_ids, grades = judgements.read(relevance)
+    query_ids, document_ids, grades, beir = judgements.read(relevance)
     query_names = _ids(asked, query_ids, "query", None, relevance)
     document_names = _ids(index, document_ids, "document", id_column, relevance)
     query_rows = _first_rows(query_ids, query_names)
@@ -56,7 +56,7 @@ def add_search_scores(
         judged.setdefault(query, {})[int(document)] = grade
     sample = asked.input.sample(asked.layout, Selection(also=sorted(set(judged) - {EMPTY})))
     excluded = [NO_DOCUMENT]
-    if query_names and document_names and judgements.is_beir(relevance):
+    if query_names and document_names and beir:
         # As in BEIR, a query does not find itself, unless that is what it is meant to find.
         own = _first_rows(query_names, document_names)
         excluded = [

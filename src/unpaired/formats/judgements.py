@@ -17,27 +17,13 @@ NAMES = ("q(uery|id|_id|uestion)|topic", "doc|corpus|p(assage|id)", "score|rel|g
 FORMS = "Each line is `query 0 document grade`, as in TREC, or `query document grade`, as in BEIR."
 
 
-def read(path: Path) -> tuple[Column, Column, list[int]]:
-    """Each line's query, document and grade."""
-    entries = [entry for entry, _ in _entries(path)]
-    if not entries:
-        raise InputError(f"{path}: holds no judgements. {FORMS}")
-    queries, documents, grades = zip(*entries)
-    return Column.of(queries), Column.of(documents), [int(float(grade)) for grade in grades]
-
-
-def is_beir(path: Path) -> bool:
-    """Whether the lines have BEIR's three fields, rather than TREC's four."""
-    return next(_entries(path))[1] == 3
-
-
-def _entries(path: Path) -> Iterator[tuple[list[str], int]]:
-    """Each line's query, document and grade, and its number of fields."""
-    order, first = [0, -2, -1], True
+def read(path: Path) -> tuple[Column, Column, list[int], bool]:
+    """Each line's query, document and grade, and whether the lines have BEIR's three fields."""
+    order, entries, first = [0, -2, -1], [], True
     for number, line in enumerate(compressed.lines(path, LONGEST_LINE), 1):
         splits = [fields for fields in _splits(line.strip()) if len(fields) in (3, 4)]
         if graded := [fields for fields in splits if GRADE.fullmatch(fields[order[2]])]:
-            yield [graded[0][at] for at in order], len(graded[0])
+            entries.append(graded[0])
         elif line.startswith("#") or not line.strip(", \t\r\n"):
             continue
         elif first and splits and splits[0][-1][:1].isalpha():
@@ -47,6 +33,11 @@ def _entries(path: Path) -> Iterator[tuple[list[str], int]]:
         else:
             raise InputError(f"{path}, line {number}: cannot read {line[:60]!r}. {FORMS}")
         first = False
+    if not entries:
+        raise InputError(f"{path}: holds no judgements. {FORMS}")
+    queries, documents, grades = ([fields[at] for fields in entries] for at in order)
+    beir = len(entries[0]) == 3
+    return Column.of(queries), Column.of(documents), [int(float(grade)) for grade in grades], beir
 
 
 def _splits(line: str) -> Iterator[list[str]]:

@@ -3,16 +3,15 @@
 import io
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from unpaired.core.errors import InputError
-from unpaired.core.limits import LONGEST_LINE, MOST_DIMENSIONS
+from unpaired.core.limits import LONGEST_LINE
 from unpaired.formats import compressed
-from unpaired.formats.compressed import TEXT_ERRORS
-from unpaired.formats.vectors.entries import Stream, Vectors, batches
 
 HEAD_LINES = 20
 NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -24,52 +23,73 @@ HOW_TO_TELL = (
 )
 
 
+class Stream(NamedTuple):
+    """A file's header, its words with their stored numbers, and what makes rows of those."""
+
+    claimed: int | None
+    dimensions: int
+    entries: Iterator[tuple[bytes, bytes]]
+    parse: Callable[[Sequence[bytes], int], np.ndarray]
+
+
 def stream(path: Path, warn: Callable[..., None]) -> Stream:
-    typed = (
-        line.encode(errors=TEXT_ERRORS).rstrip() for line in compressed.lines(path, LONGEST_LINE)
-    )
-    lines = ((number, line) for number, line in enumerate(typed, 1) if line)
-    head = list(itertools.islice(lines, HEAD_LINES))
-    claimed, dimensions = _shape(path, [line for _, line in head])
-    if claimed is None:
+    typed = compressed.lines(path, LONGEST_LINE)
+    encoded = (line.encode(errors=compressed.TEXT_ERRORS).rstrip() for line in typed)
+    lines = ((number, line) for number, line in enumerate(encoded, 1) if line)
+    if not (head := list(itertools.islice(lines, HEAD_LINES))):
+        raise InputError(f"{path}: holds no vectors.")
+    if header := re.fullmatch(rb"\s*(\d+)\s+(\d+)", head[0][1]):
+        claimed, dimensions, head = int(header[1]), int(header[2]), head[1:]
+    else:
+        widths = [len(line.split()) - 1 for _, line in head]
+        claimed, dimensions = None, max(sorted(widths), key=widths.count)
         _refuse_tables(path, head, warn)
-    blocks = (
-        _parse_clean(batch, dimensions) or _parse_loose(path, batch, dimensions)
-        for batch in batches(itertools.chain(head[claimed is not None :], lines), dimensions)
-    )
-    return Stream(claimed, dimensions, blocks)
+    entries = (_entry(path, *line, dimensions) for line in itertools.chain(head, lines))
+    return Stream(claimed, dimensions, entries, _parse)
 
 
 def spell(rows: np.ndarray) -> list[bytes]:
     """Each row's numbers, in the fewest digits that read back the same."""
-    import pyarrow as pa
-    import pyarrow.csv
+    from pyarrow import csv, table
 
-    text = io.BytesIO()
-    table = pa.table(list(rows.T), names=list(map(str, range(rows.shape[1]))))
-    pyarrow.csv.write_csv(
-        table, text, pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
-    )
+    text, names = io.BytesIO(), list(map(str, range(rows.shape[1])))
+    options = csv.WriteOptions(include_header=False, delimiter=" ")
+    csv.write_csv(table(list(rows.T), names), text, options)
     return text.getvalue().splitlines()
 
 
-def _shape(path: Path, head: list[bytes]) -> tuple[int | None, int]:
-    """The header's count of words, if there is a header, and the number of dimensions."""
-    header = re.fullmatch(rb"\s*(\d+)\s+(\d+)", head[0]) if head else None
-    if len(head) <= bool(header):
-        raise InputError(f"{path}: holds no vectors.")
-    if header:
-        dimensions = int(header[2])
-    else:
-        widths = [len(line.split()) - 1 for line in head]
-        dimensions = max(sorted(widths), key=widths.count)
-    if not 0 < dimensions <= MOST_DIMENSIONS:
-        raise InputError(
-            f"{path}, line 1: {dimensions} dimensions. Each line must be a word and then "
-            f"1 to {MOST_DIMENSIONS} numbers, with spaces between them. If it is a table, "
-            "name it .csv."
+def _parse(lines: Sequence[bytes], dimensions: int) -> np.ndarray:
+    """(lines, dimensions) numbers, with NaN for whatever is no number."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    types = {str(column): pa.float32() for column in range(dimensions)}
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(b"\n".join([*lines, b""])),
+            csv.ReadOptions(column_names=list(types), block_size=2**23),
+            csv.ParseOptions(delimiter=" ", quote_char=False),
+            csv.ConvertOptions(column_types=types, null_values=[]),
         )
-    return int(header[1]) if header else None, dimensions
+    except pa.ArrowInvalid:
+        return np.genfromtxt(lines, "f4", None, " ", encoding="latin1").reshape(-1, dimensions)
+    return np.concatenate([part.to_tensor().to_numpy() for part in table.to_batches()])
+
+
+def _entry(path: Path, number: int, line: bytes, dimensions: int) -> tuple[bytes, bytes]:
+    """The last `dimensions` fields of a line are its numbers, and what precedes them its word."""
+    word, _, numbers = line.partition(b" ")
+    if word and line.count(b" ") == dimensions and b"  " not in line and b"\t" not in line:
+        return word, numbers
+    fields = line.rsplit(None, dimensions)
+    if len(fields) == dimensions and line[:1].isspace():  # The word is itself blank.
+        fields.insert(0, line[: len(line) - len(line.lstrip()) - 1] or line[:1])
+    if len(fields) <= dimensions or re.search(rb"\s[-+]?\d*\.\d{3,}(e[-+]?\d+)?$", fields[0]):
+        raise InputError(
+            f"{path}, line {number}: {len(line.split()) - 1} numbers where {dimensions} are "
+            "expected. Mend the line, or get the file again. If it is binary, name it .bin."
+        )
+    return fields[0], b" ".join(fields[1:])
 
 
 def _refuse_tables(path: Path, head: list[tuple[int, bytes]], warn: Callable[..., None]) -> None:
@@ -87,57 +107,3 @@ def _refuse_tables(path: Path, head: list[tuple[int, bytes]], warn: Callable[...
         if all(whole) or len(set(words)) < len(words) or not all(map(bytes.isdigit, words)):
             raise InputError(f"{path}: its first column holds numbers, not words. {HOW_TO_TELL}")
         warn("%s: the whole numbers in its first column are taken for words. %s", path, HOW_TO_TELL)
-
-
-def _parse_clean(batch: list[tuple[int, bytes]], dimensions: int) -> Vectors | None:
-    """Arrow's parser, for lines with single spaces and nothing odd. None if they are not so."""
-    import pyarrow as pa
-    import pyarrow.csv
-
-    names = [str(column) for column in range(dimensions + 1)]
-    types = dict.fromkeys(names, pa.float32()) | {"0": pa.binary()}
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(b"\n".join(line for _, line in batch)),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2**23),
-            pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False),
-            pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
-        )
-    except pa.ArrowInvalid:
-        return None
-    # A column's own `to_numpy` would import pandas.
-    parts = table.drop_columns("0").to_batches()
-    rows = np.concatenate([part.to_tensor().to_numpy() for part in parts])
-    words = [word.decode(errors=TEXT_ERRORS) for word in table[0].to_pylist()]
-    clean = len(rows) == len(batch) and all(words) and np.isfinite(rows).all()
-    return Vectors(words, rows) if clean else None
-
-
-def _parse_loose(path: Path, batch: list[tuple[int, bytes]], dimensions: int) -> Vectors:
-    """The last `dimensions` fields of a line are its numbers, and what precedes them its word."""
-    words, rows = [], np.empty((len(batch), dimensions), np.float32)
-    for row, (number, line) in enumerate(batch):
-        where = f"{path}, line {number}"
-        fields = line.rsplit(None, dimensions)
-        if len(fields) == dimensions and line[:1].isspace():  # The word is itself blank.
-            fields.insert(0, line[: len(line) - len(line.lstrip()) - 1] or line[:1])
-        if len(fields) <= dimensions:
-            if b"\0" in line:
-                raise InputError(f"{where}: not text. If it is word2vec's binary, name it .bin.")
-            raise InputError(
-                f"{where}: {len(fields) - 1} numbers where {dimensions} are expected. "
-                "The file may be cut short: get it again, or delete the line."
-            )
-        if re.search(rb"\s[-+]?\d*\.\d{3,}(e[-+]?\d+)?$", fields[0]):
-            raise InputError(
-                f"{where}: more than {dimensions} numbers. Mend the line or the header."
-            )
-        try:
-            with np.errstate(over="ignore"):
-                rows[row] = fields[1:]
-        except ValueError as error:
-            raise InputError(f"{where}: {error}. Mend or delete the line.") from None
-        if not np.isfinite(rows[row]).all():
-            raise InputError(f"{where}: NaN or infinity. Mend or delete the line.")
-        words.append(fields[0].decode(errors=TEXT_ERRORS))
-    return Vectors(words, rows)
