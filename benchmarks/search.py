@@ -31,7 +31,7 @@ def load(folder, name):
 
 def grades_of(folder):
     ids = pd.read_csv(folder / "queries.tsv.gz", sep="\t").id.astype(str).tolist()
-    queries, documents, grades = judgements.read(folder / "qrels.tsv")
+    queries, documents, grades, _ = judgements.read(folder / "qrels.tsv")
     found = [{} for _ in ids]
     for query, document, grade in zip(queries.positions_in(ids), documents.codes, grades):
         found[query][int(documents.values[document])] = grade
