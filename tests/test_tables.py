@@ -1,7 +1,6 @@
 """Reading CSV and TSV: dialects, headers, numbers, and the messages for what is ambiguous."""
 
 import bz2
-import csv
 import gzip
 import lzma
 from pathlib import Path
@@ -10,8 +9,8 @@ import numpy as np
 import pytest
 
 from unpaired.core.errors import InputError
-from unpaired.formats import Journey, Reading, Selection, open_input
-from unpaired.formats.tables import delimited, table
+from unpaired.formats import Journey, Reading, Selection, open_input, tables
+from unpaired.formats.tables import delimited
 
 pytestmark = pytest.mark.usefixtures("as_command")
 
@@ -82,14 +81,14 @@ def test_tables_as_people_save_them(content):
     [
         (CLEAN.replace("0.25", ""), "line 3, column 'x'.*missing=skip"),
         (CLEAN.replace("0.25", "NA").replace("ann", '"a\n\nb"'), "line 5, column 'x'"),
-        (CLEAN.replace("0.25", "inf").replace("\n", "\n\n"), "line 5, column 'x'.*infinite"),
+        (CLEAN.replace("0.25", "inf").replace("\n", "\n\n"), "line 5, column 'x': 'inf' lacks a finite"),
         (CLEAN.replace("0.25", "O.25"), "line 3, column 'x': 'O.25'"),
-        ("x,y\n<0.5,1\n<0.5,2\n0.7,4\n", "line 2, column 'x': '<0.5' is a limit"),
+        ("x,y\n<0.5,1\n<0.5,2\n0.7,4\n", "line 2, column 'x': '<0.5' is not a plain number"),
         ("x\n" + "absent\n" * 9 + "1.1\n1.2\n1.3\n1.4\n1.5\n", "line 2, column 'x'"),
         ('x,y\n"1,500",2\n"2,500",3\n', "line 2, column 'x': '1,500'.*decimal=point"),
         ("x;y\n1,5;1.234\n2,5;3\n", "line 2, column 'y'.*decimal=comma"),
-        ("x;y\n900;1\n1.233;3\n", "line 3, column 'x'.*1233"),
-        ("x\ty\n900\t1\n1.230\t3\n", "line 3, column 'x'.*1230"),
+        ("x;y\n900;1\n1.233;3\n", "line 3, column 'x': '1.233' may be"),
+        ("x\ty\n900\t1\n1.230\t3\n", "line 3, column 'x': '1.230' may be"),
         ("400,410\n" + BODY, "line 1.*header=true.*header=false"),
         ("1,2\n" + BODY, "line 1.*header=true"),
         ("O.5,0.25\n" + BODY, "line 1.*header=false"),
@@ -102,7 +101,7 @@ def test_tables_as_people_save_them(content):
         ("x,y\n" + BODY + "1.5,2,3\n", "line 22: 3 cells"),
         ('x,t\n1.5,a\n2.5,"b\n3.5,c\n', "line 3: a quote"),
         ("id,v\n1,[0.5, 2, 3]\n2,[1.5, 4, 5]\n3,[1, 6, 7]\n", "a vector is split"),
-        ("x,x\n1,2\n", "two columns are called 'x'"),
+        ("x,x\n1,2\n", "2 columns are called 'x'"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
         ("a,b\nc,d\n", "no column of numbers"),
@@ -154,11 +153,10 @@ def test_outputs_keep_the_dialect_and_every_other_byte(before, after):
     assert shifted(before) == after
 
 
-def test_a_cell_of_a_megabyte_passes_and_the_csv_module_is_left_as_it_was():
-    cell, limit = b'"' + b"word,\n" * 200_000 + b'"', csv.field_size_limit()
+def test_a_cell_of_a_megabyte_passes_through():
+    cell = b'"' + b"word,\n" * 200_000 + b'"'
     content = b"x,y,n\n1,2,a\n3,4,%s\n5,6,b\n" % cell
     assert shifted(content) == b"x,y,n\n1.5,2.5,a\n3.5,4.5,%s\n5.5,6.5,b\n" % cell
-    assert csv.field_size_limit() == limit
 
 
 def test_twenty_thousand_columns(random):
@@ -189,7 +187,7 @@ def test_rows_with_a_missing_value_are_left_out_and_unmapped(caplog):
 @pytest.mark.parametrize("memory", [100, 10**6])
 def test_rows_and_lines_are_counted_across_blocks(monkeypatch, memory):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 40)
-    monkeypatch.setattr(table, "SAMPLE_BYTES", memory)
+    monkeypatch.setattr(tables, "SAMPLE_BYTES", memory)
     notes = ['"two\nlines"' if i % 7 == 0 else "one" for i in range(100)]
     given = saved("x,note\n" + "".join(f"{i}.5,{note}\n" for i, note in enumerate(notes)))
     sample = given.sample(given.survey(), Selection(3, 10, also=[99]))

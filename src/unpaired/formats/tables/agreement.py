@@ -4,10 +4,10 @@ import logging
 
 from unpaired.core.errors import InputError
 from unpaired.formats.layout import Layout
-from unpaired.formats.tables import names
+from unpaired.formats.tables import Table, names
 from unpaired.formats.tables.choice import Choice
+from unpaired.formats.tables.header import is_word
 from unpaired.formats.tables.roles import CLASS, CODE, DATE, ID
-from unpaired.formats.tables.table import Table
 
 NO_MEASUREMENTS = (ID, CLASS, CODE, DATE, "categories", "an index")
 
@@ -25,7 +25,7 @@ def check_ignored(tables: list[Table]) -> None:
 
 
 def warn_of_same_rows(source: Choice, target: Choice) -> None:
-    first, second = source.row_names(), target.row_names()
+    first, second = _row_names(source), _row_names(target)
     count = min(len(first), len(second))
     if count > 2 and first[:count] == second[:count] and source.name != target.name:
         log.warning(
@@ -34,6 +34,13 @@ def warn_of_same_rows(source: Choice, target: Choice) -> None:
             "samples, add --paired",
             *(source.name, target.name, *first[:2]),
         )
+
+
+def _row_names(table: Choice) -> list[str]:
+    """The first rows' names, if the first column holds a different text for each."""
+    cells = table.store.head[name := table.store.names[0]][:1000].to_pylist()
+    named = table.roles[name].passed and all(isinstance(c, str) and is_word(c) for c in cells)
+    return cells if named and len(set(cells)) == len(cells) else []
 
 
 def agree_on_columns(source: Choice, target: Choice, *, shared: bool) -> tuple[Layout, Layout]:

@@ -3,16 +3,15 @@
 import logging
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
 from unpaired.formats.arrays.numbers import may_be_bits
 from unpaired.formats.layout import Layout
-from unpaired.formats.tables import names, numbers
+from unpaired.formats.tables import names
 from unpaired.formats.tables.reader import Reader
 from unpaired.formats.tables.roles import CLASS, FEW_ENTRIES, ID, Role, is_vector_name, roles_of
-from unpaired.formats.tables.store import Store, is_text
+from unpaired.formats.tables.store import FRAME_INDEX, INDEX_NAME, Store
 from unpaired.formats.tables.transposed import Transposed
 
 BESIDE = "beside the vectors"
@@ -50,15 +49,6 @@ class Choice:
         if (key := tuple(columns)) not in self._readers:
             self._readers[key] = Reader(self.store, self.roles, columns)
         return self._readers[key]
-
-    def row_names(self) -> list[Any]:
-        """The first rows' names, if the first column holds a different text for each."""
-        if not is_text((column := self.store.head.cells[0]).type):
-            return []
-        cells = column[:1000].combine_chunks()
-        worded = numbers.parse(cells, numbers.Spelling())[1].all()
-        named = worded and self.roles[self.store.names[0]].passed
-        return cells.to_pylist() if named and len(cells.unique()) == len(cells) else []
 
     def propose(self) -> list[str]:
         """The columns for a new model, before the other side is seen."""
@@ -108,16 +98,16 @@ class Choice:
         """`reasons` say why other columns of measurements are not fitted."""
         chosen, passed = set(columns), {}
         rest = "not named by --use" if self.used else BESIDE
-        for name in self.store.head.cells.column_names:
+        for name in self.store.head.cells:
             role = self.roles[name]
             holder = role.passed and any(own.startswith(f"{name}.") for own in columns[:1])
-            if name not in chosen and name not in self.store.hidden and not holder:
+            if name not in chosen and not holder and not _is_hidden(self.store, name):
                 reason = "set aside with ignore" if name in self.ignored else role.passed
                 if role.minor and not (reason or self.used or len(columns) < 2):
                     reason = "short or uneven lists, which --use can pick"
                 passed[name] = reason or (reasons or {}).get(name, rest)
         if isinstance(self.store, Transposed):
-            others = [name for name in self.store.others if name not in self.store.inner.hidden]
+            others = [name for name in self.store.others if not _is_hidden(self.store.inner, name)]
             passed |= dict.fromkeys(others, "describes the rows")
         if not columns:
             found = ", ".join(f"{name!r} ({why})" for name, why in list(passed.items())[:10])
@@ -188,3 +178,9 @@ class Choice:
                     f"{self.name}: --use: {names.absent(name, self.store.names)}{sheet}"
                 )
         return [name for name in found.values() if name not in self.ignored]
+
+
+def _is_hidden(store: Store, name: str) -> bool:
+    """Whether a column is not worth naming: a DataFrame's index, or unnamed and empty."""
+    empty = INDEX_NAME.fullmatch(name) and not any(store.head[name].to_pylist())
+    return bool(empty) or name == FRAME_INDEX

@@ -1,24 +1,21 @@
 """How the lines of a text table are split into cells, and joined again."""
 
 import csv
-import io
-import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from unpaired.core.limits import LONGEST_ROW
 from unpaired.formats.compressed import ending
-from unpaired.formats.tables.header import COMMENTS, Row, filled
-from unpaired.formats.tables.store import as_text
+from unpaired.formats.tables.header import COMMENTS, filled
+from unpaired.formats.tables.store import Columns, as_text
+
+csv.field_size_limit(max(csv.field_size_limit(), 3 * LONGEST_ROW))  # It starts at 128 KiB.
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Dialect:
 
     def _evenness(self, text: list[str]) -> float:
         """The share of the rows that have the usual number of cells, if that is over one."""
-        rows = [cells for (_, cells), _ in self.rows(text) if filled(cells)]
+        rows = [cells for _, cells, _ in self.rows(text) if filled(cells)]
         rows = [cells for cells in rows if not cells[0].startswith(COMMENTS)] or rows
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         return max(widths.values(), default=0) / max(1, len(rows))
@@ -68,47 +65,31 @@ class Dialect:
             strict=strict,
         )
 
-    def rows(self, text: Iterable[str], first: int = 1) -> Iterator[tuple[Row, int]]:
-        """Each row, with the number of the line after it."""
+    def rows(self, text: Iterable[str], first: int = 1) -> Iterator[tuple[int, list[str], int]]:
+        """Each row's cells, between the numbers of its first line and of the line after it."""
         reader, line = self._reader(text), first
         for cells in reader:
             if self.delimiter == " " and cells and not cells[-1]:
                 cells.pop()
-            yield (line, cells), (line := first + reader.line_num)
+            yield line, cells, (line := first + reader.line_num)
 
-    def needlessly_quoted(self, row: str) -> list[int]:
-        """The cells of a row that are in quotes by their writer's habit, as R's text is."""
-        if not self.quotes or '"' not in row:
-            return []
-        with long_cells():  # Tripled, the quotes around a cell are read as a part of it.
-            cells = next(self._reader(io.StringIO(row.replace('"', '"""'), newline="")))
+    def needlessly_quoted(self, text: list[str]) -> list[bool]:
+        """Which cells of the first row are in quotes by their writer's habit, as R's text is."""
+        # Tripled, the quotes around a cell are read as a part of it.
+        cells = next(self._reader(line.replace('"', '"""') for line in text), [])
         plain = re.compile(f'"[^"\r\n{re.escape(self.delimiter)}]*"')
-        return [at for at, cell in enumerate(cells) if plain.fullmatch(cell)]
+        return [bool(plain.fullmatch(cell)) for cell in cells]
 
-    def lines(self, columns: Mapping[str, Any], always: Collection[str] = ()) -> list[str]:
+    def lines(self, columns: Columns, always: Collection[str] = ()) -> list[str]:
         """The rows of some columns as text. Those named in `always` are put in quotes."""
-        parts = []
-        for (kind, quote), run in itertools.groupby(
-            columns, lambda name: (columns[name].type, name in always)
-        ):
-            alike = [columns[name] for name in run]
-            if not (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
-                parts += [self.quoted(_texts(column), always=quote) for column in alike]
-            else:
-                parts.append(self._numbers(alike, '"' * (quote or self.decimal == self.delimiter)))
+        parts = (self.quoted(self._texts(one), always=n in always) for n, one in columns.items())
         return [self.delimiter.join(row) or '""' for row in zip(*parts)]
 
-    def _numbers(self, columns: list[Any], quote: str) -> list[str]:
-        """Neighbouring columns of one type, joined in one step however many they are."""
-        chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
-        flat = pa.concat_arrays(chunks)
-        text = flat.take(np.arange(len(flat)).reshape(len(columns), -1).ravel("F")).cast("str")
-        text = text.fill_null("NA" if self.delimiter == " " else "")
-        if self.decimal != ".":
-            text = pc.replace_substring(text, ".", self.decimal)
-        rows = pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, len(columns), dtype="i4"), text)
-        joined = pc.binary_join(rows, quote + self.delimiter + quote).to_pylist()
-        return [quote + row + quote for row in joined]
+    def _texts(self, column: pa.Array) -> list[str]:
+        if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+            return [cell if type(cell) is str else as_text(cell) for cell in column.to_pylist()]
+        cells, missing = column.cast(pa.string()).to_pylist(), "NA" if self.delimiter == " " else ""
+        return [cell.replace(".", self.decimal) if cell else missing for cell in cells]
 
     def quoted(self, cells: list[str], *, always: bool = False) -> list[str]:
         """Cells in quotes where they need them."""
@@ -121,20 +102,3 @@ class Dialect:
             '"' + cell.replace('"', '""') + '"' if always or special.search(cell) else cell
             for cell in cells
         ]
-
-
-def _texts(column: Any) -> list[str]:
-    cells = column.to_pylist()
-    return (
-        cells if column.type == pa.string() and not column.null_count else list(map(as_text, cells))
-    )
-
-
-@contextmanager
-def long_cells() -> Iterator[None]:
-    """The csv module has one limit on cells for the whole process."""
-    before = csv.field_size_limit(LONGEST_ROW)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)

@@ -1,6 +1,7 @@
 """A pandas DataFrame. The result has its index, its labels and, where values fit, its types."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -8,82 +9,49 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from unpaired.formats.tables import nested
-from unpaired.formats.tables.store import (
-    BLOCK_CELLS,
-    Block,
-    Change,
-    Store,
-    check_names,
-    column_of,
-    columns_of,
-)
-
-INDEX = "__index_level_0__"  # Under this name, an index of text shows among the columns.
+from unpaired.formats.tables import nested, store
+from unpaired.formats.tables.store import Block, Change, Store, column_of, columns_of
 
 
 class Frame(Store):
     @cached_property
-    def positions(self) -> dict[str, int]:
-        names = [str(label) for label in self.data.columns]
-        check_names(names, self.name)
-        return {name: at for at, name in enumerate(names)}
-
-    @cached_property
-    def kinds(self) -> dict[str, Any]:
-        return dict(zip(self.positions, self.data.dtypes))
-
-    @cached_property
-    def hidden(self) -> set[str]:
-        return {INDEX}
-
-    def declared(self) -> dict[str, str]:
-        categories = [n for n, kind in self.kinds.items() if isinstance(kind, pd.CategoricalDtype)]
-        return dict.fromkeys(categories, "categories")
+    def named(self) -> pd.DataFrame:
+        """A view whose labels are text."""
+        view = self.data.copy(deep=False)
+        view.columns = [str(label) for label in view.columns]
+        store.check_names(list(view), self.name)
+        return view
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
-        names = [name for name in columns or self.positions if name in self.positions]
-        plain: dict[Any, list[str]] = {}
-        for name in names:
-            if isinstance(kind := self.kinds[name], np.dtype) and kind.kind in "fiu":
-                plain.setdefault(kind, []).append(name)
-        boxed = self.data.iloc[:20, [self.positions[n] for n in names if self.kinds[n] == "O"]]
-        cells = len(names) + sum(
-            max(map(_size, boxed.iloc[:, at]), default=0) for at in range(boxed.shape[1])
-        )
-        step = max(1, BLOCK_CELLS // max(1, cells))
-        for start in range(0, len(self.data), step):
-            rows = self.data.iloc[start : start + step]
-            found: dict[str, Any] = {}
+        names = [name for name in columns or self.named if name in self.named]
+        first, plain = self.named.head(20)[names], dict[Any, list[str]]()
+        for name, kind in first.dtypes.items():
+            if isinstance(kind, np.dtype) and kind.kind in "fiu":  # Wide tables gain most.
+                plain.setdefault(f"{kind.kind}{min(8, kind.itemsize)}", []).append(name)
+        boxed = first.loc[:, first.dtypes == "O"].to_numpy()
+        width = len(names) + max((sum(map(_size, row)) for row in boxed), default=0)
+        for start in range(0, len(self.named), step := 1 + store.BLOCK_CELLS // max(1, width)):
+            rows, found = self.named.iloc[start : start + step], dict[str, pa.Array]()
             for kind, alike in plain.items():
-                matrix = rows.iloc[:, [self.positions[name] for name in alike]]
-                found |= dict(
-                    zip(alike, columns_of(matrix.to_numpy(f"{kind.kind}{min(8, kind.itemsize)}")))
-                )
-            found = {
-                n: found[n] if n in found else _column(rows.iloc[:, self.positions[n]])
-                for n in names
-            }
+                found.update(zip(alike, columns_of(rows[alike].to_numpy(kind))))
+            cells = {name: found.get(name) or _column(rows[name]) for name in names}
             if rows.index.inferred_type == "string":
-                found = {INDEX: column_of(list(rows.index))} | found
-            yield Block(pa.table(found), np.arange(start, start + len(rows)))
+                cells = {store.FRAME_INDEX: column_of(list(rows.index))} | cells
+            yield Block(cells, np.arange(start, start + len(rows)))
 
     def write(self, changes: Iterator[Change], output: None) -> pd.DataFrame:
         parts: dict[str, list[pa.Array]] = {}
         for change in changes:
             for name, column in change.new.items():
                 parts.setdefault(name, []).append(column)
-        dropped, added, old = set(change.dropped), change.added, self.data.reset_index(drop=True)
-        kept = [name for name in self.positions if name not in dropped]
-        fields = {name: parts[name] for name in parts.keys() - self.positions - set(added)}
-        columns = [
-            _series(name, old.iloc[:, self.positions[name]], parts.get(name, []), fields)
-            for name in kept
-        ]
+        kept, added = ~self.named.columns.isin(change.dropped), change.added
+        old = self.named.loc[:, kept].reset_index(drop=True)
+        fields = {name: parts[name] for name in parts.keys() - set(old) - set(added)}
+        columns = [_series(name, own, parts.get(name, []), fields) for name, own in old.items()]
         columns += [pd.Series(np.concatenate(parts[name])) for name in added]
         result = pd.concat(columns, axis=1, ignore_index=True).set_axis(self.data.index)
-        labels = self.data.columns[[self.positions[name] for name in kept]]
-        result.columns = labels.append(pd.Index(added)) if added else self.data.columns
+        labels = self.data.columns
+        result.columns = labels[kept].append(pd.Index(added)) if added else labels
         result.attrs = self.data.attrs
         return result
 
@@ -106,13 +74,13 @@ def _series(
         column = pa.concat_tables(tables, promote_options="permissive")[0]
         return pd.Series(pd.arrays.ArrowExtensionArray(column))
     values = np.concatenate([part.to_numpy(zero_copy_only=False) for part in parts])
-    if isinstance(kind, np.dtype | pd.CategoricalDtype):
-        return pd.Series(values)
     if isinstance(kind, pd.SparseDtype):
         return pd.Series(pd.arrays.SparseArray(values, fill_value=kind.fill_value))
-    if all(part.type == parts[0].type and not pa.types.is_floating(part.type) for part in parts):
-        return pd.Series(values, dtype=kind)
-    return pd.Series(values, dtype="Float32" if values.dtype == np.float32 else "Float64")
+    if isinstance(kind, np.dtype | pd.CategoricalDtype):
+        return pd.Series(values)
+    if any(pa.types.is_floating(part.type) for part in parts):
+        kind = "Float32" if values.dtype == np.float32 else "Float64"
+    return pd.Series(values, dtype=kind)
 
 
 def _size(cell: Any) -> int:
@@ -120,12 +88,10 @@ def _size(cell: Any) -> int:
     return len(cell) if isinstance(cell, list | tuple) else int(np.prod(getattr(cell, "shape", 1)))
 
 
-def _column(series: pd.Series) -> Any:
+def _column(series: pd.Series) -> pa.Array:
     if series.dtype != "O":
-        try:
-            return pa.array(series, from_pandas=True)
-        except (pa.ArrowException, TypeError):
-            pass
+        with suppress(pa.ArrowException, TypeError):
+            return pa.chunked_array(pa.array(series, from_pandas=True)).combine_chunks()
     cells = [None if cell is pd.NA else cell for cell in series.tolist()]
     return column_of([np.asarray(c).ravel() if getattr(c, "ndim", 0) else c for c in cells])
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from unpaired.core.errors import InputError
 from unpaired.formats.tables.names import has_names
-from unpaired.formats.tables.numbers import CENSORED, MISSING, looks_measured
-from unpaired.formats.tables.store import Block, Store, as_text, check_names, check_width, no_rows
+from unpaired.formats.tables.numbers import CENSORED, MEASURED, MISSING
+from unpaired.formats.tables.store import Block, Store, as_text, check_names
 from unpaired.formats.tables.vectors import WRITTEN
 
 HEAD_ROWS = 200
@@ -32,7 +32,7 @@ class Header:
 
     Attributes:
         line: where the header stands, or the first row if there is none.
-        labels: its cells as typed, or None. R leaves out the first, over its row names.
+        labels: its cells as typed, or None.
         names: a name for every column. With no header they are numbers from 0.
         needed: how many cells a row must have. The columns after those are blank.
     """
@@ -57,10 +57,9 @@ def is_comment(cells: Sequence[str], width: int) -> bool:
 def find_header(rows: Sequence[Row], store: Store) -> Header:
     """The header of some leading rows, none of them blank. Titles above it are passed over."""
     if not rows:
-        raise no_rows(store.name)
+        return Header(1, None, ["0"], 0)
     plain = [cells for _, cells in rows if not cells[0].startswith(COMMENTS)] or [rows[-1][1]]
     width = Counter(map(len, reversed(plain[len(plain) // 3 :]))).most_common(1)[0][0]
-    check_width(width, store.name)
     body = [cells for cells in plain if len(cells) == width]
     body = body[len(body) // 2 :]
     judged = range(min(width, JUDGED_COLUMNS))
@@ -93,10 +92,12 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
             )
     if titles and stated is None:
         log.warning("%s: the table starts here, and what is above is taken for a title", where)
+    names = [(_name(c) or f"Unnamed: {at}") if named else str(at) for at, c in enumerate(top)]
     if not named:
-        return Header(line, None, [str(at) for at in range(width)], needed)
+        check_names(names[:width], where)
+        return Header(line, None, names[:width], needed)
     second = [below[0][1][at] for at in numeric] if len(below) > 2 else []
-    worded = len(second) > 1 and any(map(_is_word, second)) and not any(map(_is_value, second))
+    worded = len(second) > 1 and any(map(is_word, second)) and not any(map(is_value, second))
     if len(second) > 1 and stated is None and (titles or below[0][0] > line + 1):
         worded = worded or _is_unlike(below[0][1], [cells for _, cells in below[1:]], numeric)
     if worded or (second and _names_columns(below[0][1], below, used)):
@@ -105,14 +106,15 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
             f"the one on {store.unit} {line}. If it is the header, add --set "
             f"header_row={below[0][0]}. Otherwise delete it."
         )
-    names = [_name(cell) or f"Unnamed: {at}" for at, cell in enumerate(top)]
     check_names(names, where)
-    return Header(line, labels, names, max(filled(top), needed))
+    return Header(line, top, names, max(filled(top), needed))
 
 
 def refuse_totals(last: Block | None, store: Store) -> None:
     """Refuse a table whose `last` block ends in rows that sum up the others."""
-    rows = zip(last.places, *(c.to_pylist() for c in last.cells.columns[:3])) if last else ()
+    if last is None:
+        return
+    rows = zip(last.places, *(column.to_pylist() for column in list(last.cells.values())[:3]))
     labels = [(as_text(next(filter(None, cells), "")).strip(), at) for at, *cells in rows]
     for label, at in labels[-4:]:
         if TOTALS.fullmatch(label) and sum(label == other for other, _ in labels) == 1:
@@ -146,7 +148,7 @@ def _likely_row(rows: Sequence[Row], width: int, needed: int, numeric: list[int]
             found = found if line == touching else index
             note = cells[0].startswith(COMMENTS) or filled(cells) > width
             touching = 0 if note or "" in cells[1:needed] else line + 1
-        elif all(_is_value(row[at]) for row in (cells, after) for at in numeric if at or row[0]):
+        elif all(is_value(row[at]) for row in (cells, after) for at in numeric if at or row[0]):
             below = [other for at, _, other in whole if at > index]
             if found is None and index and _is_unlike(cells, below, numeric):
                 return index
@@ -165,7 +167,7 @@ def _likely_row(rows: Sequence[Row], width: int, needed: int, numeric: list[int]
 def _names_columns(cells: list[str], rows: Sequence[Row], columns: list[int]) -> bool:
     """Whether a row has a word in each of `columns`, and not one that recurs as data does."""
     columns = [at for at in columns if at or cells[0]] or columns  # An index may have no name.
-    if not all(_is_word(cells[at]) and not re.match(CENSORED, cells[at].lower()) for at in columns):
+    if not all(is_word(cells[at]) and not re.match(CENSORED, cells[at].lower()) for at in columns):
         return False
     at = columns[-1]
     return sum(other[at : at + 1] == [cells[at]] for _, other in rows) <= 2
@@ -175,23 +177,23 @@ def _lacks_corner(cells: list[str], below: Sequence[Row]) -> bool:
     """Whether this is a header with nothing over the row names, as R writes it."""
     firsts = [row[0] for _, row in below]
     counted = firsts == [str(number + 1) for number in range(len(firsts))]
-    named = counted or len(cells) > 1 or (" " not in cells[0] and all(map(_is_word, firsts)))
+    named = counted or len(cells) > 1 or (" " not in cells[0] and all(map(is_word, firsts)))
     fractions = any(re.fullmatch(r"\s*[-+]?\d*[.,]\d+\s*", first) for first in firsts)
     return named and not fractions and len(set(firsts)) == len(firsts)
 
 
 def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where: str) -> bool:
-    given = [top[at] for at in numeric if _is_value(top[at])]
-    strays = [at for at in numeric if _is_word(top[at])]
+    given = [top[at] for at in numeric if is_value(top[at])]
+    strays = [at for at in numeric if is_word(top[at])]
     fractions = any(re.fullmatch(r"\s*[-+]?\d+[.,]\d+\s*", cell) for cell in given)
     if not numeric or not below or (strays and len(strays) >= len(given) and not fractions):
         return True
     labels = [cell.strip() for cell in top[: filled(top)]]
     counting = [str(at) for at in range(len(labels))]
-    indexed = not labels[0] or (_is_word(labels[0]) and len(labels) > 2)
+    indexed = not labels[0] or (is_word(labels[0]) and len(labels) > 2)
     if labels == counting or (indexed and labels[1:] in (counting[:-1], counting[1:])):
         return True  # As pandas names the columns of an array.
-    words = [at for at, cell in enumerate(top[:JUDGED_COLUMNS]) if _is_word(cell)]
+    words = [at for at, cell in enumerate(top[:JUDGED_COLUMNS]) if is_word(cell)]
     if any(cells[at] == top[at] for at in words for cells in below):
         return False
     unlike = _is_unlike(top, below, numeric)
@@ -231,17 +233,17 @@ def _is_unlike(top: list[str], below: list[list[str]], numeric: list[int]) -> bo
 
 def _mostly_numbers(cells: list[str]) -> bool:
     given = [cell for cell in cells if cell.strip().lower() not in MISSING]
-    return sum(not _is_word(cell) for cell in given) > len(given) / 2
+    return sum(not is_word(cell) for cell in given) > len(given) / 2
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     """Whether a cell is neither missing, nor a number, nor a vector."""
     text = cell.strip().lower()[:200]
-    return not (text in MISSING or looks_measured(text) or re.match(WRITTEN, text))
+    return not (text in MISSING or re.match(MEASURED, text) or re.match(WRITTEN, text))
 
 
-def _is_value(cell: str) -> bool:
-    return cell.strip().lower() not in MISSING and not _is_word(cell)
+def is_value(cell: str) -> bool:
+    return cell.strip().lower() not in MISSING and not is_word(cell)
 
 
 def _value(cell: str) -> float:

@@ -26,10 +26,9 @@ def with_fields(name: str, column: Any, new: Mapping[str, Any]) -> Any:
     """A column in which the fields that `new` names are replaced."""
     if name in new or len(fields(name, column)) == 1:
         return new.get(name, column)
-    old = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    parts = [with_fields(f"{name}.{f.name}", old.field(f.name), new) for f in old.type]
-    kinds = [field.with_type(part.type) for field, part in zip(old.type, parts)]
-    return pa.StructArray.from_arrays(parts, fields=kinds, mask=old.is_null())
+    parts = [with_fields(f"{name}.{f.name}", column.field(f.name), new) for f in column.type]
+    kinds = [field.with_type(part.type) for field, part in zip(column.type, parts)]
+    return pa.StructArray.from_arrays(parts, fields=kinds, mask=column.is_null())
 
 
 def with_values(name: str, old: Any, new: Mapping[str, Any], like: Callable[..., Any]) -> Any:

@@ -1,14 +1,15 @@
 """Numbers in cells: how they are spelled, read, and put back in a column's own type."""
 
 import itertools
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from unpaired.formats.arrays.numbers import fit_in
 from unpaired.formats.tables.store import columns_of, is_text
 
 MISSING = (
@@ -23,8 +24,11 @@ MEASURED = (
     r" ?[%$€£¥]?\)?-?$|^[-+]?inf(inity)?$"
 )
 CENSORED = r"^[<>≤≥]=? ?[-.,\d]+$|^[<>]? ?(bdl|blq|bql|l?lo[dq]|uloq|n\.?d\.?)$"
-EITHER_WAY = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"  # The mark may be decimal, or group thousands.
 SPACES = "'’ \u00a0\u202f"  # These group thousands and nothing else.
+GROUPED = (  # Beyond doubt, as in 1,233.5 and 1 233.
+    r"^[-+−]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(,\d{3}){2,}|(\.\d{3}){2,}"
+    rf"|([{SPACES}]\d{{3}})+([.,]\d+)?)$"
+)
 GROUP_CELLS = 2**16  # Short columns are parsed together, since each call has its own cost.
 
 
@@ -38,10 +42,6 @@ class Spelling:
 
 def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
-
-
-def looks_measured(cell: str) -> bool:
-    return bool(re.match(MEASURED, cell.strip().lower()))
 
 
 def tidy(column: pa.Array) -> pa.Array:
@@ -59,17 +59,14 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 def parse(column: pa.Array, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     """A column's numbers, with NaN where there is none, and which cells cannot be read."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
     fine = np.zeros(len(column), bool)
     if column.type in (pa.float16(), pa.float32()):
         return np.asarray(column).astype(np.float32, copy=False), fine
     if not is_text(column.type) or spelling.decimal == ".":
-        try:
+        with suppress(pa.ArrowException):
             return np.asarray(column.cast(pa.float64(), safe=False)), fine
-        except pa.ArrowException:
-            if not is_text(column.type):
-                return np.full(len(column), np.nan), ~fine
+    if not is_text(column.type):
+        return np.full(len(column), np.nan), ~fine
     text = pc.replace_substring(tidy(column), "−", "-")
     if spelling.grouped:
         mark = f"[{SPACES}{',' if spelling.decimal == '.' else '.'}]"
@@ -82,48 +79,35 @@ def parse(column: pa.Array, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]
     return values, np.asarray(text.is_valid()) & ~plain
 
 
-def parse_all(
-    columns: Sequence[pa.ChunkedArray], spelling: Spelling
-) -> tuple[np.ndarray, np.ndarray]:
+def parse_all(columns: Sequence[pa.Array], spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     """`parse` for several columns, side by side: two arrays of (rows, columns)."""
     rows, parts = len(columns[0]), []
-    for kind, alike in itertools.groupby(columns, lambda column: column.type):
+    for _, alike in itertools.groupby(columns, lambda column: column.type):
         while group := list(itertools.islice(alike, max(1, GROUP_CELLS // rows))):
-            chunks = [chunk for column in group for chunk in column.chunks]
-            parts.append(parse(pa.chunked_array(chunks, kind).combine_chunks(), spelling))
+            parts.append(parse(pa.concat_arrays(group), spelling))
     values, unreadable = (np.concatenate(part).reshape(-1, rows).T for part in zip(*parts))
     return values, unreadable
 
 
-def certain_mark(columns: Sequence[pa.Array]) -> str | None:
-    """The decimal mark of some tidy columns, if a cell such as `1.5` or `0,233` shows it."""
-    cells, counts = pa.concat_arrays(columns), {}
-    for mark, other in (".,", ",."):
-        marked = matches(cells, rf"^[-+−]?[\d{other}{SPACES}]*[{mark}]\d+(e[-+]?\d+)?$")
-        counts[mark] = (marked & ~matches(cells, EITHER_WAY.format(mark))).sum()
-    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+def spelling_of(columns: Sequence[pa.Array], *, semicolons: bool) -> tuple[Spelling, np.ndarray]:
+    """How columns of text spell their numbers, and the (column, row) of each cell in doubt.
 
-
-def shows_groups(columns: Sequence[pa.Array]) -> bool:
-    """Whether a cell groups thousands beyond doubt, as `1,233.5` and `1 233` do."""
-    both = r"^[-+−]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(,\d{3}){2,}|(\.\d{3}){2,})$"
-    spaced = rf"^[-+−]?\d{{1,3}}([{SPACES}]\d{{3}})+([.,]\d+)?$"
-    return bool(matches(pa.concat_arrays(columns), f"{both}|{spaced}").any())
-
-
-def likely_mark(columns: Sequence[pa.Array], *, semicolons: bool) -> tuple[str, np.ndarray]:
-    """The mark in cells such as `1.233`, and the (columns, rows) at which it may mark thousands.
-
-    It may if it is not the usual one beside the file's separator, or if the column also holds
-    whole hundreds.
+    A cell such as `1.5` or `0,233` settles it. Otherwise the mark in `1.233` is in doubt if it is
+    not the usual one beside the file's separator, or if the column also holds whole hundreds.
     """
-    cells, shape = pa.concat_arrays(columns), (len(columns), -1)
+    cells, shape = pa.concat_arrays(list(map(tidy, columns))), (len(columns), -1)
+    either, certain = {}, {}
+    for mark, other in (".,", ",."):
+        either[mark] = matches(cells, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").reshape(shape)
+        marked = matches(cells, rf"^[-+−]?[\d{other}{SPACES}]*[{mark}]\d+(e[-+]?\d+)?$")
+        certain[mark] = marked.sum() - either[mark].sum()
+    if certain[mark := max(certain, key=certain.__getitem__)]:
+        return Spelling(mark, bool(matches(cells, GROUPED).any())), np.empty((0, 2))
+    usual, other = ",." if semicolons else ".,"
+    if either[other].any():
+        return Spelling(other), np.argwhere(either[other])
     hundreds = matches(cells, r"^[-+]?\d{3}$").reshape(shape).any(1, keepdims=True)
-    usual, other = (",", ".") if semicolons else (".", ",")
-    if (odd := matches(cells, EITHER_WAY.format(other)).reshape(shape)).any():
-        return other, odd
-    marked = matches(cells, EITHER_WAY.format(usual)).reshape(shape)
-    return usual if marked.any() else ".", marked & hundreds
+    return Spelling(usual if either[usual].any() else "."), np.argwhere(either[usual] & hundreds)
 
 
 def retyped(values: np.ndarray, kind: pa.DataType) -> list[pa.Array]:
@@ -132,18 +116,12 @@ def retyped(values: np.ndarray, kind: pa.DataType) -> list[pa.Array]:
     Floats fit if none overflows. Whole and decimal types fit only if nothing would be rounded.
     """
     if pa.types.is_floating(kind):
-        for size in (2, 4, 8):
-            with np.errstate(over="ignore"):
-                narrow = values.astype(f"f{size}")
-            if 8 * size >= kind.bit_width and (np.isinf(narrow) == np.isinf(values)).all():
-                return columns_of(narrow)
-    small = pa.types.is_integer(kind) and kind.bit_width <= 16
-    wide = values.astype(np.float32 if small else np.float64)
+        wide_enough = (f"float{bits}" for bits in (16, 32, 64) if bits >= kind.bit_width)
+        return columns_of(values.astype(next(one for one in wide_enough if fit_in(values, one))))
     if is_number(kind):
         flat = pa.array(values.astype(np.float64).ravel("F"), from_pandas=True)
-        try:
+        with suppress(pa.ArrowException):
             if (exact := flat.cast(kind)).cast(pa.float64()).equals(flat):
                 return [exact.slice(at, len(values)) for at in range(0, len(flat), len(values))]
-        except pa.ArrowException:
-            pass
-    return columns_of(wide)
+    small = pa.types.is_integer(kind) and kind.bit_width <= 16
+    return columns_of(values.astype(np.float32 if small else np.float64))

@@ -1,7 +1,6 @@
 """From a table's cells to rows of numbers, and back."""
 
 import itertools
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,15 +14,15 @@ from unpaired.formats.tables import numbers, vectors
 from unpaired.formats.tables.roles import Role, judged_rows
 from unpaired.formats.tables.store import Block, Store, as_text, is_text
 
-SPELLED_CELLS = 2**15
-
 
 class Reader:
     """Some columns of a table, each of numbers or of vectors, side by side."""
 
     def __init__(self, store: Store, roles: dict[str, Role], columns: Sequence[str]) -> None:
         self.store, self.columns = store, list(columns)
-        self.widths = {name: self._width(name) for name in columns if roles[name].vector}
+        self.widths = {
+            name: self._width(name, roles[name]) for name in columns if roles[name].vector
+        }
         self.lone_vector = len(self.columns) == len(self.widths) == 1
         self.packed = None  # The type of the bytes that are unpacked into bits.
         if store.reading.bits and self.bytes is not None:
@@ -32,13 +31,10 @@ class Reader:
         self.starts = np.cumsum([0, *spans])
         self.dimensions = int(self.starts[-1])
 
-    def _width(self, name: str) -> int:
-        cells = self.store.head[name]
-        blocks = (block[name] for block in self.store.blocks_of([name]))
-        if vectors.holds_vectors(cells):
-            for column in itertools.chain([cells], blocks):
-                if width := vectors.width_of(column):
-                    return width
+    def _width(self, name: str, role: Role) -> int:
+        for block in () if role.passed else self.store.blocks_of([name]):
+            if width := vectors.width_of(block[name]):
+                return width
         raise InputError(
             f"{self.store.name}, column {name!r}: cannot be read as vectors. Store them as lists "
             "of numbers: bytes, base64 and hex do not say their type, which numpy.frombuffer "
@@ -58,7 +54,7 @@ class Reader:
         if not self.lone_vector:
             return None
         ((name, width),) = self.widths.items()
-        values = vectors.parse(self.store.head[name][: 1 + SPELLED_CELLS // width], width)[0]
+        values = vectors.parse(self.store.head[name][: 1 + 2**15 // width], width)[0]
         values = values[np.isfinite(values).all(1)]
         kind = "int8" if (values < 0).any() else "uint8"
         return values.astype(kind) if len(values) and fit_in(values, kind) else None
@@ -71,24 +67,16 @@ class Reader:
         names = [n for n in self.columns if n not in self.widths and is_text(cells[n].type)][:500]
         if not names:
             return numbers.Spelling()
-        for rows in (
-            SPELLED_CELLS // len(names),
-            len(cells.places),
-        ):  # A few rows mostly settle it.
-            text = [numbers.tidy(cells[name][:rows].combine_chunks()) for name in names]
-            if mark := numbers.certain_mark(text):
-                return numbers.Spelling(mark, numbers.shows_groups(text))
-        mark, doubtful = numbers.likely_mark(text, semicolons=self.store.semicolons)
-        if doubtful.any():
-            column, row = np.argwhere(doubtful)[0]
-            own, other = ("point", "comma") if mark == "." else ("comma", "point")
-            whole = text[column][row].as_py().replace(mark, "")
+        columns = [cells[name] for name in names]
+        spelling, doubts = numbers.spelling_of(columns, semicolons=self.store.semicolons)
+        if len(doubts):
+            column, row = doubts[0]
             cause = (
-                f"may be a fraction or {whole}. Add --set decimal={own} if it is a fraction, or "
-                f"--set decimal={other} if the {own} marks thousands."
+                "may be a fraction or a number of thousands. Say which mark is decimal, with "
+                "--set decimal=point or --set decimal=comma."
             )
-            raise self._error(self.store.head, row, names[column], cause)
-        return numbers.Spelling(mark)
+            raise self._error(cells, row, names[column], cause)
+        return spelling
 
     def read(self, block: Block) -> np.ndarray:
         """A block's (rows, dimensions) numbers. With `missing=skip`, some may not be finite."""
@@ -101,26 +89,30 @@ class Reader:
             values, unreadable = numbers.parse_all([block[name] for name in names], self.spelling)
             if unreadable.any():
                 row, column = np.argwhere(unreadable)[0]
-                raise self._not_a_number(block, row, names[column])
+                cause = (
+                    f"is not a plain number. Put one in its place, or add --set "
+                    f"ignore={names[column]}. If a mark groups thousands, give --set decimal=point "
+                    "or --set decimal=comma."
+                )
+                raise self._error(block, row, names[column], cause)
             parts.append(values)
         values = np.hstack(parts) if len(parts) > 1 else parts[0]
         finite = np.isfinite(values)
         if self.store.reading.missing == "error" and not finite.all():
             row, at = np.argwhere(~finite)[0]
-            cause = "infinite" if np.isinf(values[row, at]) else "missing"
-            cure = "Mend it, or add --set missing=skip to leave such rows out."
-            raise self._error(block, row, self._column_at(at), f"is {cause}. {cure}")
+            cause = "lacks a finite number. Mend it, or add --set missing=skip to skip such rows."
+            raise self._error(block, row, self._column_at(at), cause)
         return np.ascontiguousarray(values)
 
     def _vectors(self, block: Block, name: str) -> np.ndarray:
         width = self.widths[name]
         values, unreadable = vectors.parse(block[name], width)
         if unreadable.any():
-            row = int(unreadable.argmax())
-            cause = f"is not a vector of {width} numbers. Mend it"
-            if "..." in as_text(block[name][int(row)].as_py()):
-                cause = "was cut short with '...' when it was printed. Export it as a list"
-            raise self._error(block, row, name, f"{cause}, or say what to fit with --use.")
+            cause = (
+                f"is not a vector of {width} numbers, or was cut short when it was printed. "
+                "Mend it, or say what to fit with --use."
+            )
+            raise self._error(block, int(unreadable.argmax()), name, cause)
         if not self.packed:
             return values
         given = np.nan_to_num(values)
@@ -148,23 +140,8 @@ class Reader:
             new |= zip((self.columns[at] for at in ats), columns)
         return {name: new[name] for name in self.columns}
 
-    def _not_a_number(self, block: Block, row: int, name: str) -> InputError:
-        cell = as_text(block[name][int(row)].as_py()).strip().lower()
-        cause = "is not a plain number. Mend it"
-        if re.match(numbers.CENSORED, cell):
-            cause = "is a limit, not a measured number. Put a number in its place"
-        elif re.fullmatch(r"[-+]?\d+([.,'’\s]\d+)+", cell):
-            cause = (
-                "is not spelled like the other numbers. Say which mark is decimal, with "
-                "--set decimal=point or --set decimal=comma"
-            )
-        cure = f"or set the column aside with --set ignore={name}."
-        return self._error(block, row, name, f"{cause}, {cure}")
-
     def _error(self, block: Block, row: int, name: str, cause: str) -> InputError:
         cell = as_text(block[name][int(row)].as_py())
-        shown = repr(cell[:40]) + "..." * (len(cell) > 40) if cell.strip() else "the value"
-        if name in self.widths and cell and cause.startswith(("is missing", "is infinite")):
-            shown = f"an entry of {shown}"
+        shown = repr(cell[:40]) + "..." * (len(cell) > 40) if cell.strip() else "the cell"
         place = self.store.place(block.places[row], name, block.shard)
         return InputError(f"{place}: {shown} {cause}")

@@ -37,6 +37,7 @@ VECTOR_NAME = re.compile(r"(.* )?(embeddings?|emb|vectors?|vec|features)")
 ID, CLASS = "an id", "a class"
 CODE, DATE = "a code with leading zeros", "a date written as a number"
 NESTED = "nested values"
+OTHER_TYPES = ((pa.types.is_dictionary, "categories"), (pa.types.is_null, "empty"))
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,10 @@ def judged_rows(store: Store) -> Block:
 
 def roles_of(store: Store) -> dict[str, Role]:
     """The role of every column, by the first rows."""
-    cells, declared = judged_rows(store).cells, store.declared()
-    columns = dict(zip(cells.column_names, cells.columns))
+    columns, declared = judged_rows(store).cells, store.declared()
     if not columns:
         return {}
-    values, unreadable = numbers.parse_all(cells.columns, numbers.Spelling())
+    values, unreadable = numbers.parse_all(list(columns.values()), numbers.Spelling())
     given = np.isfinite(values)
     plain = given.any(0) & ~unreadable.any(0)
     whole = plain & (np.where(given, values, 0) % 1 == 0).all(0)
@@ -101,7 +101,7 @@ def is_vector_name(name: str) -> bool:
     return bool(VECTOR_NAME.fullmatch(_words(name)))
 
 
-def _nested(fields: dict[str, pa.ChunkedArray]) -> dict[str, Role]:
+def _nested(fields: dict[str, pa.Array]) -> dict[str, Role]:
     """A struct passes through with its fields, unless one is an embedding.
 
     Then each list in it may be what is meant, as a sparse vector's indices and values show.
@@ -112,30 +112,19 @@ def _nested(fields: dict[str, pa.ChunkedArray]) -> dict[str, Role]:
     return {name: r if embeds and r.vector else Role(NESTED) for name, r in roles.items()}
 
 
-def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
+def _other(name: str, column: pa.Array, *, typed: bool) -> Role:
     """The role of a column that is not plain numbers throughout."""
     kind = column.type
     if vectors.holds_vectors(column):
         minor = not is_vector_name(name) and _are_details(column)
         return Role(vector=True, minor=minor)
     if numbers.is_number(kind):
-        return Role(
-            "empty" if np.isnan(numbers.parse_all([column], numbers.Spelling())[0]).all() else ""
-        )
+        return Role("empty" if column.is_null(nan_is_null=True).false_count == 0 else "")
     if vectors.are_encoded(column, named=is_vector_name(name)):
         return Role("encoded bytes", vector=True)
     if not is_text(kind):
-        for test, reason in (
-            (pa.types.is_boolean, "true or false"),
-            (pa.types.is_temporal, "dates or times"),
-            (pa.types.is_dictionary, "categories"),
-            (pa.types.is_null, "empty"),
-            (pa.types.is_nested, NESTED),
-        ):
-            if test(kind):
-                return Role(reason)
-        return Role("not numbers")
-    text = numbers.tidy(column.combine_chunks()).drop_null()[:5000]
+        return Role(next((why for test, why in OTHER_TYPES if test(kind)), "not numbers"))
+    text = numbers.tidy(column).drop_null()[:5000]
     if not len(text):
         return Role("empty")
     measured = numbers.matches(text, numbers.MEASURED)
@@ -148,20 +137,18 @@ def _other(name: str, column: pa.ChunkedArray, *, typed: bool) -> Role:
     return Role("" if len(fractions) >= 5 and len(text.filter(~measured).unique()) <= 2 else "text")
 
 
-def _are_details(column: pa.ChunkedArray) -> bool:
+def _are_details(column: pa.Array) -> bool:
     """Whether these are text with a few numbers each, or with uneven lists of whole ones."""
     if not is_text(column.type) or not len(lengths := vectors.lengths_of(column[:100])):
         return False
-    text = numbers.tidy(column[:100].combine_chunks())
+    text = numbers.tidy(column[:100])
     uneven = np.unique(lengths, return_counts=True)[1].max() < 0.8 * len(lengths)
     if not numbers.matches(text, r"\.").any() and uneven:
         return True
     return bool(np.median(lengths) <= FEW_ENTRIES and not numbers.matches(text, r"\.{3}").any())
 
 
-def _whole(
-    name: str, column: pa.ChunkedArray, values: np.ndarray, *, counts: bool, amid: bool
-) -> Role:
+def _whole(name: str, column: pa.Array, values: np.ndarray, *, counts: bool, amid: bool) -> Role:
     """The role of a column of whole numbers. Only clear signs set one aside."""
     found, words = np.unique(values), _words(name)
     low, high, distinct = found[0], found[-1], len(found) == len(values) >= 8
@@ -184,7 +171,7 @@ def _whole(
     return Role(passed, whole=True, distinct=distinct, doubt=doubt)
 
 
-def _are_ids(column: pa.ChunkedArray, found: np.ndarray, digits: int, words: str) -> bool:
+def _are_ids(column: pa.Array, found: np.ndarray, digits: int, words: str) -> bool:
     """Whether distinct whole numbers count the rows, are named as ids may be, or are very long."""
     counting = found[-1] - found[0] == len(found) - 1
     long = digits >= 12 and not pa.types.is_floating(column.type)

@@ -12,18 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from unpaired.core.errors import InputError
-from unpaired.formats.tables import names, numbers
+from unpaired.formats.tables import names, numbers, store
 from unpaired.formats.tables.reader import Reader
 from unpaired.formats.tables.roles import roles_of
-from unpaired.formats.tables.store import (
-    BLOCK_CELLS,
-    Block,
-    Change,
-    Store,
-    as_text,
-    check_names,
-    columns_of,
-)
+from unpaired.formats.tables.store import BLOCK_CELLS, Block, Change, Store, columns_of
 
 FEATURE_NAME = re.compile(
     r"(entrez|gene|probe|feature|otu|taxon)(_?(gene|set)?_?id)?|wave(length|number).*|m/?z",
@@ -77,7 +69,7 @@ class Transposed(Store):
 
     def _is_labelled(self, columns: list[str]) -> bool:
         """Whether the first column's numbers name the features, as genes' or wavelengths do."""
-        cells = self.inner.head.cells.select(columns[:2]).columns
+        cells = [self.inner.head[name] for name in columns[:2]]
         steps = np.diff(numbers.parse_all(cells, numbers.Spelling())[0], axis=0)
         first, second = ((step > 0).all() or (step < 0).all() for step in steps.T)
         ordered = len(steps) >= 7 and first and not second
@@ -101,8 +93,8 @@ class Transposed(Store):
                 labels = self.data.index[block.places]
             if self.others:
                 labels = block.cells[self.others[0]].to_pylist()
-            features += [as_text(x).strip().encode(errors="replace").decode() for x in labels]
-            check_names(features, self.name, "rows")
+            features += [store.as_text(x).strip().encode(errors="replace").decode() for x in labels]
+            store.check_names(features, self.name, "rows")
         return features, scratch
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
@@ -111,7 +103,7 @@ class Transposed(Store):
         step = max(1, BLOCK_CELLS // len(features))
         for start in range(0, total, step):
             count = min(step, total - start)
-            cells = pa.Table.from_arrays(columns_of(scratch.columns(start, count)), names=features)
+            cells = dict(zip(features, columns_of(scratch.columns(start, count))))
             yield Block(cells, np.arange(start, start + count))
 
     def place(self, number: int, column: str, shard: Path | None = None) -> str:
@@ -132,7 +124,8 @@ class Transposed(Store):
         start = 0
         for block in self.inner.blocks():
             values = scratch.columns(start, count := len(block.places))
-            yield Change(block, self.reader.rebuilt(block, values, np.zeros(count, bool)))
+            skipped = np.zeros(count, bool)
+            yield Change(block, self.reader.rebuilt(block, values, skipped), skipped)
             start += count
 
     def _anew(self, scratch: Scratch, features: list[str]) -> Iterator[Change]:
@@ -140,6 +133,12 @@ class Transposed(Store):
         samples = self.reader.columns
         step = max(1, BLOCK_CELLS // len(samples))
         for start in range(0, len(features), step):
-            labels = features[start : start + step]
-            block = Block(pa.table({[*self.others, "feature"][0]: labels}), np.arange(len(labels)))
-            yield Change(block, dict(zip(samples, columns_of(scratch.columns(start, len(labels))))))
+            labels = pa.array(features[start : start + step])
+            block = Block({[*self.others, "feature"][0]: labels}, np.arange(len(labels)))
+            new = dict(zip(samples, columns_of(scratch.columns(start, len(labels)))))
+            yield Change(block, new, np.zeros(len(labels), bool))
+
+    def write(self, changes: Iterator[Change], output: None) -> Any:
+        """A DataFrame of other features."""
+        frame = pa.concat_tables(pa.table(change.columns()) for change in changes).to_pandas()
+        return frame.set_index(frame.columns[0]).rename_axis(self.data.index.name)

@@ -31,15 +31,15 @@ def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
-def holds_vectors(column: pa.ChunkedArray) -> bool:
+def holds_vectors(column: pa.Array) -> bool:
     kind = getattr(column.type, "storage_type", column.type)
     if is_text(kind):
         first = as_text(column[0].as_py()).strip()
         if first and not re.search(r"[\[{(,;|\s]", first) and first.lower() not in numbers.MISSING:
             return False  # Spares a wide table the search below.
-        text = numbers.tidy(column[:1000].combine_chunks()).drop_null()
+        text = numbers.tidy(column[:1000]).drop_null()
         if not len(text):
-            text = numbers.tidy(column.combine_chunks()).drop_null()[:1000]
+            text = numbers.tidy(column).drop_null()[:1000]
         written = numbers.matches(text, WRITTEN) & ~numbers.matches(text, numbers.MEASURED)
         written &= ~numbers.matches(text, PROSE)
         return bool(written.sum() > len(text) / 2)
@@ -51,7 +51,7 @@ def holds_vectors(column: pa.ChunkedArray) -> bool:
     return listed and numbers.is_number(kind)
 
 
-def are_encoded(column: pa.ChunkedArray, *, named: bool) -> bool:
+def are_encoded(column: pa.Array, *, named: bool) -> bool:
     """Whether the cells are vectors as bytes, base64 or hex, rather than hashes, ids or files.
 
     They are if the column is `named` so, if all have one great length, or if they decode to floats.
@@ -87,48 +87,34 @@ def _decoded(cell: Any) -> bytes:
     return b""
 
 
-def lengths_of(column: pa.ChunkedArray) -> np.ndarray:
+def lengths_of(column: pa.Array) -> np.ndarray:
     """Of a column's vectors, but for empty ones."""
-    lengths = _flatten(column.combine_chunks())[1]
+    if is_spark(column.type):  # Once dense, all of them may not fit in memory.
+        column = column.drop_null()[:20]
+    lengths = _flatten(column)[1]
     return lengths[lengths > 0]
 
 
-def width_of(column: pa.ChunkedArray) -> int:
+def width_of(column: pa.Array) -> int:
     """The usual length of a column's vectors."""
     found, counts = np.unique(lengths_of(column), return_counts=True)
     return int(found[counts.argmax()]) if len(found) else 0
 
 
-def parse(column: pa.ChunkedArray, width: int) -> tuple[np.ndarray, np.ndarray]:
+def parse(column: pa.Array, width: int) -> tuple[np.ndarray, np.ndarray]:
     """(rows, width) numbers, with NaN where there are none, and which rows cannot be read."""
-    cells = column.combine_chunks()
-    flat, lengths = _flatten(cells)
+    flat, lengths = _flatten(column)
     whole = lengths == width
     unreadable = ~whole & (lengths > 0)
-    if is_spark(cells.type):
-        values = np.full((len(cells), width), np.nan)
-        for row in np.flatnonzero(whole):
-            vector = cells[int(row)]
-            stored = np.asarray(vector["values"].values, float)
-            at = np.asarray(vector["indices"].values) if vector["type"].as_py() == 0 else ...
-            try:
-                values[row] = 0
-                values[row, at] = stored
-            except (IndexError, ValueError):
-                unreadable[row] = True
-        return values, unreadable
     found, wrong = numbers.parse(flat, numbers.Spelling())
-    if whole.all():
-        return found.reshape(-1, width), np.asarray(wrong.reshape(-1, width).any(1))
-    values, kept = np.full((len(cells), width), np.nan, found.dtype), np.repeat(whole, lengths)
+    values, kept = np.full((len(column), width), np.nan, found.dtype), np.repeat(whole, lengths)
     values[whole] = found[kept].reshape(-1, width)
     unreadable[whole] = wrong[kept].reshape(-1, width).any(1)
     return values, unreadable
 
 
-def rebuilt(column: pa.ChunkedArray, values: np.ndarray, skipped: np.ndarray) -> pa.Array:
-    """`values`, of any width, in the form of `column`. The `skipped` rows stay as they were."""
-    old = column.combine_chunks()
+def rebuilt(old: pa.Array, values: np.ndarray, skipped: np.ndarray) -> pa.Array:
+    """`values`, of any width, in the form of `old`. The `skipped` rows stay as they were."""
     if is_text(old.type):
         new = _written(old, values, skipped)
     elif is_spark(old.type):
@@ -138,7 +124,7 @@ def rebuilt(column: pa.ChunkedArray, values: np.ndarray, skipped: np.ndarray) ->
         parts = [dense.get(f.name, pa.nulls(len(old))).cast(f.type) for f in fields]
         new = pa.StructArray.from_arrays(parts, fields=fields)
     else:
-        new = _listed(old, values, same=width_of(column) == values.shape[1])
+        new = _listed(old, values, same=width_of(old) == values.shape[1])
     if not skipped.any():
         return new
     rows = np.arange(len(old))
@@ -153,10 +139,7 @@ def _flatten(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """All the entries in one array, and how many each row has."""
     cells = getattr(cells, "storage", cells)
     if is_spark(cells.type):
-        fields = dict(zip((field.name for field in cells.type), cells.flatten()))
-        stored = pc.list_value_length(fields["values"]).cast(pa.int64())
-        sizes = pc.if_else(pc.equal(fields["type"], 0), fields["size"].cast(pa.int64()), stored)
-        return cells, np.asarray(sizes.fill_null(0))
+        cells = pa.array(map(_dense, cells.to_pylist()), pa.list_(pa.float64()))
     if is_text(cells.type):
         cells = _split(numbers.tidy(cells))
     if not is_list(cells.type):
@@ -166,6 +149,13 @@ def _flatten(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
         return flat, lengths
     flat, inner = _flatten(flat)
     return flat, np.diff(np.append(0, inner.cumsum())[np.append(0, lengths.cumsum())])
+
+
+def _dense(vector: dict[str, Any] | None) -> Any:
+    """The entries of one of Spark's vectors, which is sparse if its type is 0."""
+    if not vector or vector["type"]:
+        return vector and vector["values"]
+    return np.bincount(np.array(vector["indices"], int), vector["values"], vector["size"]) * 1.0
 
 
 def _split(text: pa.Array) -> pa.Array:
@@ -196,15 +186,14 @@ def _listed(old: pa.Array, values: np.ndarray, *, same: bool) -> pa.Array:
     kind, width = old.type, values.shape[1]
     if isinstance(old, pa.ExtensionArray):
         storage = _listed(old.storage, values, same=same)
-        if storage.type == kind.storage_type and (same or not hasattr(kind, "shape")):
-            return pa.ExtensionArray.from_storage(kind, storage)
         if not isinstance(kind, pa.FixedShapeTensorType):
             return storage
-        tensor = pa.fixed_shape_tensor(storage.type.value_type, kind.shape if same else [width])
+        axes = (kind.shape, kind.dim_names, kind.permutation) if same else ([width],)
+        tensor = pa.fixed_shape_tensor(storage.type.value_type, *axes)
         return pa.ExtensionArray.from_storage(tensor, storage.cast(tensor.storage_type))
     if is_list(kind.value_type):
         inner = old.flatten()
-        length = width_of(pa.chunked_array([inner])) if same else width
+        length = width_of(inner) if same else width
         entries = _listed(inner, values.reshape(-1, length), same=same)
         width //= length
     else:

@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import openpyxl
-import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
 
 from unpaired.core.errors import InputError
@@ -24,8 +23,7 @@ from unpaired.core.limits import MOST_WORKBOOK_TEXT
 from unpaired.formats.base import BLOCK_BYTES
 from unpaired.formats.compressed import batches
 from unpaired.formats.tables import header, names, sheet_xml
-from unpaired.formats.tables.numbers import looks_measured
-from unpaired.formats.tables.store import Block, Change, Store, as_text, column_of
+from unpaired.formats.tables.store import Block, Change, Columns, Store, as_text, column_of
 
 CELL_BYTES = 64
 DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, TypeError, EOFError)
@@ -68,7 +66,7 @@ class Workbook(Store):
             titles = [sheet.title for sheet in book.worksheets]
             if named := names.locate(self.reading.use, titles):
                 return next(iter(named.values()))
-            tables = [title for title in titles if _holds_numbers(book[title])]
+            tables = [title for title in titles if _rows_of_numbers(book[title]) > 1]
         tables = list(names.locate([self.fitted.part or ""], tables).values()) or tables
         if len(tables) > 1:
             raise InputError(
@@ -120,7 +118,7 @@ class Workbook(Store):
             rows = _rows(book[self.part], self.heading.line + bool(self.heading.labels))
             for batch in batches(rows, size, BLOCK_BYTES):
                 values = ([*row, *[None] * len(labels)][: len(labels)] for _, row in batch)
-                cells = pa.table(dict(zip(labels, map(column_of, zip(*values)))))
+                cells = dict(zip(labels, map(column_of, zip(*values))))
                 yield (last := Block(cells, np.array([number for number, _ in batch])))
         header.refuse_totals(last, self)
 
@@ -151,14 +149,15 @@ class Workbook(Store):
                     yield number, dict(itertools.zip_longest(columns, new.values()))
 
     @classmethod
-    def create(cls, tables: Iterator[pa.Table], output: Path) -> None:
+    def create(cls, tables: Iterator[Columns], output: Path) -> None:
         book, count = openpyxl.Workbook(write_only=True), 1
         with closing(book.create_sheet("Sheet1")) as sheet:
             for table in tables:
-                rows = [table.column_names] if count == 1 else []
-                sheet_xml.check_size(count := count + len(table), table.num_columns)
-                for row in itertools.chain(rows, zip(*(c.to_pylist() for c in table.columns))):
+                rows = [list(table)] if count == 1 else []
+                for row in itertools.chain(rows, zip(*(c.to_pylist() for c in table.values()))):
+                    sheet_xml.check_size(count, len(row))
                     sheet.append([_cell(sheet, value) for value in row])
+                    count += 1
         book.save(output)
 
 
@@ -182,9 +181,8 @@ def _top(sheet: Any) -> list[header.Row]:
     return [(number, (cells + [""] * width)[:width]) for number, cells in texts]
 
 
-def _holds_numbers(sheet: Any) -> bool:
-    rows = (cells for _, cells in _top(sheet))
-    return sum(any(looks_measured(c) or c.startswith(("[", "{")) for c in row) for row in rows) > 1
+def _rows_of_numbers(sheet: Any) -> int:
+    return sum(any(map(header.is_value, cells)) for _, cells in _top(sheet))
 
 
 def _cell(sheet: Any, value: Any) -> Any:

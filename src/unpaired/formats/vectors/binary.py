@@ -56,7 +56,7 @@ def _is_text(start: bytes) -> bool:
 
 def _word2vec(path: Path, size: int) -> Iterator[tuple[bytes, bytes]]:
     """An entry is a word, a space, `size` bytes of numbers, and in some files a line's end."""
-    reach, data, at, word = 2 * LONGEST_LINE, b"", 0, b""
+    reach, data, at, word = LONGEST_LINE + size + 2000, b"", 0, b""
     with compressed.reading(path) as file:
         file.readline()
         while True:
