@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from unpaired.core.errors import InputError
-from unpaired.formats import Journey, Reading, Selection, open_input, tables
-from unpaired.formats.tables import delimited
+from unpaired.formats import Journey, Reading, Selection, open_input
+from unpaired.formats.tables import delimited, reader
 
 pytestmark = pytest.mark.usefixtures("as_command")
 
@@ -187,7 +187,7 @@ def test_rows_with_a_missing_value_are_left_out_and_unmapped(caplog):
 @pytest.mark.parametrize("memory", [100, 10**6])
 def test_rows_and_lines_are_counted_across_blocks(monkeypatch, memory):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 40)
-    monkeypatch.setattr(tables, "SAMPLE_BYTES", memory)
+    monkeypatch.setattr(reader, "SAMPLE_BYTES", memory)
     notes = ['"two\nlines"' if i % 7 == 0 else "one" for i in range(100)]
     given = saved("x,note\n" + "".join(f"{i}.5,{note}\n" for i, note in enumerate(notes)))
     sample = given.sample(given.survey(), Selection(3, 10, also=[99]))

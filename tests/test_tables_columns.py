@@ -142,18 +142,14 @@ def test_columns_are_matched_by_name_in_any_order_and_case():
     assert np.array_equal(b.sample(layouts[1], Selection(N)).rows, np.c_[X, Y])
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "fitted"),
-    [
-        (range(N), RANDOM.integers(0, 9999, N), ["x"]),
-        ([f"p{i}" for i in range(N)], RANDOM.permutation(N) * 3, ["x"]),
-        (range(N), Y, ["x", "n"]),
-    ],
-)
-def test_a_column_has_one_role_on_both_sides(first, second, fitted):
-    a, b = table("a.csv", {"x": X, "n": first}), table("b.csv", {"x": X, "n": second})
+@pytest.mark.parametrize("ids", [range(N), [f"p{i}" for i in range(N)]])
+def test_an_id_on_one_side_passes_through_on_both(ids):
+    a, numbers = table("a.csv", {"x": X, "n": ids}), RANDOM.permutation(N) * 3
+    b, fractions = table("b.csv", {"x": X, "n": numbers}), table("c.csv", {"x": X, "n": Y})
     for sides in ((a, b), (b, a)):
-        assert [layout.columns for layout in agree(*sides, shared=True)] == [fitted] * 2
+        assert [layout.columns for layout in agree(*sides, shared=True)] == [["x"]] * 2
+    with pytest.raises(InputError, match=r"--use given twice.*In a\.csv, 'n' passes through"):
+        agree(a, fractions, shared=True)
 
 
 def test_columns_that_overlap():

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from unpaired.core.errors import InputError
-from unpaired.formats.tables.names import has_names
+from unpaired.formats.tables.names import has_names, listed
 from unpaired.formats.tables.numbers import CENSORED, MEASURED, MISSING
 from unpaired.formats.tables.store import Block, Store, as_text, check_names
 from unpaired.formats.tables.vectors import WRITTEN
@@ -62,9 +62,9 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
     width = Counter(map(len, reversed(plain[len(plain) // 3 :]))).most_common(1)[0][0]
     body = [cells for cells in plain if len(cells) == width]
     body = body[len(body) // 2 :]
-    judged = range(min(width, JUDGED_COLUMNS))
-    used = [at for at in judged if any(cells[at].strip() for cells in body)]
-    numeric = [at for at in used if _mostly_numbers([cells[at] for cells in body])]
+    columns = list(itertools.islice(zip(*body), JUDGED_COLUMNS))
+    used = [at for at, cells in enumerate(columns) if filled(cells)]
+    numeric = [at for at in used if sum(is_value(c) - is_word(c) for c in columns[at]) > 0]
     needed = max(map(filled, body))
 
     stated = _stated_row(rows, store)
@@ -93,8 +93,8 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
     if titles and stated is None:
         log.warning("%s: the table starts here, and what is above is taken for a title", where)
     names = [(_name(c) or f"Unnamed: {at}") if named else str(at) for at, c in enumerate(top)]
+    check_names(names, where)
     if not named:
-        check_names(names[:width], where)
         return Header(line, None, names[:width], needed)
     second = [below[0][1][at] for at in numeric] if len(below) > 2 else []
     worded = len(second) > 1 and any(map(is_word, second)) and not any(map(is_value, second))
@@ -106,7 +106,6 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
             f"the one on {store.unit} {line}. If it is the header, add --set "
             f"header_row={below[0][0]}. Otherwise delete it."
         )
-    check_names(names, where)
     return Header(line, top, names, max(filled(top), needed))
 
 
@@ -201,12 +200,10 @@ def _is_header(top: list[str], below: list[list[str]], numeric: list[int], where
     if (words or corner) and (unlike or not given):
         return True
     if words or unlike:
-        shown = ", ".join(labels[:4]) + ", ..." * (len(labels) > 4)
-        cause = "is unlike the rows below it" if unlike else "has numbers where names should be"
         raise InputError(
-            f"{where}: the first row ({shown}) {cause}. If these are column names, add "
-            "--set header=true. If they are a sample, add --set header=false. If they are a note, "
-            "give the header's number with --set header_row=N."
+            f"{where}: the first row ({listed(labels, 4)}) may be names or numbers. If it names "
+            "the columns, add --set header=true. If it is a sample, add --set header=false. If it "
+            "is a note, give the header's number with --set header_row=N."
         )
     return False
 
@@ -229,11 +226,6 @@ def _is_unlike(top: list[str], below: list[list[str]], numeric: list[int]) -> bo
         (len(first) >= 7) & (rising | falling),
     ]
     return any(trait[0] and trait[1:].mean() < 0.02 for trait in traits)
-
-
-def _mostly_numbers(cells: list[str]) -> bool:
-    given = [cell for cell in cells if cell.strip().lower() not in MISSING]
-    return sum(not is_word(cell) for cell in given) > len(given) / 2
 
 
 def is_word(cell: str) -> bool:

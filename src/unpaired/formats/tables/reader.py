@@ -1,18 +1,20 @@
-"""From a table's cells to rows of numbers, and back."""
+"""From a table's cells to rows of numbers, and back, a block at a time."""
 
 import itertools
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from unpaired.core.errors import InputError
-from unpaired.formats.arrays.numbers import fit_in, unpack
+from unpaired.core.progress import progress
+from unpaired.formats.arrays.numbers import fit_in, pack, unpack
+from unpaired.formats.base import BLOCK_BYTES, SAMPLE_BYTES, Journey, Sample, Selection
 from unpaired.formats.tables import numbers, vectors
-from unpaired.formats.tables.roles import Role, judged_rows
-from unpaired.formats.tables.store import Block, Store, as_text, is_text
+from unpaired.formats.tables.roles import Role
+from unpaired.formats.tables.store import Block, Change, Store, as_text, columns_of, is_text
 
 
 class Reader:
@@ -20,9 +22,7 @@ class Reader:
 
     def __init__(self, store: Store, roles: dict[str, Role], columns: Sequence[str]) -> None:
         self.store, self.columns = store, list(columns)
-        self.widths = {
-            name: self._width(name, roles[name]) for name in columns if roles[name].vector
-        }
+        self.widths = {n: self._width(n, roles[n]) for n in columns if roles[n].vector}
         self.lone_vector = len(self.columns) == len(self.widths) == 1
         self.packed = None  # The type of the bytes that are unpacked into bits.
         if store.reading.bits and self.bytes is not None:
@@ -41,8 +41,67 @@ class Reader:
             f"needs. Or add --set ignore={name}, or say what to fit with --use."
         )
 
-    def place(self, places: np.ndarray, shard: Path | None, row: int, dimension: int) -> str:
-        """What a message calls a number in some rows, whose `places` are those of a block."""
+    def sample(self, selection: Selection, warn: Callable[..., None]) -> Sample:
+        def parts() -> Iterator[Sample]:
+            blocks = self.store.blocks_of(self.columns)
+            return (part for *_, part in self._parts(blocks, self.dimensions, warn, "left out"))
+
+        held, size = [], 0
+        for part in parts():
+            held.append(part)
+            if (size := size + part.rows.nbytes + 2 * part.taken.nbytes) > SAMPLE_BYTES // 2:
+                held.clear()  # They do not fit in memory, so a second pass takes the sample.
+        total, chosen = part.total, []
+        wanted = selection.of(total, part.rows.itemsize * self.dimensions)
+        for part in held or parts():
+            chosen.append(part.part(np.flatnonzero(np.isin(part.taken, wanted))))
+            if part.total > wanted.max(initial=0):
+                break
+        held.clear()
+        pa.default_memory_pool().release_unused()
+        return _joined(chosen, total)
+
+    def changes(
+        self, journey: Journey, renamed: list[str], warn: Callable[..., None]
+    ) -> Iterator[Change]:
+        """Every block, mapped. If there are `renamed` columns, they take the place of these."""
+        into, blocks = journey.into, self.store.blocks()
+        width = max(self.dimensions, into.dimensions)
+        for block, values, part in self._parts(blocks, width, warn, "not mapped"):
+            nothing = np.empty((0, into.dimensions), values.dtype)
+            mapped = journey.move(part) if len(part.rows) else nothing
+            skipped = ~np.isfinite(values).all(1)
+            moved = np.full((len(values), mapped.shape[1]), np.nan, mapped.dtype)
+            moved[~skipped] = mapped
+            if renamed:
+                yield Change(block, dict(zip(renamed, columns_of(moved))), skipped, self.columns)
+                continue
+            if self.lone_vector and into.bits:
+                moved = pack(moved, into.number_type or "uint8").astype(np.float32)
+            elif skipped.any() and not self.lone_vector:
+                moved = np.where(skipped[:, None], values, moved)
+            yield Change(block, self.rebuilt(block, moved, skipped), skipped)
+
+    def _parts(
+        self, blocks: Iterator[Block], width: int, warn: Callable[..., None], fate: str
+    ) -> Iterator[tuple[Block, np.ndarray, Sample]]:
+        """Blocks that stay small at `width` numbers a row, their numbers, and their whole rows.
+
+        `fate` says what becomes of a row with a missing value.
+        """
+        total = missing = 0
+        for large in progress(blocks, f"Blocks of {Path(self.store.name).name}"):
+            for block in large.split(max(1, BLOCK_BYTES // (8 * width))):
+                values = self.read(block)
+                kept = np.flatnonzero(np.isfinite(values).all(1))
+                place = partial(self._place, block.places[kept], block.shard)
+                yield block, values, Sample(values[kept], total + kept, total + len(values), place)
+                total, missing = total + len(values), missing + len(values) - len(kept)
+        if missing:
+            message = f"%s: %d of %d rows have a missing value, and are {fate}"
+            warn(message, self.store.name, missing, total)
+
+    def _place(self, places: np.ndarray, shard: Path | None, row: int, dimension: int) -> str:
         return self.store.place(places[row], self._column_at(dimension), shard)
 
     def _column_at(self, dimension: int) -> str:
@@ -63,7 +122,7 @@ class Reader:
     def spelling(self) -> numbers.Spelling:
         if decimal := self.store.reading.decimal:
             return numbers.Spelling("," if decimal == "comma" else ".", grouped=True)
-        cells = judged_rows(self.store)
+        cells = self.store.judged
         names = [n for n in self.columns if n not in self.widths and is_text(cells[n].type)][:500]
         if not names:
             return numbers.Spelling()
@@ -90,7 +149,7 @@ class Reader:
             if unreadable.any():
                 row, column = np.argwhere(unreadable)[0]
                 cause = (
-                    f"is not a plain number. Put one in its place, or add --set "
+                    "is not a plain number. Put one in its place, or add --set "
                     f"ignore={names[column]}. If a mark groups thousands, give --set decimal=point "
                     "or --set decimal=comma."
                 )
@@ -145,3 +204,14 @@ class Reader:
         shown = repr(cell[:40]) + "..." * (len(cell) > 40) if cell.strip() else "the cell"
         place = self.store.place(block.places[row], name, block.shard)
         return InputError(f"{place}: {shown} {cause}")
+
+
+def _joined(parts: list[Sample], total: int) -> Sample:
+    starts, places = np.cumsum([0, *(len(p.rows) for p in parts)]), [p.place for p in parts]
+
+    def place(row: int, column: int) -> str:
+        at = np.searchsorted(starts, row, "right") - 1
+        return places[at](row - starts[at], column)
+
+    rows, taken = np.concatenate([p.rows for p in parts]), np.concatenate([p.taken for p in parts])
+    return Sample(rows, taken, total, place)

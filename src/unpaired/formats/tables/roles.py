@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from unpaired.formats.tables import nested, numbers, vectors
-from unpaired.formats.tables.store import INDEX_NAME, Block, Store, is_text
+from unpaired.formats.tables.store import INDEX_NAME, Store, is_text
 
-JUDGED_CELLS = 2**18
 FEW_VALUES = 10
 FEW_ENTRIES = 4  # Lists this short are places, intervals, colours or boxes.
 MANY_COUNTS = 50  # With so many columns of whole numbers, they are counts or pixels.
@@ -37,7 +36,12 @@ VECTOR_NAME = re.compile(r"(.* )?(embeddings?|emb|vectors?|vec|features)")
 ID, CLASS = "an id", "a class"
 CODE, DATE = "a code with leading zeros", "a date written as a number"
 NESTED = "nested values"
-OTHER_TYPES = ((pa.types.is_dictionary, "categories"), (pa.types.is_null, "empty"))
+OTHER_TYPES = (
+    (pa.types.is_boolean, "true or false"),
+    (pa.types.is_temporal, "dates or times"),
+    (pa.types.is_dictionary, "categories"),
+    (pa.types.is_null, "empty"),
+)
 
 
 @dataclass(frozen=True)
@@ -61,14 +65,9 @@ class Role:
     doubt: str = ""
 
 
-def judged_rows(store: Store) -> Block:
-    """As many of the leading rows as are quick to judge."""
-    return next(store.head.split(max(50, JUDGED_CELLS // max(1, len(store.names)))))
-
-
 def roles_of(store: Store) -> dict[str, Role]:
     """The role of every column, by the first rows."""
-    columns, declared = judged_rows(store).cells, store.declared()
+    columns, declared = store.judged.cells, store.declared()
     if not columns:
         return {}
     values, unreadable = numbers.parse_all(list(columns.values()), numbers.Spelling())

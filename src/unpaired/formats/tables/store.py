@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import pkgutil
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,15 +20,25 @@ import pyarrow as pa
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_COLUMNS
 from unpaired.formats.base import BLOCK_BYTES
-from unpaired.formats.compressed import TEXT_ERRORS
+from unpaired.formats.compressed import TEXT_ERRORS, ending, is_compressed
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
+from unpaired.formats.shards import shards_in
 from unpaired.formats.tables import nested
 
 BLOCK_CELLS = BLOCK_BYTES // 8
+JUDGED_CELLS = 2**18
 MOST_FIELDS = 1000  # Objects with more keys than this are maps, such as bags of words.
 INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
 FRAME_INDEX = "__index_level_0__"  # Under this name, a DataFrame's index shows among its columns.
+# Imported only when needed, since pandas and openpyxl are slow to load.
+TEXT_STORES = {
+    ".csv": "delimited:Delimited",
+    ".tsv": "delimited:Delimited",
+    ".jsonl": "json_lines:JsonLines",
+    ".ndjson": "json_lines:JsonLines",
+}
+STORES = TEXT_STORES | {".parquet": "parquet:Parquet", ".xlsx": "workbook:Workbook"}
 
 Columns = dict[str, pa.Array]
 
@@ -58,9 +70,6 @@ class Block:
 
     def split(self, rows: int) -> Iterator["Block"]:
         """The same rows, in blocks of at most `rows`."""
-        if rows >= len(self.places):
-            yield self
-            return
         for start in range(0, len(self.places), rows):
             part = slice(start, start + rows)
             cells = {name: column[part] for name, column in self.cells.items()}
@@ -135,10 +144,15 @@ class Store(ABC):
 
     @cached_property
     def head(self) -> Block:
-        """The first block, by which the columns are judged."""
+        """The first block."""
         for block in self.blocks():
             return block
         raise InputError(f"{self.name}: no rows. It needs a header, then one row a sample.")
+
+    @cached_property
+    def judged(self) -> Block:
+        """As many of the leading rows as are quick to judge."""
+        return next(self.head.split(max(50, JUDGED_CELLS // max(1, len(self.names)))))
 
     @cached_property
     def names(self) -> list[str]:
@@ -159,6 +173,18 @@ class Store(ABC):
     def place(self, number: int, column: str, shard: Path | None = None) -> str:
         """What a message calls a cell."""
         return f"{shard or self.name}, {self.unit} {number}, column {column!r}"
+
+
+def store_for(data: Any) -> Any:
+    """The class of `Store` for a file's name, a folder of shards or a DataFrame, or else None."""
+    if not isinstance(data, Path):
+        pandas = sys.modules.get("pandas")
+        entry = "frame:Frame" if pandas and isinstance(data, pandas.DataFrame) else None
+    elif data.is_dir():
+        entry = STORES[".parquet"] if shards_in(data) else None
+    else:
+        entry = (TEXT_STORES if is_compressed(data) else STORES).get(ending(data))
+    return entry and pkgutil.resolve_name(f"{__package__}.{entry}")
 
 
 def check_names(names: Sequence[str], where: str, what: str = "columns") -> None:

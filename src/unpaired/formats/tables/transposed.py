@@ -51,13 +51,9 @@ class Transposed(Store):
         super().__init__(inner.data, inner.reading, inner.name)
         self.inner = inner
 
-    @property
-    def part(self) -> str | None:
-        return self.inner.part
-
     @cached_property
-    def reader(self) -> Reader:
-        """Of the samples, which are the inner table's columns of numbers."""
+    def samples(self) -> Reader:
+        """Reads the inner table's columns of numbers."""
         roles = roles_of(self.inner)
         ignored = set(names.locate(self.reading.ignore, self.inner.names).values())
         samples = [n for n, r in roles.items() if not (r.passed or r.vector or n in ignored)]
@@ -78,7 +74,7 @@ class Transposed(Store):
     @cached_property
     def others(self) -> list[str]:
         """The inner columns that are no samples. The first names the features."""
-        samples = set(self.reader.columns)
+        samples = set(self.samples.columns)
         return [name for name in self.inner.names if name not in samples]
 
     @cached_property
@@ -87,7 +83,7 @@ class Transposed(Store):
         features: list[str] = []
         scratch = Scratch()
         for block in self.inner.blocks():
-            scratch.add(self.reader.read(block))
+            scratch.add(self.samples.read(block))
             labels: Any = range(len(features), len(features) + len(block.places))
             if not isinstance(self.data, Path):
                 labels = self.data.index[block.places]
@@ -98,7 +94,7 @@ class Transposed(Store):
         return features, scratch
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
-        total = len(self.reader.columns)
+        total = len(self.samples.columns)
         features, scratch = self.content
         step = max(1, BLOCK_CELLS // len(features))
         for start in range(0, total, step):
@@ -107,36 +103,30 @@ class Transposed(Store):
             yield Block(cells, np.arange(start, start + count))
 
     def place(self, number: int, column: str, shard: Path | None = None) -> str:
-        return f"{self.name}, row {column!r}, column {self.reader.columns[number]!r}"
+        return f"{self.name}, row {column!r}, column {self.samples.columns[number]!r}"
 
     def turned_back(self, changes: Iterator[Change]) -> tuple[Store, Iterator[Change]]:
         """The changes with a feature in each row again, and the table that they apply to."""
-        scratch, features = Scratch(), []
+        scratch = Scratch()
         for change in changes:
             columns = change.columns()
             scratch.add(np.column_stack([np.asarray(column) for column in columns.values()]))
-            features = list(columns)
-        if features == self.names:
-            return self.inner, self._in_place(scratch)
-        return self, self._anew(scratch, features)
+        if list(columns) == self.names:
+            return self.inner, self._filled(self.inner.blocks(), scratch)
+        # The other domain has other features, to which the inner table's notes do not apply.
+        labels = Block(
+            {[*self.others, "feature"][0]: pa.array(list(columns))}, np.arange(len(columns))
+        )
+        return self, self._filled(
+            labels.split(1 + BLOCK_CELLS // len(self.samples.columns)), scratch
+        )
 
-    def _in_place(self, scratch: Scratch) -> Iterator[Change]:
+    def _filled(self, blocks: Iterator[Block], scratch: Scratch) -> Iterator[Change]:
         start = 0
-        for block in self.inner.blocks():
+        for block in blocks:
             values = scratch.columns(start, count := len(block.places))
-            skipped = np.zeros(count, bool)
-            yield Change(block, self.reader.rebuilt(block, values, skipped), skipped)
-            start += count
-
-    def _anew(self, scratch: Scratch, features: list[str]) -> Iterator[Change]:
-        """The other domain has other features, to which the inner table's notes do not apply."""
-        samples = self.reader.columns
-        step = max(1, BLOCK_CELLS // len(samples))
-        for start in range(0, len(features), step):
-            labels = pa.array(features[start : start + step])
-            block = Block({[*self.others, "feature"][0]: labels}, np.arange(len(labels)))
-            new = dict(zip(samples, columns_of(scratch.columns(start, len(labels)))))
-            yield Change(block, new, np.zeros(len(labels), bool))
+            skipped, start = np.zeros(count, bool), start + count
+            yield Change(block, self.samples.rebuilt(block, values, skipped), skipped)
 
     def write(self, changes: Iterator[Change], output: None) -> Any:
         """A DataFrame of other features."""
