@@ -47,7 +47,7 @@ def agree(
 
         agreement.check_ignored(tables)
         if len(tables) == 2:
-            first, second = (table.choice for table in tables)
+            first, second = tables
             if not paired:
                 agreement.warn_of_same_rows(first, second)
             return agreement.agree_on_columns(first, second, shared=shared)
