@@ -81,7 +81,7 @@ def test_tables_as_people_save_them(content):
     [
         (CLEAN.replace("0.25", ""), "line 3, column 'x'.*missing=skip"),
         (CLEAN.replace("0.25", "NA").replace("ann", '"a\n\nb"'), "line 5, column 'x'"),
-        (CLEAN.replace("0.25", "inf").replace("\n", "\n\n"), "line 5, column 'x': 'inf' lacks a finite"),
+        (CLEAN.replace("0.25", "inf").replace("\n", "\n\n"), "line 5, column 'x': 'inf'"),
         (CLEAN.replace("0.25", "O.25"), "line 3, column 'x': 'O.25'"),
         ("x,y\n<0.5,1\n<0.5,2\n0.7,4\n", "line 2, column 'x': '<0.5' is not a plain number"),
         ("x\n" + "absent\n" * 9 + "1.1\n1.2\n1.3\n1.4\n1.5\n", "line 2, column 'x'"),

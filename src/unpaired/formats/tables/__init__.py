@@ -19,7 +19,7 @@ from unpaired.formats.reading import Reading
 from unpaired.formats.tables import names
 from unpaired.formats.tables.reader import Reader
 from unpaired.formats.tables.roles import CLASS, FEW_ENTRIES, ID, Role, is_vector_name, roles_of
-from unpaired.formats.tables.store import FRAME_INDEX, INDEX_NAME, STORES, Store, store_for
+from unpaired.formats.tables.store import INDEX_NAME, STORES, Store, store_for
 from unpaired.formats.tables.transposed import Transposed
 
 BESIDE = "beside the vectors"
@@ -241,6 +241,6 @@ class Table(Format):
 
 
 def _is_hidden(store: Store, name: str) -> bool:
-    """Whether a column is not worth naming: a DataFrame's index, or unnamed and empty."""
+    """Whether a column is not worth naming: pandas' index, or unnamed and empty."""
     empty = INDEX_NAME.fullmatch(name) and not any(store.head[name].to_pylist())
-    return bool(empty) or name == FRAME_INDEX
+    return bool(empty) or name.startswith("__index_level_")

@@ -76,7 +76,7 @@ class Dialect:
     def needlessly_quoted(self, text: list[str]) -> list[bool]:
         """Which cells of the first row are in quotes by their writer's habit, as R's text is."""
         # Tripled, the quotes around a cell are read as a part of it.
-        cells = next(self._reader(line.replace('"', '"""') for line in text), [])
+        cells: list[str] = next(self._reader(line.replace('"', '"""') for line in text), [])
         plain = re.compile(f'"[^"\r\n{re.escape(self.delimiter)}]*"')
         return [bool(plain.fullmatch(cell)) for cell in cells]
 

@@ -35,8 +35,10 @@ class Frame(Store):
             for kind, alike in plain.items():
                 found.update(zip(alike, columns_of(rows[alike].to_numpy(kind))))
             cells = {name: found.get(name) or _column(rows[name]) for name in names}
-            if rows.index.inferred_type == "string":
-                cells = {store.FRAME_INDEX: column_of(list(rows.index))} | cells
+            if (
+                rows.index.inferred_type == "string"
+            ):  # It may name the rows, as a first column does.
+                cells = {"__index_level_0__": column_of(list(rows.index))} | cells
             yield Block(cells, np.arange(start, start + len(rows)))
 
     def write(self, changes: Iterator[Change], output: None) -> pd.DataFrame:

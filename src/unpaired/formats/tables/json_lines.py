@@ -13,7 +13,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_ROW
 from unpaired.formats import compressed
 from unpaired.formats.base import BLOCK_BYTES
-from unpaired.formats.tables import nested
+from unpaired.formats.tables import nested, store
 from unpaired.formats.tables.store import Block, Change, Columns, Store, as_text, column_of
 
 Record = dict[str, Any]
@@ -34,6 +34,7 @@ class JsonLines(Store):
 
         rows = ((at, self._record(at, line), len(line)) for at, line in numbered if line.strip())
         for batch in compressed.batches(rows, size, BLOCK_BYTES):
+            store.check_names(list(names), self.name)
             places, records, _ = zip(*batch)
             cells = {name: column_of([r.get(name) for r in records]) for name in columns or names}
             yield Block(cells, np.array(places), records)

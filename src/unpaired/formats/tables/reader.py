@@ -166,18 +166,17 @@ class Reader:
     def _vectors(self, block: Block, name: str) -> np.ndarray:
         width = self.widths[name]
         values, unreadable = vectors.parse(block[name], width)
+        if self.packed:
+            given, limits = np.nan_to_num(values), np.iinfo(self.packed)
+            unreadable = unreadable | (given != given.clip(limits.min, limits.max).round()).any(1)
         if unreadable.any():
             cause = (
-                f"is not a vector of {width} numbers, or was cut short when it was printed. "
-                "Mend it, or say what to fit with --use."
+                f"is not a vector of {width} {'bytes' if self.packed else 'numbers'}, or was cut "
+                "short when it was printed. Mend it, or say what to fit with --use."
             )
             raise self._error(block, int(unreadable.argmax()), name, cause)
         if not self.packed:
             return values
-        given = np.nan_to_num(values)
-        if not fit_in(given, self.packed):
-            row = next(at for at, one in enumerate(given) if not fit_in(one, self.packed))
-            raise self._error(block, row, name, "is not bytes, which --set bits=true needs.")
         bits = unpack(given.astype(self.packed))
         return np.where(np.isfinite(values).all(1, keepdims=True), bits, np.nan)
 

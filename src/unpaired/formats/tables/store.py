@@ -30,7 +30,6 @@ BLOCK_CELLS = BLOCK_BYTES // 8
 JUDGED_CELLS = 2**18
 MOST_FIELDS = 1000  # Objects with more keys than this are maps, such as bags of words.
 INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
-FRAME_INDEX = "__index_level_0__"  # Under this name, a DataFrame's index shows among its columns.
 # Imported only when needed, since pandas and openpyxl are slow to load.
 TEXT_STORES = {
     ".csv": "delimited:Delimited",

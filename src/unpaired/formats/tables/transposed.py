@@ -114,12 +114,9 @@ class Transposed(Store):
         if list(columns) == self.names:
             return self.inner, self._filled(self.inner.blocks(), scratch)
         # The other domain has other features, to which the inner table's notes do not apply.
-        labels = Block(
-            {[*self.others, "feature"][0]: pa.array(list(columns))}, np.arange(len(columns))
-        )
-        return self, self._filled(
-            labels.split(1 + BLOCK_CELLS // len(self.samples.columns)), scratch
-        )
+        labels = {[*self.others, "feature"][0]: pa.array(list(columns))}
+        rows = 1 + BLOCK_CELLS // len(self.samples.columns)
+        return self, self._filled(Block(labels, np.arange(len(columns))).split(rows), scratch)
 
     def _filled(self, blocks: Iterator[Block], scratch: Scratch) -> Iterator[Change]:
         start = 0

@@ -7,7 +7,7 @@ import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -97,7 +97,8 @@ def _fasttext(path: Path) -> Iterator[tuple[bytes, bytes]]:
         dimensions, buckets, shortest, longest, count = header
         words = [_fasttext_word(file) for _ in range(count)]
         plain = file.read(17) == struct.pack("<?2q", False, count + buckets, dimensions)
-        table, start, size = file.raw, file.tell(), 4 * dimensions
+        table: Any = file.raw
+        start, size = file.tell(), 4 * dimensions
         if compressed.is_compressed(path):  # Rows are needed in any order.
             shutil.copyfileobj(file, unpacked)
             table, start = unpacked, 0

@@ -72,7 +72,7 @@ def _parse(lines: Sequence[bytes], dimensions: int) -> np.ndarray:
             csv.ConvertOptions(column_types=types, null_values=[]),
         )
     except pa.ArrowInvalid:
-        return np.genfromtxt(lines, "f4", None, " ", encoding="latin1").reshape(-1, dimensions)
+        return np.genfromtxt(lines, "f4", comments="\n", delimiter=" ", encoding="latin1", ndmin=2)
     return np.concatenate([part.to_tensor().to_numpy() for part in table.to_batches()])
 
 
