@@ -12,18 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from unpaired.core.errors import InputError
-from unpaired.formats.tables import names, numbers
+from unpaired.formats.tables import names, numbers, store
 from unpaired.formats.tables.reader import Reader
 from unpaired.formats.tables.roles import roles_of
-from unpaired.formats.tables.store import (
-    BLOCK_CELLS,
-    Block,
-    Change,
-    Store,
-    as_text,
-    check_names,
-    columns_of,
-)
+from unpaired.formats.tables.store import BLOCK_CELLS, Block, Change, Store, columns_of
 
 FEATURE_NAME = re.compile(
     r"(entrez|gene|probe|feature|otu|taxon)(_?(gene|set)?_?id)?|wave(length|number).*|m/?z",
@@ -59,13 +51,9 @@ class Transposed(Store):
         super().__init__(inner.data, inner.reading, inner.name)
         self.inner = inner
 
-    @property
-    def part(self) -> str | None:
-        return self.inner.part
-
     @cached_property
-    def reader(self) -> Reader:
-        """Of the samples, which are the inner table's columns of numbers."""
+    def samples(self) -> Reader:
+        """Reads the inner table's columns of numbers."""
         roles = roles_of(self.inner)
         ignored = set(names.locate(self.reading.ignore, self.inner.names).values())
         samples = [n for n, r in roles.items() if not (r.passed or r.vector or n in ignored)]
@@ -77,7 +65,7 @@ class Transposed(Store):
 
     def _is_labelled(self, columns: list[str]) -> bool:
         """Whether the first column's numbers name the features, as genes' or wavelengths do."""
-        cells = self.inner.head.cells.select(columns[:2]).columns
+        cells = [self.inner.head[name] for name in columns[:2]]
         steps = np.diff(numbers.parse_all(cells, numbers.Spelling())[0], axis=0)
         first, second = ((step > 0).all() or (step < 0).all() for step in steps.T)
         ordered = len(steps) >= 7 and first and not second
@@ -86,7 +74,7 @@ class Transposed(Store):
     @cached_property
     def others(self) -> list[str]:
         """The inner columns that are no samples. The first names the features."""
-        samples = set(self.reader.columns)
+        samples = set(self.samples.columns)
         return [name for name in self.inner.names if name not in samples]
 
     @cached_property
@@ -95,51 +83,49 @@ class Transposed(Store):
         features: list[str] = []
         scratch = Scratch()
         for block in self.inner.blocks():
-            scratch.add(self.reader.read(block))
+            scratch.add(self.samples.read(block))
             labels: Any = range(len(features), len(features) + len(block.places))
             if not isinstance(self.data, Path):
                 labels = self.data.index[block.places]
             if self.others:
                 labels = block.cells[self.others[0]].to_pylist()
-            features += [as_text(x).strip().encode(errors="replace").decode() for x in labels]
-            check_names(features, self.name, "rows")
+            features += [store.as_text(x).strip().encode(errors="replace").decode() for x in labels]
+            store.check_names(features, self.name, "rows")
         return features, scratch
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
-        total = len(self.reader.columns)
+        total = len(self.samples.columns)
         features, scratch = self.content
         step = max(1, BLOCK_CELLS // len(features))
         for start in range(0, total, step):
             count = min(step, total - start)
-            cells = pa.Table.from_arrays(columns_of(scratch.columns(start, count)), names=features)
+            cells = dict(zip(features, columns_of(scratch.columns(start, count))))
             yield Block(cells, np.arange(start, start + count))
 
     def place(self, number: int, column: str, shard: Path | None = None) -> str:
-        return f"{self.name}, row {column!r}, column {self.reader.columns[number]!r}"
+        return f"{self.name}, row {column!r}, column {self.samples.columns[number]!r}"
 
     def turned_back(self, changes: Iterator[Change]) -> tuple[Store, Iterator[Change]]:
         """The changes with a feature in each row again, and the table that they apply to."""
-        scratch, features = Scratch(), []
+        scratch = Scratch()
         for change in changes:
             columns = change.columns()
             scratch.add(np.column_stack([np.asarray(column) for column in columns.values()]))
-            features = list(columns)
-        if features == self.names:
-            return self.inner, self._in_place(scratch)
-        return self, self._anew(scratch, features)
+        if list(columns) == self.names:
+            return self.inner, self._filled(self.inner.blocks(), scratch)
+        # The other domain has other features, to which the inner table's notes do not apply.
+        labels = {[*self.others, "feature"][0]: pa.array(list(columns))}
+        rows = 1 + BLOCK_CELLS // len(self.samples.columns)
+        return self, self._filled(Block(labels, np.arange(len(columns))).split(rows), scratch)
 
-    def _in_place(self, scratch: Scratch) -> Iterator[Change]:
+    def _filled(self, blocks: Iterator[Block], scratch: Scratch) -> Iterator[Change]:
         start = 0
-        for block in self.inner.blocks():
+        for block in blocks:
             values = scratch.columns(start, count := len(block.places))
-            yield Change(block, self.reader.rebuilt(block, values, np.zeros(count, bool)))
-            start += count
+            skipped, start = np.zeros(count, bool), start + count
+            yield Change(block, self.samples.rebuilt(block, values, skipped), skipped)
 
-    def _anew(self, scratch: Scratch, features: list[str]) -> Iterator[Change]:
-        """The other domain has other features, to which the inner table's notes do not apply."""
-        samples = self.reader.columns
-        step = max(1, BLOCK_CELLS // len(samples))
-        for start in range(0, len(features), step):
-            labels = features[start : start + step]
-            block = Block(pa.table({[*self.others, "feature"][0]: labels}), np.arange(len(labels)))
-            yield Change(block, dict(zip(samples, columns_of(scratch.columns(start, len(labels))))))
+    def write(self, changes: Iterator[Change], output: None) -> Any:
+        """A DataFrame of other features."""
+        frame = pa.concat_tables(pa.table(change.columns()) for change in changes).to_pandas()
+        return frame.set_index(frame.columns[0]).rename_axis(self.data.index.name)
