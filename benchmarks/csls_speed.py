@@ -12,7 +12,7 @@ SEARCH = """
 import sys, torch
 from unpaired.evaluation.retrieval import Retrieval
 torch.manual_seed(0)
-search = Retrieval.between(*torch.randn(2, int(sys.argv[1]), 300))
+search = Retrieval.through(None, *torch.randn(2, int(sys.argv[1]), 300))
 search.best(range(1500), 10)
 """
 

@@ -28,7 +28,7 @@ def plain(images, settings, device):
     model = Autoencoder(images.shape[1], 3, settings).to(
         device, memory_format=torch.contiguous_format
     )
-    optimiser = torch.optim.Descent(model.parameters(), settings.learning_rate)
+    optimiser = torch.optim.AdamW(model.parameters(), settings.learning_rate)
     data = TensorDataset(torch.from_numpy(images).permute(0, 3, 1, 2).contiguous() / 255)
     sampler = torch.utils.data.RandomSampler(data, True, settings.steps * settings.batch_size)
     for (batch,) in DataLoader(data, settings.batch_size, sampler=sampler):

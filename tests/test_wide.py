@@ -57,13 +57,12 @@ def test_rows_and_pairs_shrink_to_the_memory_unless_rows_is_given(sides, monkeyp
     assert "150 of the 200 known pairs" in caplog.text
 
 
-@pytest.mark.parametrize("reverse", [False, True])
-def test_a_search_in_the_narrow_space_gives_the_same_cosines(sides, random, monkeypatch, reverse):
-    mapping = aligned(*sides[:: -1 if reverse else 1]).map
+def test_a_search_in_the_narrow_space_gives_the_same_cosines(sides, random, monkeypatch):
+    mapping = aligned(*sides).map
     x, y = (torch.tensor(rows + random.normal(size=rows.shape)) for rows in sides)
-    usual = retrieval.Retrieval.through(mapping, x, y, reverse=reverse)
+    usual = retrieval.Retrieval.through(mapping, x, y)
     monkeypatch.setattr(retrieval, "MOST_NUMBERS", 0)
-    narrow = retrieval.Retrieval.through(mapping, x, y, reverse=reverse)
+    narrow = retrieval.Retrieval.through(mapping, x, y)
     assert narrow.mapped.shape == (200, 10)
     products = [found.mapped @ found.targets.T for found in (usual, narrow)]
     assert torch.allclose(*products, atol=1e-5)
@@ -73,7 +72,7 @@ def test_copies_are_left_out_of_a_search(sides):
     mapping, rows = aligned(*sides).map, np.arange(2400) // 12
     x, y = (torch.tensor(side[rows]) for side in sides)
     pairs = np.stack([np.arange(2400)] * 2, axis=1)
-    assert retrieval.pair_scores(mapping, x, y, pairs, moved=True)["p_at_1"] == 100
+    assert retrieval.scores_by_csls(mapping, x, y, pairs)["p_at_1"] == 100
 
 
 def test_principal_components_found_in_blocks_are_the_exact_ones(sides, random, monkeypatch):

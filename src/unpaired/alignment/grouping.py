@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from unpaired.transport.classes import UNKNOWN
-from unpaired.transport.groups import find_groups, nearest, reduced, sample_rows
+from unpaired.transport.groups import find_groups, nearest, reduced
+from unpaired.transport.sampling import subsample
 
 MOST_GROUPS = 7
 SHAPE_NOISE = 0.07  # Of the logarithm of the distance between two groups, from space to space.
@@ -56,7 +57,7 @@ class _Groups:
     def __init__(self, rows: Tensor) -> None:
         unit = functional.normalize(rows.float())
         points = reduced(unit, unit)[0]
-        some = points[sample_rows(len(points), torch.Generator().manual_seed(0))]
+        (some,) = subsample([points])
         centre = some.mean(0)
         # Groups stand out as an alignment sees them, but centring depends on their sizes.
         groups = find_groups(functional.normalize(some - centre))

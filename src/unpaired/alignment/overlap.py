@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-import torch
 from torch import Tensor
 
 from unpaired.alignment import starts
@@ -11,8 +10,8 @@ from unpaired.alignment.wasserstein_procrustes import procrustes, project, rotat
 from unpaired.alignment.wasserstein_procrustes import stochastic_optimisation as optimise
 from unpaired.training.loop import Run
 from unpaired.transport.discrepancies import separation
-from unpaired.transport.groups import sample_rows
 from unpaired.transport.neighbours import mutual_neighbours, search
+from unpaired.transport.sampling import subsample
 
 LEAST_CLOSENESS = 0.33
 PROMISING = 0.8 * LEAST_CLOSENESS  # Before the refinement.
@@ -91,8 +90,7 @@ def is_solved(x: Tensor, y: Tensor, q: Tensor, run: Run) -> bool:
 
 def indistinguishable(x: Tensor, y: Tensor, q: Tensor) -> bool:
     """Whether XQ mixes with Y as a second sample of it would."""
-    random = torch.Generator().manual_seed(0)
-    a, b = (rows[sample_rows(len(rows), random)] for rows in (x, y))
+    a, b = subsample((x, y))
     return separation(a @ q, b)[0] <= MIXED_SEPARATION
 
 

@@ -9,11 +9,10 @@ from torch import Tensor
 from unpaired.checks.case import Case
 from unpaired.checks.clouds import Clouds
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
-from unpaired.maps import Aligner
 from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
+from unpaired.transport.sampling import ALIGNMENT_SAMPLE, SAMPLE_NUMBERS, row_limit
 
-MOST_ROWS, MOST_NUMBERS = 20_000, 2**24
 ENOUGH_ROWS, MANY_ROWS = 150, 500
 LEAST_CLOSENESS = 0.3
 LEAST_CLOSENESS_IF_FLAT = 0.65  # In a few dimensions, even a wrong rotation comes near.
@@ -29,7 +28,6 @@ MOST_UNMATCHED = 0.15
 
 def check_alignment(case: Case) -> Iterator[Check]:
     mapping, run = case.map, Run(case.seed, case.map.device)
-    assert isinstance(mapping, Aligner)
     x, y = (_drawn(case, side, run) for side in (0, 1))
     count, total = min(len(x), len(y)), min(map(len, case.problem.domains))
     if count < 8 or (count < ENOUGH_ROWS and count < total / 2):
@@ -150,4 +148,5 @@ def _drawn(case: Case, side: int, run: Run) -> Tensor:
     held = torch.from_numpy(np.isin(order.cpu().numpy(), case.held[side])).to(order.device)
     order = torch.cat([order[held], order[~held]])
     order = order[torch.isin(order, distinct(first_directions(rows)))]
-    return rows[order[: min(MOST_ROWS, MOST_NUMBERS // max(case.map.dimensions))]]
+    most = row_limit(ALIGNMENT_SAMPLE, max(case.map.dimensions), 4 * SAMPLE_NUMBERS)
+    return rows[order[:most]]

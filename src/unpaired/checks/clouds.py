@@ -12,6 +12,7 @@ from unpaired.alignment.wasserstein_procrustes import rotated, stochastic_optimi
 from unpaired.training.loop import Run
 from unpaired.transport.discrepancies import separation
 from unpaired.transport.neighbours import search
+from unpaired.transport.sampling import SMALL_SAMPLE, strided
 
 MOST_COMPONENTS = 128
 ROWS_A_COMPONENT = 16
@@ -31,7 +32,7 @@ class Clouds(Overlap):
         self.count = min(len(a), len(b))
         components = min(MOST_COMPONENTS, most, max(2, self.count // ROWS_A_COMPONENT))
         pooled = torch.cat([a[-4000:], b[-4000:]])
-        pooled = pooled[:: len(pooled) // 1000 + 1] if a.shape[1] > 1024 else pooled
+        pooled = strided(pooled, SMALL_SAMPLE) if a.shape[1] > 1024 else pooled
         # Half whitened, so that a few strong axes do not decide who is whose neighbour.
         reduction, probes = Reduction(pooled, components, 0.5), min(PROBES, self.count // 2)
         self.plain = [rotated(rows[: self.count], reduction.axes) for rows in (a, b)]

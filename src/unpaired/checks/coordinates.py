@@ -12,8 +12,9 @@ from torch.nn import functional
 from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.normalisation import equally_long
+from unpaired.transport.sampling import COORDINATES_SAMPLE, row_limit, subsample
+from unpaired.transport.wide import principal_axes
 
-MOST_ROWS, MOST_NUMBERS = 4000, 2**22
 MOST_COLUMNS = 512  # Wider rows are compared in some of their columns, the same on both sides.
 FEW = 8  # Embeddings have at least this many dimensions, and `WIDE` ones are hardly anything else.
 WIDE = 128
@@ -104,7 +105,7 @@ class _Shape:
     @property
     def lumpy(self) -> bool:
         """Whether rows lie much nearer to each other than to rows mirrored along principal axes."""
-        points = self.rows[:1000] @ self.axes[:, -32:]
+        points = self.rows[:1000] @ self.axes[:, :32].flip(1)
         probes, others = points.chunk(2)
         signs = torch.where(torch.arange(points.shape[1]) % 2 == 0, -1, 1)
         own, mirrored = (
@@ -115,15 +116,14 @@ class _Shape:
 
 def _spread(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Standard deviations of norm 1, their axes, and the covariance's root less its round part."""
-    variances, axes = torch.linalg.eigh(torch.cov(rows.double().T))
+    variances, axes = principal_axes((rows - rows.mean(0)).double(), rows.shape[1])
     spectrum = functional.normalize(variances.clamp(min=0).sqrt(), dim=0)
     return spectrum, axes.float(), (axes * (spectrum - spectrum.mean())) @ axes.T
 
 
 def _some(rows: Tensor) -> Tensor:
     """Distinct rows from all of the input, shuffled, without any that dwarf the others."""
-    order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
-    rows = rows[order[: min(MOST_ROWS, MOST_NUMBERS // rows.shape[1])]].cpu().double()
+    rows = subsample([rows], row_limit(COORDINATES_SAMPLE, rows.shape[1]))[0].cpu().double()
     rows = rows[distinct(first_copies(rows))]
     rows = rows[rows.any(1)] if rows.any() else rows
     distances = (rows - rows[:200].median(0).values).norm(dim=1)

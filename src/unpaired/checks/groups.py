@@ -15,8 +15,8 @@ from unpaired.maps import SharedSpaceMap
 from unpaired.transport import proportions
 from unpaired.transport.classes import UNKNOWN
 from unpaired.transport.groups import nearest, reduced, vote
+from unpaired.transport.sampling import PAIRWISE_SAMPLE, strided, subsample
 
-MOST_ROWS = 1500
 MOST_MOVED, MOST_MOVED_IF_LONE = 0.05, 0.01  # Beyond what sampling explains.
 LEAST_KEPT = 0.85  # Of the share of the target's own rows that their neighbours classify rightly.
 FEWEST_LABELLED = 30
@@ -31,21 +31,17 @@ BOTH_FLAGS = (
 def check_moved_rows(case: Case) -> Iterator[Check]:
     """With no word from the user: whether unequal proportions explain what the map did."""
     if case.problem.balanced is None and case.shares is None:
-        yield _proportions(*_moved_between_groups(cast(SharedSpaceMap, case.map), *_drawn(case)))
+        x, y = subsample(case.problem.domains, seed=case.seed)
+        yield _proportions(*_moved_between_groups(cast(SharedSpaceMap, case.map), x, y))
 
 
 def check_group_sizes(case: Case) -> Iterator[Check]:
     """The same for an alignment, from the sizes of the groups that match."""
     if case.problem.balanced is None and case.shares is None:
-        x, y = _drawn(case)
+        x, y = subsample(case.problem.domains, seed=case.seed)
         if found := match_groups(x, y):
             shares = proportions.of_classes(*(own + 1 for own in found.classes))
             yield _proportions(*_difference(shares[0].table(), len(x), len(y)))
-
-
-def _drawn(case: Case) -> list[Tensor]:
-    random = torch.Generator().manual_seed(case.seed)
-    return [r[torch.randperm(len(r), generator=random)[:MOST_ROWS]] for r in case.problem.domains]
 
 
 def _proportions(moved: float, threshold: float) -> Check:
@@ -64,9 +60,9 @@ def check_lone_rows(case: Case) -> Iterator[Check]:
     if not (case.shares and case.shares[0].lone.any()):
         return
     lone = case.problem.source[case.shares[0].lone]
-    y = case.problem.target[:: len(case.problem.target) // MOST_ROWS + 1]
+    y = strided(case.problem.target, PAIRWISE_SAMPLE)
     count = max(5, len(lone) * len(y) // len(case.problem.source))
-    mapped = case.map.move(lone[:: len(lone) // count + 1])
+    mapped = case.map.move(strided(lone, count))
     frame = cast(SharedSpaceMap, case.map).frame
     both = torch.cat(reduced(frame(mapped), frame(y)))
     near = nearest(both[: len(mapped)], both, min(6, len(mapped)))

@@ -9,10 +9,10 @@ from unpaired.checks.outliers import far_cells
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.problem import SIDES
 from unpaired.transport.copies import distinct, first_copies
+from unpaired.transport.sampling import LARGE_SAMPLE, strided
 
 ENOUGH_ROWS = 100
 MOST_WEIGHT = 0.5
-COUNTED_ROWS = 5000
 
 
 def check_inputs(case: Case) -> Iterator[Check]:
@@ -22,7 +22,7 @@ def check_inputs(case: Case) -> Iterator[Check]:
 
 
 def _count(case: Case) -> Check:
-    some = [rows[:: len(rows) // COUNTED_ROWS + 1] for rows in case.problem.domains]
+    some = [strided(rows, LARGE_SAMPLE) for rows in case.problem.domains]
     count, total = min((len(distinct(first_copies(rows))), len(rows)) for rows in some)
     if count < ENOUGH_ROWS and count >= total / 2:
         return undecided(

@@ -1,7 +1,6 @@
 """Whether known pairs are found. Where they are many and decisive, they outrank the other signs."""
 
 from collections.abc import Callable, Iterator
-from typing import cast
 
 import numpy as np
 import torch
@@ -13,9 +12,8 @@ from unpaired.checks.case import Case
 from unpaired.checks.outputs import column_scales
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.evaluation.retrieval import Retrieval, distinct_rows
-from unpaired.maps import Aligner
+from unpaired.transport.sampling import SAMPLE_NUMBERS, SMALL_SAMPLE, strided
 
-CHECKED_PAIRS, MOST_NUMBERS = 1000, 2**22
 FEWEST_PAIRS = 10
 LEAST_FOUND, DECISIVE_FOUND = 50.0, 70.0
 NEAR = 0.95  # A cosine with the partner that counts as finding it, where rows lie denser than that.
@@ -33,9 +31,7 @@ def check_pairs(
         return next((c for c in case.earlier.objections if c.name == "pairs"), None), False
     pairs = case.problem.pairs.cpu().numpy()
     sources = np.unique(pairs[:, 0])
-    check, decisive = judge(
-        case, pairs[np.isin(pairs[:, 0], sources[:: len(sources) // CHECKED_PAIRS + 1])]
-    )
+    check, decisive = judge(case, pairs[np.isin(pairs[:, 0], strided(sources, SMALL_SAMPLE))])
     # A rotation can learn by heart about as many pairs as it has dimensions.
     few = len(sources) < 5 * min(case.map.dimensions)
     if case.pairs_fitted and few:
@@ -63,7 +59,7 @@ def check_neighbourhoods(case: Case) -> Iterator[Check]:
         return
     if len(y) < 20 * NEIGHBOURHOOD:
         return
-    i, j = pairs[:: len(pairs) // CHECKED_PAIRS + 1].T
+    i, j = strided(pairs, SMALL_SAMPLE).T
     index = functional.normalize(y[:: y.numel() // MOST_INDEXED + 1].float())
     partners = functional.normalize(y[j].float())
     # The partner itself is no part of its neighbourhood.
@@ -79,7 +75,7 @@ def check_neighbourhoods(case: Case) -> Iterator[Check]:
     failed = f"Only {said} Give more pairs, or embed everything again with one model."
     check = at_least("neighbourhood", kept, LEAST_SURVIVING, said, failed)
     # In a few dimensions, rows lie so densely that the neighbours of near copies differ.
-    if check.answer == "pass" or not cast(Aligner, case.map).orthogonal:
+    if check.answer == "pass" or not case.map.orthogonal:
         yield check
 
 
@@ -87,7 +83,7 @@ def by_search(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     """Whether sources find their partners, for (k, 2) row numbers."""
     x, y = case.problem.domains
     i, j, pairs = distinct_rows(x, y, pairs, directions=True)
-    search = Retrieval.through(case.map, x, y).keeping(i, j)
+    search = Retrieval.through(case.map, x, y, among=(i, j))
     sources, owner = np.unique(pairs[:, 0], return_inverse=True)
     a, b = search.mapped[pairs[:, 0]], search.targets[pairs[:, 1]]
     best = search.best(sources, 1)[1][:, 0].cpu().numpy()
@@ -122,10 +118,10 @@ def _as_good_as_any_rotation(a: Tensor, b: Tensor) -> bool:
 
 def by_error(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     """Whether outputs lie near their partners, for (k, 2) row numbers."""
-    most = max(4 * FEWEST_PAIRS, MOST_NUMBERS // case.map.dimensions[0])
-    pairs = pairs[:: len(pairs) // most + 1]
+    most = max(4 * FEWEST_PAIRS, SAMPLE_NUMBERS // case.map.dimensions[0])
+    pairs = strided(pairs, most)
     (x, y), (i, j) = case.problem.domains, torch.from_numpy(pairs).T
-    units = column_scales(y[:: len(y) // most + 1], x[i], each_column=not case.problem.pictures)
+    units = column_scales(strided(y, most), x[i], each_column=not case.problem.pictures)
     errors = 100 * ((case.map.move(x[i]) - y[j]) / units).square().mean(0)
     error = float(errors.mean())
     said = (

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from unpaired.transport.discrepancies import separation
+from unpaired.transport.sampling import generator
 from unpaired.transport.wide import principal_axes
 
 LEVELS = 100  # Quantiles at which two columns are compared.
@@ -40,7 +41,7 @@ class TwoSampleTests:
 
     def __init__(self, outputs: Tensor, real: Tensor, units: Tensor, slack: float = 1.0) -> None:
         self.slack = slack
-        centre, random = real.double().mean(0), torch.Generator().manual_seed(0)
+        centre, random = real.double().mean(0), generator()
         # Outputs need not be whole where the real rows are counts, so both are spread over a step.
         counts = (real == real.round()).all(0) & (real.double().std(0) > 0.7)
         if counts.any():
@@ -70,7 +71,7 @@ class TwoSampleTests:
 
     @cached_property
     def mixing(self) -> Statistic:
-        random = torch.Generator().manual_seed(0)
+        random = generator()
         a, b = (
             rows + BLUR * torch.randn(rows.shape, generator=random)
             for rows in (self.outputs, self.real)

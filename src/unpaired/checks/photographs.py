@@ -14,6 +14,7 @@ from unpaired.photos import looks
 from unpaired.photos.colour import ColourTransport, Palette
 from unpaired.photos.field import OPPONENT, blurred, in_basis
 from unpaired.photos.photo_set import PATCH, PhotoSet
+from unpaired.transport.sampling import generator
 
 COUNT = 100  # Pictures a side that are examined.
 LEAST_KEPT = 0.7
@@ -143,7 +144,7 @@ def check_gain(decibels: float) -> Check:
 def check_sampling(seen: Comparison) -> Check:
     """Whether other pictures of the same domains would have given the same colours."""
     source, target = (photo_set.palette for photo_set in seen.photo_sets)
-    random, errors = torch.Generator().manual_seed(0), []
+    random, errors = generator(), []
     some = _thinned(source, torch.arange(len(source.colours)))
     for _ in range(6):
         halves = [

@@ -8,8 +8,8 @@ from torch import Tensor
 from unpaired.checks.case import Case
 from unpaired.checks.coordinates import meaningful
 from unpaired.checks.verdict import Check, at_most
+from unpaired.transport.sampling import SMALL_SAMPLE, row_limit, strided
 
-MOST_ROWS, MOST_NUMBERS = 1000, 2**22
 MARGIN = 0.25  # Of a column's range, beyond which a number is far outside it.
 SHRUNK = 0.1  # Of a named column's spread, below which its outputs are in other units.
 ROGUE_SHARE = 0.05  # Of an embedding's dimensions, which may lie far from zero.
@@ -44,4 +44,4 @@ def tolerated_share(names: Sequence[str]) -> float:
 
 
 def _some(rows: Tensor) -> Tensor:
-    return rows[:: max(len(rows) // MOST_ROWS, rows.numel() // MOST_NUMBERS) + 1]
+    return strided(rows, row_limit(SMALL_SAMPLE, rows.shape[1]))

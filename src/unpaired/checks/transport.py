@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -17,8 +18,8 @@ from unpaired.maps import SharedSpaceMap
 from unpaired.transport.costs import Cost, Norm
 from unpaired.transport.discrepancies import energy_distance
 from unpaired.transport.gaussian import covariance, monge_matrix
+from unpaired.transport.sampling import SAMPLE, row_limit, subsample
 
-MOST_ROWS, MOST_NUMBERS = 2000, 2**22
 REVERSED_ROWS, RETURNED_ROWS = 800, 200
 FEWEST_HELD = 50
 HELD_SLACK = 1.4  # Held-back rows are few, so their noise adds to whatever error is tolerated.
@@ -29,7 +30,6 @@ MOST_EXCESS_COST = 0.08
 LEAST_CORRELATION = -0.2
 LEAST_NEIGHBOURS = 0.4
 MOST_DETOUR = 0.1
-ALWAYS_CHEAPEST = ("identity", "mean_shift", "linear", "potential")  # For their own outputs.
 TRAIN_MORE = "Fit again with more --set steps or with --method potential."
 
 
@@ -37,14 +37,10 @@ class Transport:
     """A map's outputs on rows from all over each side."""
 
     def __init__(self, case: Case) -> None:
-        assert isinstance(case.map, SharedSpaceMap)
-        self.case, self.map, self.each_column = case, case.map, not case.problem.pictures
-        random = torch.Generator().manual_seed(case.seed)
-        self.most = min(MOST_ROWS, max(40, MOST_NUMBERS // case.map.dimensions[0]))
-        self.x, self.y = (
-            rows[torch.randperm(len(rows), generator=random)[: self.most]]
-            for rows in case.problem.domains
-        )
+        self.case, self.map = case, cast(SharedSpaceMap, case.map)
+        self.each_column = not case.problem.pictures
+        self.most = max(40, row_limit(SAMPLE, case.map.dimensions[0]))
+        self.x, self.y = subsample(case.problem.domains, self.most, case.seed)
         self.mapped = self.map.move(self.x)
         self.source_units = column_scales(self.x, self.y, each_column=self.each_column)
         self.target_units = column_scales(self.y, self.x, each_column=self.each_column)
@@ -74,9 +70,8 @@ class Transport:
         return self.map.cost(self.map.framed(problem))
 
     def _held(self, side: int) -> Tensor:
-        held = torch.from_numpy(self.case.held[side])
-        order = torch.randperm(len(held), generator=torch.Generator().manual_seed(0))
-        return self.case.problem.domains[side][held[order[: self.most]]]
+        (held,) = subsample([torch.from_numpy(self.case.held[side])], self.most)
+        return self.case.problem.domains[side][held]
 
     def _cure(self) -> str:
         if self.map.name == "potential":
@@ -164,10 +159,8 @@ class Transport:
     @cached_property
     def back(self) -> TwoSampleTests:
         rows = torch.cat([self._held(1)[: REVERSED_ROWS // 4], self.y])
-        order = torch.randperm(
-            min(REVERSED_ROWS, len(self.y)), generator=torch.Generator().manual_seed(0)
-        )
-        return TwoSampleTests(self.map.move(rows[order], reverse=True), self.x, self.source_units)
+        (rows,) = subsample([rows[: min(REVERSED_ROWS, len(self.y))]], REVERSED_ROWS)
+        return TwoSampleTests(self.map.move(rows, reverse=True), self.x, self.source_units)
 
     def _strays(self) -> Check:
         gap = _worst([self.forward[0].strays, self.back.strays])
@@ -223,7 +216,7 @@ class Transport:
                 "No direction is reversed.",
                 f"The map matches the target by a reflection, which no optimal map does. {cure}",
             )
-        if plain and self.map.name not in ALWAYS_CHEAPEST:
+        if plain and not self.map.always_cheapest:
             yield from self._rival(x, mapped)
         if plain:
             kept = max(

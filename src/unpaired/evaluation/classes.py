@@ -6,11 +6,11 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from unpaired.maps import Aligner, Map
+from unpaired.maps import Map
 from unpaired.transport.classes import UNKNOWN
 from unpaired.transport.groups import nearest, vote
+from unpaired.transport.sampling import LARGE_SAMPLE, strided
 
-SCORED_ROWS = 5000
 NEIGHBOURS = 15
 
 
@@ -28,21 +28,12 @@ class Labelled:
         cls, mapping: Map[Any] | None, x: Tensor, y: Tensor, s: Tensor, t: Tensor
     ) -> Self | None:
         """The rows of the classes that both sides have, if there are any. None maps nothing."""
-        i, j = (
-            (torch.isin(own, other) & (own != UNKNOWN)).nonzero()[:, 0]
-            for own, other in ((s, t), (t, s))
-        )
+        (i,) = torch.where(torch.isin(s, t) & (s != UNKNOWN))
         if not len(i):
             return None
-        j = (t != UNKNOWN).nonzero()[:, 0]  # A source may land among any of the target's classes.
-        i, j = (rows[:: len(rows) // SCORED_ROWS + 1] for rows in (i, j))
-        x, y = x[i], y[j]
-        if isinstance(mapping, Aligner):
-            x, y = mapping.common_space(x, y)
-        elif mapping is not None:
-            x = mapping.move(x)
-            if mapping.settings.standardise:
-                x, y = (rows / y.std(0).clamp(min=1e-30) for rows in (x, y))
+        (j,) = torch.where(t != UNKNOWN)  # A source may land among any of the target's classes.
+        i, j = strided(i, LARGE_SAMPLE), strided(j, LARGE_SAMPLE)
+        x, y = mapping.common_space(x[i], y[j]) if mapping else (x[i], y[j])
         centre = y.mean(0)
         return cls((x - centre).float(), s[i], (y - centre).float(), t[j])
 

@@ -7,6 +7,20 @@ from torch import Tensor
 from unpaired.transport import couplings
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.discrepancies import energy_distance
+from unpaired.transport.sampling import generator
+
+
+def of_map(x: Tensor, mapped: Tensor, returned: Tensor, y: Tensor) -> dict[str, float]:
+    """The scores of sources, their outputs and those mapped back, against the targets `y`."""
+    scores = {
+        "discrepancy": discrepancy(mapped, y),
+        "variance_ratio": variance_ratio(mapped, y),
+        "round_trip_error": round_trip_error(x, returned),
+    }
+    if x.shape == mapped.shape:
+        scores["transport_cost"] = transport_cost(x, mapped)
+        scores["monge_gap"] = monge_gap(x, mapped) if mapped is not x else 0.0
+    return scores
 
 
 def transport_cost(x: Tensor, mapped: Tensor) -> float:
@@ -28,7 +42,7 @@ def discrepancy(x: Tensor, y: Tensor) -> float:
 
 def discrepancy_noise(y: Tensor, splits: int = 8) -> float:
     """The typical size of the discrepancy between two halves of the target itself."""
-    random = torch.Generator().manual_seed(0)
+    random = generator()
     halves = (y[torch.randperm(len(y), generator=random)].chunk(2) for _ in range(splits))
     return float(np.sqrt(np.mean([discrepancy(*pair) ** 2 for pair in halves])))
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.maps import Aligner, Map
+from unpaired.maps import Map
 from unpaired.transport import copies, neighbours
 from unpaired.transport.groups import nearest
-from unpaired.transport.wide import blocks, by_blocks
+from unpaired.transport.wide import by_blocks
 
 MOST_NUMBERS = 2**26  # Of sources that are carried into a wider space.
 
@@ -25,26 +25,32 @@ class Retrieval:
 
     @classmethod
     def through(
-        cls, mapping: Map[Any], x: Tensor, y: Tensor, *, reverse: bool = False
+        cls,
+        mapping: Map[Any] | None,
+        x: Tensor,
+        y: Tensor,
+        *,
+        among: tuple[Tensor, Tensor] | None = None,
     ) -> "Retrieval":
-        """For (n, d) sources and (m, e) targets; with `reverse`, `x` is from the target."""
-        if not isinstance(mapping, Aligner):
-            return cls.between(mapping.move(x, reverse=reverse), y)
-        small = x.shape[1] >= y.shape[1] or len(x) * y.shape[1] <= MOST_NUMBERS
-        if small or not mapping.orthogonal:
-            return cls(*mapping.common_space(x, y, reverse=reverse))
-        # Q keeps lengths on the way to a wider space, so the cosine of xQ and y is x · yQᵀ.
-        back, sphere = mapping.matrix if reverse else mapping.matrix.T, mapping.sphere(not reverse)
-        targets = by_blocks(lambda part: sphere(part.to(back.device)) @ back, y)
-        return cls(mapping.sphere(reverse)(x.to(back.device)), targets)
+        """For (n, d) sources and (m, e) targets, or those at the positions `among`.
 
-    @classmethod
-    def between(cls, x: Tensor, y: Tensor) -> "Retrieval":
-        return cls(functional.normalize(x.float()), functional.normalize(y.float()))
+        With no `mapping`, the rows are compared as they are.
+        """
+        # A rotation into a wider space keeps lengths, so the cosine of xQ and y is x · yQᵀ.
+        widened = x.shape[1] < y.shape[1] and len(x) * y.shape[1] > MOST_NUMBERS
+        in_source = widened and mapping is not None and mapping.orthogonal
 
-    def keeping(self, sources: Tensor, targets: Tensor) -> "Retrieval":
-        """The search among the rows at these rising positions. It uses up this one's memory."""
-        return Retrieval(_compacted(self.mapped, sources), _compacted(self.targets, targets))
+        def points(rows: Tensor, side: int) -> Tensor:
+            moved = side == 1 if in_source else side == 0
+            rows = mapping.compared(rows, side, moved=moved) if mapping else rows
+            return rows if in_source else functional.normalize(rows.float())
+
+        i, j = among or (torch.arange(len(x)), torch.arange(len(y)))
+        width = max(x.shape[1], y.shape[1])
+        return cls(
+            by_blocks(lambda part: points(x[part], 0), i, width),
+            by_blocks(lambda part: points(y[part], 1), j, width),
+        )
 
     def best(self, queries: Any, top: int, *, csls: bool = True) -> tuple[Tensor, Tensor]:
         """(k, top) ranking scores and target rows, for the sources at the k numbers `queries`."""
@@ -77,18 +83,23 @@ def distinct_rows(
     return sides[0], sides[1], np.unique(np.stack(places, axis=1), axis=0)
 
 
-def pair_scores(
-    mapping: Map[Any], x: Tensor, y: Tensor, pairs: np.ndarray, *, moved: bool
+def scores_by_csls(
+    mapping: Map[Any] | None, x: Tensor, y: Tensor, pairs: np.ndarray
 ) -> dict[str, float]:
-    """P@k of the (k, 2) `pairs` of row numbers: under the map or, unless `moved`, with none."""
-    sources, targets, pairs = distinct_rows(x, y, pairs, directions=isinstance(mapping, Aligner))
-    if isinstance(mapping, Aligner):
-        search = Retrieval.through(mapping, x, y) if moved else Retrieval.between(x, y)
-        return search.keeping(sources, targets).scores(pairs)
+    """P@k of the (k, 2) `pairs` of row numbers, under the map or with none, by direction."""
+    sources, targets, pairs = distinct_rows(x, y, pairs, directions=True)
+    return Retrieval.through(mapping, x, y, among=(sources, targets)).scores(pairs)
+
+
+def scores_by_distance(
+    mapping: Map[Any] | None, x: Tensor, y: Tensor, pairs: np.ndarray
+) -> dict[str, float]:
+    """The same by Euclidean distance."""
+    sources, targets, pairs = distinct_rows(x, y, pairs, directions=False)
     centre = y.mean(0)
 
     def best(part: Tensor) -> Tensor:
-        return nearest(((mapping.move(x[part]) if moved else x[part]) - centre).float(), rows, 10)
+        return nearest(((mapping.move(x[part]) if mapping else x[part]) - centre).float(), rows, 10)
 
     rows = by_blocks(lambda part: (y[part] - centre).float(), targets, y.shape[1])
     found = by_blocks(best, sources[np.unique(pairs[:, 0])], x.shape[1])
@@ -100,11 +111,3 @@ def precision(found: Tensor, pairs: np.ndarray) -> float:
     truth = set(map(tuple, pairs.tolist()))
     candidates = zip(np.unique(pairs[:, 0]).tolist(), found.tolist())
     return 100 * float(np.mean([any((i, j) in truth for j in row) for i, row in candidates]))
-
-
-def _compacted(rows: Tensor, kept: Tensor) -> Tensor:
-    """`rows[kept]` for rising positions, in the memory of `rows`."""
-    if len(kept) < len(rows):
-        for part, place in zip(blocks(kept, rows.shape[1]), blocks(rows[: len(kept)])):
-            place.copy_(rows[part])
-    return rows[: len(kept)]

@@ -17,6 +17,7 @@ from unpaired.model.model import Model
 from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
 from unpaired.transport.plugins import find
+from unpaired.transport.wide import principal_plane
 
 SHOWN_IMAGES, SHOWN_POINTS = 12, 400
 FRAMES = 10
@@ -115,19 +116,9 @@ class Trial:
         stored, width = self.folder("dataset") / "plane.npy", found["target"].shape[1]
         plane = np.load(stored) if stored.exists() else np.empty(0)
         if len(plane) != width:
-            plane = plane_of([rows for rows in unmapped if rows.shape[1] == width])
+            plane = principal_plane([rows for rows in unmapped if rows.shape[1] == width])
         for name, rows in found.items():
             # Rows of another space are drawn only as their outputs' colours.
-            own = plane if rows.shape[-1] == width else plane_of([found["source"]])[:, :1]
+            own = plane if rows.shape[-1] == width else principal_plane([found["source"]])[:, :1]
             self.samples[name] = (rows @ own).astype(np.float32)
         self.samples["dimensions"] = np.array(width)
-
-
-def plane_of(clouds: Sequence[np.ndarray]) -> np.ndarray:
-    """A (d, 2) projection: the rows' own two columns, or their first principal axes."""
-    rows = np.concatenate(
-        [cloud[:: len(cloud) // SHOWN_POINTS + 1] for cloud in clouds], dtype="f4"
-    )
-    if rows.shape[1] <= 2:
-        return np.eye(rows.shape[1], 2)
-    return np.linalg.svd(rows - rows.mean(0), full_matrices=False).Vh[:2].T

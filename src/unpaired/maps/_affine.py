@@ -14,6 +14,7 @@ class AffineMap(SharedSpaceMap[SpaceSettings]):
     """x ↦ Ax + b, along straight paths."""
 
     settings_class = SpaceSettings
+    always_cheapest = True
 
     def affine(self, reverse: bool) -> tuple[Tensor, Tensor]:
         if not reverse:
@@ -33,8 +34,5 @@ class AffineMap(SharedSpaceMap[SpaceSettings]):
         self.network.load_state_dict({"weight": matrix, "bias": shift})
 
     def _carry(self, points: Tensor, reverse: bool, time: float) -> Tensor:
-        if reverse:
-            end = (points - self.network.bias) @ torch.linalg.pinv(self.network.weight).T
-        else:
-            end = self.network(points)
-        return torch.lerp(points, end, time)
+        matrix, offset = self.affine(reverse)
+        return torch.lerp(points, points @ matrix + offset, time)

@@ -37,15 +37,11 @@ class Aligner(Map[S]):
     """x ↦ xQ between two `Sphere`s. Copies of a row count once, and zero rows not at all."""
 
     space = "sphere"
+    orthogonal = True
 
     def exported(self, reverse: bool) -> nn.Module:
         start, end = self.sphere(reverse), self.sphere(not reverse)
         return Alignment(start.centre, self.linear(reverse), end.centre)
-
-    @property
-    def orthogonal(self) -> bool:
-        """Whether Q is all there is, so that the map keeps angles and the reverse undoes it."""
-        return True
 
     @property
     def matrix(self) -> Tensor:
@@ -59,17 +55,16 @@ class Aligner(Map[S]):
         return self.matrix.T if reverse else self.matrix
 
     def compared(self, rows: Tensor, side: int, *, moved: bool) -> Tensor:
-        points = self.sphere(side)(rows)
+        self._check_width(rows, side)
+        points = self.sphere(side)(rows.to(self.device))
         return points @ self.linear(bool(side)) if moved else points
 
     def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
         return _groups.shares_in_two_spaces(problem)
 
-    def common_space(self, x: Tensor, y: Tensor, *, reverse: bool = False) -> tuple[Tensor, Tensor]:
-        """Unit rows of both domains in one space; with `reverse`, `x` is from the target."""
-        self.move(x[:1], reverse=reverse), self.move(y[:1], reverse=not reverse)  # Checks shapes.
-        mapped = rotated(self.sphere(reverse)(x.to(self.device)), self.linear(reverse))
-        return mapped, self.sphere(not reverse)(y.to(self.device))
+    def common_space(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        mapped = self.compared(x, 0, moved=True)
+        return functional.normalize(mapped, out=mapped), self.compared(y, 1, moved=False)
 
     def check_memory(self, dimensions: tuple[int, int]) -> None:
         """Refuse sides too wide for the bound on memory, unless `rows` was chosen for them."""

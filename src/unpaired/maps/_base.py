@@ -27,6 +27,9 @@ class Map(ABC, Generic[S]):
         can_overfit: whether it may do better on its own rows than on others.
         stops_early: whether it wants some rows marked as the problem's `validation`.
         couples_by_class: whether classes decide which rows meet, and not only how they count.
+        always_cheapest: whether no map gives the same outputs at a lower squared distance.
+        has_path: whether rows can stop part of the way.
+        orthogonal: whether it keeps angles, so that the reverse undoes it.
         averages: whether its outputs are means of rows, and so need not look like real ones.
         requested: the settings that were asked for. Every fit starts from them.
         settings: the same, with what the last fit worked out from the data.
@@ -41,6 +44,9 @@ class Map(ABC, Generic[S]):
     can_overfit: ClassVar[bool] = True
     stops_early: ClassVar[bool] = False
     couples_by_class: ClassVar[bool] = False
+    always_cheapest: ClassVar[bool] = False
+    has_path: bool = False
+    orthogonal: bool = False
     averages: ClassVar[bool] = False
 
     def __init__(self, **settings: Any) -> None:
@@ -48,11 +54,6 @@ class Map(ABC, Generic[S]):
         self.parts = nn.ModuleDict()
         self.device = torch.device("cpu")
         self._dimensions: tuple[int, int] | None = None
-
-    @property
-    def has_path(self) -> bool:
-        """Whether rows can stop part of the way."""
-        return False
 
     @property
     def dimensions(self) -> tuple[int, int]:
@@ -80,17 +81,18 @@ class Map(ABC, Generic[S]):
     def move(self, rows: Tensor, *, reverse: bool = False, time: float = 1.0) -> Tensor:
         """Map (n, d) rows the fraction `time` of the way to the target, or with `reverse` back."""
         self.check_time(time)
-        if rows.shape[1] != (expected := self.dimensions[reverse]):
-            raise InputError(
-                f"the model's {SIDES[reverse]} has {expected} dimensions, "
-                f"but this input has {rows.shape[1]}."
-            )
+        self._check_width(rows, reverse)
         chunks = rows.split(min(CHUNK_ROWS, CHUNK_NUMBERS // max(self.dimensions)))
         return torch.cat([self._move(chunk.to(self.device), reverse, time) for chunk in chunks])
 
     def compared(self, rows: Tensor, side: int, *, moved: bool) -> Tensor:
         """One side's (n, d) rows as a search compares them: in their own space, or `moved`."""
         return self.move(rows, reverse=bool(side)) if moved else rows
+
+    def common_space(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """Mapped (n, d) sources and (m, e) targets, in the units in which distances count."""
+        units = y.std(0).clamp(min=1e-30) if getattr(self.settings, "standardise", False) else 1
+        return self.move(x) / units, y / units
 
     def exported(self, reverse: bool) -> nn.Module:
         """One direction as a module on raw rows, which runs without this library."""
@@ -118,6 +120,13 @@ class Map(ABC, Generic[S]):
 
         storage.restore(build, tensors).to(device)
         self._dimensions, self.device = dimensions, device
+
+    def _check_width(self, rows: Tensor, side: int) -> None:
+        if rows.shape[1] != (expected := self.dimensions[side]):
+            raise InputError(
+                f"the model's {SIDES[side]} has {expected} dimensions, "
+                f"but this input has {rows.shape[1]}."
+            )
 
     @abstractmethod
     def _build(self, dimensions: tuple[int, int]) -> None:

@@ -13,6 +13,7 @@ from unpaired.problem import PER_ROW, Problem
 from unpaired.transport import classes, proportions
 from unpaired.transport.classes import UNKNOWN
 from unpaired.transport.proportions import Shares
+from unpaired.transport.sampling import generator
 
 BothShares = tuple[Shares, Shares]
 
@@ -99,7 +100,7 @@ def classified(framed: Problem) -> Problem:
 
 def thinned(shares: BothShares) -> tuple[Tensor, Tensor]:
     """The positions of rows that hold their groups alike, with none taken twice."""
-    random = torch.Generator().manual_seed(0)
+    random = generator()
     first, second = (side.thinned(random) for side in shares)
     if min(len(first), len(second)) < FEWEST_ROWS:  # So few rows have no proportions to speak of.
         first, second = (torch.ones_like(side.groups).nonzero()[:, 0] for side in shares)

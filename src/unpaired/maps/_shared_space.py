@@ -20,6 +20,7 @@ from unpaired.training.loop import Run
 from unpaired.transport import costs
 from unpaired.transport.normalisation import Standardisation, enough_components
 from unpaired.transport.proportions import Shares
+from unpaired.transport.sampling import generator
 
 
 class SpaceSettings(Settings):
@@ -45,9 +46,7 @@ C = TypeVar("C", bound=CostSettings)
 class SharedSpaceMap(Map[S]):
     """Works in a `Standardisation`. A method supplies its network, training and displacement."""
 
-    @property
-    def has_path(self) -> bool:
-        return True
+    has_path = True
 
     @property
     def frame(self) -> Standardisation:
@@ -139,7 +138,7 @@ class SharedSpaceMap(Map[S]):
                 "Use --method matching or barycentric."
             )
         if shares := _groups.shares_in_one_space(framed):
-            random = torch.Generator().manual_seed(int(run.indices(2**62, 1)))
+            random = generator(int(run.indices(2**62, 1)))
             framed = _groups.evened(framed, shares, random)
         self._train(self._classified(framed), run)
 

@@ -52,10 +52,7 @@ class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
 
     name = "cyclegan"
     settings_class = CycleGANSettings
-
-    @property
-    def has_path(self) -> bool:
-        return False
+    has_path = False
 
     @torch.no_grad()
     def hidden_layers(self, rows: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from unpaired.training.optimise import Descent
 from unpaired.transport import couplings
 from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.costs import Cost, FeatureDistance, Norm, squared_distances
+from unpaired.transport.sampling import strided
 
 MOST_NOISE = 0.3
 
@@ -112,7 +113,7 @@ class MatchingMap(EulerMap[MatchingSettings]):
 
 def _spacing(rows: Tensor) -> float:
     """The distance for each dimension between near rows: the gaps that the field must bridge."""
-    some = rows[:: len(rows) // 2000 + 1]
+    some = strided(rows)
     some = some[distinct(first_copies(some))]
     nearest = squared_distances(some, some).fill_diagonal_(torch.inf).amin(1)
     return min(MOST_NOISE, float(nearest.median() / rows.shape[1]) ** 0.5)

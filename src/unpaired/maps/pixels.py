@@ -95,10 +95,7 @@ class PixelMap(Map[PixelSettings]):
     settings_class = PixelSettings
     space = "photographs"
     can_overfit = False  # Its checks ask about the sample of pictures instead.
-
-    @property
-    def has_path(self) -> bool:
-        return True
+    has_path = True
 
     def exported(self, reverse: bool) -> nn.Module:
         return self.whole_picture(reverse)

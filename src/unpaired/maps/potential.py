@@ -46,7 +46,7 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
 
     name = "potential"
     settings_class = PotentialSettings
-    stops_early = True
+    stops_early = always_cheapest = True
 
     def solves(self, reverse: bool) -> bool:
         return reverse

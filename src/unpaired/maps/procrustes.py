@@ -14,6 +14,7 @@ from unpaired.maps._exported import Alignment
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 from unpaired.transport.normalisation import Sphere, equally_long
+from unpaired.transport.sampling import SAMPLE
 
 STRETCHED_FROM = 64  # Dimensions. Fewer are measurements, rather than embeddings.
 PULL = 0.7  # Of the target's centre that a stretched map's outputs get. All of it favours hubs.
@@ -27,7 +28,7 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
     takes_pairs = True
 
     @property
-    def orthogonal(self) -> bool:
+    def orthogonal(self) -> bool:  # type: ignore[override]
         return "stretch" not in self.parts
 
     def linear(self, reverse: bool) -> Tensor:
@@ -56,7 +57,7 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
                 f"up to {BOUNDED_ALIGNMENT} dimensions a side."
             )
         self._for_queries = problem.queries is not None
-        self._documents = any(equally_long(rows[:2000]) for rows in problem.domains)
+        self._documents = any(equally_long(rows[:SAMPLE]) for rows in problem.domains)
         super()._fit(problem, run)
         if not self.orthogonal:
             source = self.sphere(0) if problem.queries is None else Sphere.fit(problem.queries)

@@ -85,7 +85,7 @@ class Regression(Map[RegressionSettings]):
     can_overfit = False  # Its error is known from leaving out each pair in turn.
 
     @property
-    def has_path(self) -> bool:
+    def has_path(self) -> bool:  # type: ignore[override]
         return bool(self._ridge(False).shift)
 
     def exported(self, reverse: bool) -> nn.Module:

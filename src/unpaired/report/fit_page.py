@@ -26,8 +26,9 @@ from unpaired.fitting.data import Outcome, Side
 from unpaired.fitting.evaluating import at_centre
 from unpaired.model.model import Model
 from unpaired.report import plots, sheets
+from unpaired.transport.sampling import SMALL_SAMPLE, row_limit, subsample
+from unpaired.transport.wide import principal_plane
 
-POINTS, MOST_NUMBERS = 1000, 2**21
 COLUMNS, EXAMPLES, EXAMPLE_COLUMNS = 10, 8, 5
 SEARCHED, NAMED = 20_000, 10
 PHOTOGRAPHS, WINDOW = 5, 336  # Three windows fill the page's width.
@@ -106,10 +107,9 @@ def _scatter(panels: Mapping[str, list[Tensor]], names: list[str]) -> Figure:
     line = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, clouds) in zip(line, panels.items()):
         owners = np.repeat(np.arange(len(clouds)), list(map(len, clouds)))
-        shown = random.permutation(len(owners))[: 3 * POINTS]
+        shown = random.permutation(len(owners))[: 3 * SMALL_SAMPLE]
         rows = np.concatenate(clouds)[shown]
-        rows = np.column_stack([rows - rows.mean(0), np.zeros(len(rows))])
-        points = rows @ np.linalg.svd(rows[:500], full_matrices=False).Vh[:2].T
+        points = rows @ principal_plane([rows])
         axes.scatter(*points.T, c=[f"C{owner}" for owner in owners[shown]], s=6, linewidths=0)
         axes.set_title(title)
     marks = [axes.scatter([], [], c=f"C{number}") for number in range(min(NAMED, len(names)))]
@@ -121,9 +121,8 @@ def _scatter(panels: Mapping[str, list[Tensor]], names: list[str]) -> Figure:
 
 def _drawn(case: Case) -> tuple[list[Tensor], list[Tensor]]:
     """Some sources, their outputs and some targets; and the positions of the first and last."""
-    random = torch.Generator().manual_seed(0)
-    count = max(2 * EXAMPLES, min(POINTS, MOST_NUMBERS // max(case.map.dimensions)))
-    i, j = (torch.randperm(len(rows), generator=random)[:count] for rows in case.problem.domains)
+    count = max(2 * EXAMPLES, row_limit(SMALL_SAMPLE, max(case.map.dimensions)))
+    i, j = subsample((torch.arange(len(rows)) for rows in case.problem.domains), count)
     x, y = case.problem.source[i], case.problem.target[j]
     return [x, case.map.move(x), y], [i, j]
 

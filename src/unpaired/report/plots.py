@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 
+from unpaired.transport.wide import principal_plane
+
 JOINED = 120  # Samples drawn with a line to their image.
 COLOURS = ("C0", "C3")
 
@@ -62,10 +64,8 @@ def displacements(runs: Runs) -> Figure:
 def three_clouds(source: np.ndarray, outputs: np.ndarray, target: np.ndarray) -> Figure:
     """Before and after on one plane: the rows' own two columns, or their first principal axes."""
     figure, axes = _grid(["before", "after"], (5.0, 4.0), shared=True)
-    rows, plane = np.concatenate([source, outputs, target]), np.eye(2)
-    if rows.shape[1] > 2:
-        few = rows[:: max(1, len(source) // 400)]
-        plane = np.linalg.svd(few - few.mean(0), full_matrices=False).Vh[:2].T
+    rows = np.concatenate([source, outputs, target])
+    plane = principal_plane([source, outputs, target])
     for panel, label, cloud, colour in zip(axes, ("source", "outputs"), (source, outputs), COLOURS):
         if rows.shape[1] == 1:
             bins = np.histogram_bin_edges(rows, 50).tolist()

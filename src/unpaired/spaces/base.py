@@ -11,11 +11,14 @@ from torch import Tensor
 
 from unpaired.checks.case import Case
 from unpaired.checks.verdict import Check, Verdict
-from unpaired.evaluation.scores import summarise
+from unpaired.evaluation import metrics
+from unpaired.evaluation.classes import Labelled
+from unpaired.evaluation.retrieval import scores_by_distance
 from unpaired.formats import Format, Journey, Layout, Sample, Selection, matching
 from unpaired.formats.images import Pictures
 from unpaired.formats.images.photo import Photo
 from unpaired.maps import Map
+from unpaired.transport.sampling import PAIRWISE_SAMPLE, SAMPLE_NUMBERS, row_limit, subsample
 
 JUDGED_ROWS = 5000
 # What true pairs say nothing about, however well they are found.
@@ -32,6 +35,7 @@ class Space(ABC):
         coded: whether the map takes rows of numbers, so that pictures need an autoencoder.
         enough_rows: from how many rows on some are held out for the checks.
         many_rows: how many rows are read of each of many domains, by default.
+        pair_scores: how often a search finds the known partners.
     """
 
     keeps_units: ClassVar[bool] = False
@@ -39,6 +43,7 @@ class Space(ABC):
     coded: ClassVar[bool] = True
     enough_rows: ClassVar[int] = 1000
     many_rows: ClassVar[int] = 4000
+    pair_scores = staticmethod(scores_by_distance)
 
     def layouts(self, first: Format, second: Format, *, shared: bool, paired: bool) -> list[Layout]:
         """What to fit of two inputs; see `matching.agree`."""
@@ -98,7 +103,28 @@ class Space(ABC):
 
     def scores(self, case: Case, unmapped: Tensor | None) -> dict[str, Any]:
         """Scores under `map` and `identity`. The latter may be against an `unmapped` target."""
-        return summarise(case.map, case.problem, self.project, unmapped, case.even_rows)
+        mapping, (x, y), labels = case.map, case.problem.domains, case.problem.labels
+        count = row_limit(PAIRWISE_SAMPLE, max(mapping.dimensions), 2 * SAMPLE_NUMBERS)
+        i, j = subsample(case.even_rows or (torch.arange(len(x)), torch.arange(len(y))), count)
+        sources, before = self.project(x[i]), y if unmapped is None else unmapped
+
+        def under(moving: Map[Any] | None, target: Tensor) -> dict[str, float]:
+            mapped = moving.move(sources) if moving else sources
+            returned = moving.move(mapped, reverse=True) if moving else sources
+            scores = metrics.of_map(sources, mapped, returned, self.project(target[j]))
+            if case.problem.pairs is not None:
+                scores |= self.pair_scores(moving, x, y, case.problem.pairs.cpu().numpy())
+            if labels and (labelled := Labelled.of(moving, x, target, *labels)):
+                scores["class_kept"] = labelled.class_kept()
+                scores["label_accuracy"] = labelled.label_accuracy()
+            return scores
+
+        return {
+            "sample_size": len(sources),
+            "discrepancy_noise": metrics.discrepancy_noise(self.project(y[j])),
+            "map": under(mapping, y),
+            "identity": under(None, before) if x.shape[1] == before.shape[1] else None,
+        }
 
     def warnings(self, case: Case) -> list[str]:
         """What the owner of a new map should know about its inputs."""

@@ -12,11 +12,13 @@ from unpaired.checks.alignments import check_alignment
 from unpaired.checks.case import Case
 from unpaired.checks.ranges import check_range
 from unpaired.checks.verdict import Check
+from unpaired.evaluation.retrieval import scores_by_csls
 from unpaired.formats import Sample, Selection
 from unpaired.maps import Aligner, Map
 from unpaired.problem import SIDES
 from unpaired.spaces.base import Space
 from unpaired.transport.normalisation import equally_long
+from unpaired.transport.sampling import SAMPLE, SMALL_SAMPLE, strided
 
 PAIRED_WORDS = 200_000  # Known pairs may name words this far down the list.
 LATER_ROWS = 2000  # Of those that an alignment leaves unfitted, how many are judged.
@@ -27,6 +29,7 @@ class Sphere(Space):
     """It takes an input's leading rows, which may be the most frequent."""
 
     enough_rows, many_rows = 5000, 32_000
+    pair_scores = staticmethod(scores_by_csls)
 
     def selection(
         self,
@@ -72,7 +75,7 @@ class Sphere(Space):
 
     def _has_lengths(self, case: Case) -> bool:
         """Whether the lengths of the target's rows may mean something."""
-        some = case.problem.target[:2000]
+        some = case.problem.target[:SAMPLE]
         return not (case.ranked or equally_long(some[some.any(1)]))
 
     def _checks(self, case: Case) -> list[Check]:
@@ -98,7 +101,7 @@ class Sphere(Space):
             )
         if case.ranked:
             said.append(f"Words beyond the first {case.map.settings.rows}.")
-        if not cast(Aligner[Any], case.map).orthogonal:
+        if not case.map.orthogonal:
             said.append(
                 "Whether search is good enough, which only an evaluation with --queries and "
                 "--relevance shows. Outputs are for searching the other side or being searched by "
@@ -120,7 +123,7 @@ def _sorted_by_group(rows: Any) -> bool:
     def unit(part: Any) -> Tensor:
         return functional.normalize(torch.tensor(np.asarray(part, "f4")).flatten(1))
 
-    centre, step = unit(rows[:: len(rows) // 2000 + 1]).mean(0), len(rows) // 1000 + 1
+    centre, step = unit(strided(rows)).mean(0), len(rows) // SMALL_SAMPLE + 1
     first, second = (
         functional.normalize(unit(part) - centre) for part in (rows[:-1:step], rows[1::step])
     )

@@ -8,6 +8,7 @@ from unpaired.checks.ranges import check_range
 from unpaired.checks.transport import Transport
 from unpaired.checks.verdict import Check
 from unpaired.spaces.base import Space
+from unpaired.transport.sampling import strided
 
 UNLIKE_SPREADS = 100
 
@@ -16,8 +17,7 @@ class Vectors(Space):
     keeps_units = shared = True
 
     def warnings(self, case: Case) -> list[str]:
-        x = case.problem.source
-        spreads = x[:: len(x) // 2000 + 1].std(0)
+        spreads = strided(case.problem.source).std(0)
         factor = float(spreads.max() / spreads.where(spreads > 0, spreads.max()).min())
         scaled = case.problem.view or case.map.settings.standardise or case.map.needs_pairs
         if scaled or not factor > UNLIKE_SPREADS:

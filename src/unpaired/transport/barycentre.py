@@ -8,8 +8,9 @@ from torch import Tensor
 from unpaired.transport import couplings, proportions
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.gaussian import covariance, monge_matrix
-from unpaired.transport.groups import nearest, sample_rows
+from unpaired.transport.groups import nearest
 from unpaired.transport.normalisation import Standardisation, enough_components
+from unpaired.transport.sampling import generator, sample_rows
 
 NEIGHBOURS = 40  # Over which a displacement is averaged, so that its noise cancels no variance.
 
@@ -26,7 +27,7 @@ def barycentre(
     pooled = torch.cat(list(domains))
     components = enough_components(min(map(len, domains)), pooled.shape[1])
     frame = Standardisation.fit(pooled, pooled, components=components, each_column=each_column)
-    points, random = frame(pooled), torch.Generator().manual_seed(0)
+    points, random = frame(pooled), generator()
     members = torch.arange(len(pooled), device=pooled.device).split(list(map(len, domains)))
     # The domain that varies most is the likeliest to hold every group.
     origins = max(members, key=len if balanced else lambda own: float(points[own].var(0).sum()))

@@ -6,7 +6,8 @@ from torch.nn import functional
 
 from unpaired.transport import couplings
 from unpaired.transport.costs import squared_distances
-from unpaired.transport.groups import nearest, neighbour_graph, reduced, sample_rows, vote
+from unpaired.transport.groups import nearest, neighbour_graph, reduced, vote
+from unpaired.transport.sampling import generator, sample_rows
 
 UNKNOWN = -1
 SPREADING, SMOOTHING = 20, 2  # Steps along the graph of neighbours.
@@ -25,7 +26,7 @@ def propagate_labels(rows: Tensor, classes: Tensor) -> Tensor:
     unknown = classes == UNKNOWN
     if not unknown.any():
         return classes
-    rows, random = reduced(rows, rows)[0], torch.Generator().manual_seed(0)
+    rows, random = reduced(rows, rows)[0], generator()
     known, others = (m.nonzero()[sample_rows(int(m.sum()), random), 0] for m in (~unknown, unknown))
     some = torch.cat([known, others])
     given = functional.one_hot(classes[known]).float()
@@ -40,7 +41,7 @@ def propagate_labels(rows: Tensor, classes: Tensor) -> Tensor:
 
 def transfer_labels(x: Tensor, classes: Tensor, y: Tensor, known: Tensor) -> Tensor:
     """Classes for `y` (m, d) from those of `x` (n, d), by a plan that keeps the `known` (m,)."""
-    (x, y), random = reduced(x, y), torch.Generator().manual_seed(0)
+    (x, y), random = reduced(x, y), generator()
     i, j = (sample_rows(len(rows), random) for rows in (x, y))
     cost = squared_distances(x[i] - x.mean(0), y[j] - y.mean(0))
     cost += (known[j] != UNKNOWN) & (classes[i, None] != known[j])

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unpaired.transport.sampling import generator
 from unpaired.transport.wide import blocks
 
 SKETCH = 16  # Random projections that stand for a row.
@@ -27,8 +28,7 @@ def first_copies(rows: Tensor) -> Tensor:
 
 def first_directions(rows: Tensor) -> Tensor:
     """For each row, the first that points the same way but for rounding; −1 for a zero row."""
-    random = torch.Generator().manual_seed(0)
-    axes = torch.randn(rows.shape[1], SKETCH, generator=random).to(rows.device, torch.float64)
+    axes = torch.randn(rows.shape[1], SKETCH, generator=generator()).to(rows.device, torch.float64)
     parts = (part.double() for part in blocks(rows, 16 * rows.shape[1]))
     sketch = torch.cat([part @ axes / part.norm(dim=1, keepdim=True) for part in parts])
     firsts = torch.full((len(rows),), -1, device=rows.device)

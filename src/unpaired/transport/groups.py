@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.neighbours import search
+from unpaired.transport.sampling import SMALL_SAMPLE, generator, strided
 from unpaired.transport.wide import leading_axes
 
-DENSE_ROWS = 1500  # Of a side, where every pair of rows is compared.
 MOST_PIECES, ROWS_A_PIECE = 30, 25
 FEWEST_MEMBERS = 8
 DIP = 0.55  # The density between two groups, as a share of the lower of their peaks.
@@ -43,11 +43,6 @@ def find_groups(rows: Tensor) -> Tensor:
     return sizes.argsort(descending=True, stable=True).argsort()[groups]
 
 
-def sample_rows(count: int, random: torch.Generator) -> Tensor:
-    """Up to `DENSE_ROWS` of the row numbers below `count`, in random order."""
-    return torch.randperm(count, generator=random)[:DENSE_ROWS]
-
-
 def kmeans(
     rows: Tensor, centres: Tensor, iterations: int, *, smallest: int = 0, spherical: bool = False
 ) -> Tensor:
@@ -73,7 +68,7 @@ def vote(rows: Tensor, among: Tensor, classes: Tensor, count: int) -> Tensor:
 
 def reduced(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """(n, d) and (m, d) rows on their leading common axes, with a total variance of one."""
-    some = torch.cat([rows[:: len(rows) // 1000 + 1] for rows in (x, y)])
+    some = torch.cat([strided(rows, SMALL_SAMPLE) for rows in (x, y)])
     centre = some.mean(0)
     x, y = (x - centre).float(), (y - centre).float()
     if x.shape[1] > MOST_AXES:
@@ -97,7 +92,7 @@ def neighbour_graph(rows: Tensor, groups: Tensor | None = None) -> Tensor:
 
 def _pieces(rows: Tensor, count: int) -> Tensor:
     """k-means, from centres that are drawn far from each other, so that small groups get one."""
-    random = torch.Generator().manual_seed(0)
+    random = generator()
     centres, distances = rows[:1], squared_distances(rows, rows[:1])[:, 0]
     for _ in range(count - 1):
         drawn = torch.multinomial(distances.cpu() + 1e-20, 4, replacement=True, generator=random)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unpaired.transport.gaussian import covariance
+from unpaired.transport.sampling import SAMPLE, strided
 from unpaired.transport.wide import blocks, by_blocks, leading_axes, principal_axes
 
 MOST_FITTED = 512  # More than this are fitted in principal components.
@@ -47,7 +48,7 @@ class Standardisation(nn.Module):
         return fitted
 
     def _find_basis(self, x: Tensor, y: Tensor, components: int) -> None:
-        some = [side[:: len(side) // 2000 + 1] for side in (x, y)]
+        some = [strided(x), strided(y)]
         if x.shape[1] <= EXACT_DIMENSIONS or sum(map(torch.numel, some)) <= EXACT_NUMBERS:
             rows = self._scaled(torch.cat(some))
             # Squares of columns in unrelated units need double precision.
@@ -56,7 +57,7 @@ class Standardisation(nn.Module):
         else:
             parts = [part for side in some for part in blocks(side)]
             self.basis = leading_axes(lambda: map(self._scaled, parts), components)
-        points = torch.cat([self(x[:2000]), self(y[:2000])])
+        points = torch.cat([self(x[:SAMPLE]), self(y[:SAMPLE])])
         self.scale *= points.square().mean().sqrt() + 1e-12
 
     def forward(self, rows: Tensor) -> Tensor:

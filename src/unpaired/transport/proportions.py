@@ -8,7 +8,8 @@ from torch import Tensor
 
 from unpaired.transport import couplings
 from unpaired.transport.costs import squared_distances
-from unpaired.transport.groups import find_groups, nearest, neighbour_graph, reduced, sample_rows
+from unpaired.transport.groups import find_groups, nearest, neighbour_graph, reduced
+from unpaired.transport.sampling import generator, sample_rows
 
 EPSILON = 0.02  # Like the penalties, in units of the two domains' total variance.
 SHIFT_PENALTY, MARGINAL_PENALTY = 0.3, 0.02
@@ -80,7 +81,7 @@ def estimate(x: Tensor, y: Tensor) -> tuple[Shares, Shares]:
     Each side's rows choose among the other's by a plan whose second marginal is nearly free. What
     a row receives is then spread over its neighbours, so that a group gains or loses as a whole.
     """
-    random = torch.Generator().manual_seed(0)
+    random = generator()
     picks = [sample_rows(len(rows), random) for rows in (x, y)]
     x, y = reduced(x, y)
     first, second = _Cloud(x[picks[0]]), _Cloud(y[picks[1]])

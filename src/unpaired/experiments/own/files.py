@@ -10,7 +10,6 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
 from unpaired.experiments.job import read_json, write_part
 from unpaired.experiments.own import ROLES, made
-from unpaired.experiments.trial import plane_of
 from unpaired.fitting import columns
 from unpaired.fitting.centre import HANDFUL
 from unpaired.fitting.data import Side
@@ -22,6 +21,7 @@ from unpaired.formats import Selection, matching
 from unpaired.model.domain import Domain
 from unpaired.problem import SIDES
 from unpaired.spaces import SPACES
+from unpaired.transport.wide import principal_plane
 
 TEST_SHARE = 5  # One row in so many.
 
@@ -52,7 +52,7 @@ def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> N
     if source.holds_pictures:
         arrays["pool"] = np.concatenate(rows)
     else:
-        arrays["plane"] = plane_of([own for own in rows if own.shape[1] == rows[1].shape[1]])
+        arrays["plane"] = principal_plane([own for own in rows if own.shape[1] == rows[1].shape[1]])
     counts = " and ".join(f"{len(own)} {name}s" for name, own in zip(SIDES, rows))
     write_part(part, f"own files: {counts}", arrays)
 

@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unpaired.alignment.wasserstein_procrustes import rotated
 from unpaired.evaluation.retrieval import Retrieval, precision
 from unpaired.experiments.job import read_json
 from unpaired.experiments.trial import Row, Trial
-from unpaired.maps import Aligner
 from unpaired.transport.couplings import exact
+from unpaired.transport.wide import principal_plane
 
 SHOWN_WORDS = 8
 
@@ -22,12 +23,12 @@ def score(trial: Trial) -> Iterator[Row]:
     row["coverage"] = trial.about["coverage"]
     if attempts := trial.model.findings.get("attempts"):
         row |= {"reliable": 100 * trial.model.reliable, "attempts": attempts}
-    if isinstance(mapping, Aligner) and trial.first_seed:
-        source = mapping.sphere(0)(x)
+    if trial.first_seed and not trial.model.space.keeps_units:
+        source = mapping.compared(x, 0, moved=False)
         _show_words(trial, pairs, source, retrieval)
         if len(snapshots := getattr(mapping.parts["linear"], "snapshots", ())):
             queries = np.unique(pairs[:, 0])
-            found = (Retrieval.between(source[queries] @ q, retrieval.targets) for q in snapshots)
+            found = (Retrieval(rotated(source[queries], q), retrieval.targets) for q in snapshots)
             everyone = np.arange(len(queries))
             trial.samples["accuracy"] = np.array(
                 [precision(r.best(everyone, 1, csls=False)[1], pairs) for r in found]
@@ -48,9 +49,8 @@ def _show_words(trial: Trial, pairs: np.ndarray, source: Tensor, retrieval: Retr
     """A few test pairs, evenly spread over the dictionary, on their targets' principal plane."""
     i, j = pairs[:: max(1, len(pairs) // SHOWN_WORDS)][:SHOWN_WORDS].T
     targets = retrieval.targets[j]
-    plane = torch.linalg.svd(targets - targets.mean(0), full_matrices=False).Vh[:2].T
     before = source[i] @ torch.eye(source.shape[1], targets.shape[1]).to(source)
-    points = torch.stack([before, retrieval.mapped[i], targets]) @ plane
-    trial.samples["points"] = points.cpu().numpy()
+    points = torch.stack([before, retrieval.mapped[i], targets]).cpu().numpy()
+    trial.samples["points"] = points @ principal_plane([points[2]])
     sides = zip(read_json(trial.folder("dataset") / "words.json"), (i, j))
     trial.samples["words"] = np.array([[words[row] for row in rows] for words, rows in sides])
