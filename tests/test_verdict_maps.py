@@ -26,9 +26,9 @@ def failed(result):
 def affine(x, y, matrix):
     """A model of x ↦ matrix · x about the two means, whatever the rows would have given."""
     model = samples.baseline("mean_shift", x, y)
-    network, frame = model.map.network, model.map.frame
+    network, scaler = model.map.network, model.map.scaler
     network.weight.copy_(torch.tensor(matrix))
-    centres = [frame(torch.tensor(rows)).mean(0) for rows in (x, y)]
+    centres = [scaler(torch.tensor(rows)).mean(0) for rows in (x, y)]
     network.bias.copy_(centres[1] - network.weight @ centres[0])
     return model
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from unpaired.checks.case import Case
 from unpaired.checks.clouds import Clouds
-from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.checks.verdict import Check, answered, at_least, at_most, undecided
 from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
 from unpaired.transport.sampling import ALIGNMENT_SAMPLE, SAMPLE_NUMBERS, row_limit
@@ -55,7 +55,7 @@ def check_alignment(case: Case) -> Iterator[Check]:
     )
     if twins:
         sentence = "Rows find near copies on the other side, which no false rotation gives."
-        yield at_least("twins", clouds.closeness, TWINS, sentence, "")
+        yield answered("twins", clouds.closeness, TWINS, "pass", sentence)
         yield _regions(clouds)
     elif count >= ENOUGH_ROWS:
         yield from _detail(case, clouds)
@@ -118,7 +118,7 @@ def _agreement(case: Case, clouds: Clouds) -> Check:
             "The rows have no pattern that could tell the true rotation from others, so this "
             f"one is probably false. {_cure(case)}"
         )
-        return at_least("agreement", figure, LEAST_AGREEMENT, "", sentence)
+        return answered("agreement", figure, LEAST_AGREEMENT, "fail", sentence)
     else:
         return undecided(
             "agreement",
@@ -127,7 +127,7 @@ def _agreement(case: Case, clouds: Clouds) -> Check:
             "The outlines of the two sides fit, but no finer detail confirms it, so another "
             f"rotation might fit as well. {_cure(case)}",
         )
-    return Check("agreement", round(figure, 4), LEAST_AGREEMENT, "pass", sentence)
+    return answered("agreement", figure, LEAST_AGREEMENT, "pass", sentence)
 
 
 def _cure(case: Case) -> str:

@@ -75,8 +75,8 @@ class Clouds(Overlap):
         """
         first, second = self.plain[1][:3000].chunk(2)
         spectra = [torch.cov(half.T) for half in (first, second)]
-        lopsided = [(c - c.diagonal().mean() * self.q).flatten() for c in spectra]
-        if functional.cosine_similarity(lopsided[0], lopsided[1], dim=0) < 0.5:
+        anisotropy = [(c - c.diagonal().mean() * self.q).flatten() for c in spectra]
+        if functional.cosine_similarity(anisotropy[0], anisotropy[1], dim=0) < 0.5:
             return 0.0
         usual, found = _best(first, second), []
         for axis in self.q[:FLIPPED_AXES]:

@@ -19,7 +19,7 @@ MOST_COLUMNS = 512  # Wider rows are compared in some of their columns, the same
 FEW = 8  # Embeddings have at least this many dimensions, and `WIDE` ones are hardly anything else.
 WIDE = 128
 SHARED_AXES = 0.5
-LUMPY = 0.15
+CLUSTERED = 0.15
 READINGS = (
     "If the columns mean the same on both sides, use --method potential; if they come from two "
     "embedding models, use --method procrustes"
@@ -59,18 +59,18 @@ def compare(x: Tensor, y: Tensor, names: Sequence[Sequence[str]] = ((), ())) -> 
 
 def _weigh(a: "_Shape", b: "_Shape", dimensions: int, *, level: bool) -> Coordinates:
     # A covariance is known only as well as two halves of the rows agree on it.
-    halves = (a.steadiness * b.steadiness) ** 0.5
-    cosine = _cosine(a.lopsided, b.lopsided)
+    halves = (a.stability * b.stability) ** 0.5
+    cosine = _cosine(a.anisotropy, b.anisotropy)
     axes = min(1.0, cosine / max(2 * halves / (1 + halves), 0.2))
-    beyond_chance = cosine * len(a.lopsided) / 2**0.5
+    beyond_chance = cosine * len(a.anisotropy) / 2**0.5
     spectra = float((a.spectrum - b.spectrum).norm())
     noise = (a.spectrum_noise + b.spectrum_noise) / 2
-    rotated = spectra < 0.15 * noise or (spectra < max(0.05, noise) and a.lumpy and b.lumpy)
+    rotated = spectra < 0.15 * noise or (spectra < max(0.05, noise) and a.clustered and b.clustered)
     wide = dimensions >= WIDE
-    said = f"(axes agree by {axes:.2f})"
+    finding = f"(axes agree by {axes:.2f})"
 
     def reading(shared: bool, clear: bool, sentence: str) -> Coordinates:
-        return Coordinates(shared, clear, f"{sentence} {said}", axes)
+        return Coordinates(shared, clear, f"{sentence} {finding}", axes)
 
     if beyond_chance > 3 and axes > (0.85 if rotated and not wide else SHARED_AXES):
         return reading(True, True, "both sides vary along the same axes, so they share them")
@@ -84,7 +84,7 @@ def _weigh(a: "_Shape", b: "_Shape", dimensions: int, *, level: bool) -> Coordin
         return reading(False, True, "the sides vary along unrelated axes, as two embeddings do")
     if level:
         return reading(False, False, "the rows are equally long, and nothing shows shared axes")
-    if not (a.lumpy and b.lumpy):
+    if not (a.clustered and b.clustered):
         return reading(True, True, "the rows have no pattern by which a rotation could be found")
     if beyond_chance > 3 and axes > 0.3:
         return reading(True, False, "the sides vary along partly the same axes")
@@ -97,13 +97,13 @@ class _Shape:
     def __init__(self, rows: Tensor) -> None:
         rows = rows[:, :: math.ceil(rows.shape[1] / MOST_COLUMNS)]
         self.rows = rows - rows.mean(0)
-        self.spectrum, self.axes, self.lopsided = _spread(self.rows)
+        self.spectrum, self.axes, self.anisotropy = _spread(self.rows)
         (first, _, one), (second, _, other) = map(_spread, self.rows.chunk(2))
-        self.steadiness = max(0.0, _cosine(one, other))
+        self.stability = max(0.0, _cosine(one, other))
         self.spectrum_noise = float((first - second).norm())
 
     @property
-    def lumpy(self) -> bool:
+    def clustered(self) -> bool:
         """Whether rows lie much nearer to each other than to rows mirrored along principal axes."""
         points = self.rows[:1000] @ self.axes[:, :32].flip(1)
         probes, others = points.chunk(2)
@@ -111,7 +111,7 @@ class _Shape:
         own, mirrored = (
             squared_distances(p, others).amin(1).mean() for p in (probes, probes * signs)
         )
-        return bool(own < (1 - LUMPY) * mirrored)
+        return bool(own < (1 - CLUSTERED) * mirrored)
 
 
 def _spread(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -63,8 +63,8 @@ def check_lone_rows(case: Case) -> Iterator[Check]:
     y = strided(case.problem.target, PAIRWISE_SAMPLE)
     count = max(5, len(lone) * len(y) // len(case.problem.source))
     mapped = case.map.move(strided(lone, count))
-    frame = cast(SharedSpaceMap, case.map).frame
-    both = torch.cat(reduced(frame(mapped), frame(y)))
+    scaler = cast(SharedSpaceMap, case.map).scaler
+    both = torch.cat(reduced(scaler(mapped), scaler(y)))
     near = nearest(both[: len(mapped)], both, min(6, len(mapped)))
     absorbed = float(((near >= len(mapped)).float().mean(1) > 0.5).float().mean())
     yield at_most(
@@ -101,13 +101,15 @@ def check_classes(case: Case) -> Iterator[Check]:
     scored = labels and classes.Labelled.of(case.map, *case.problem.domains, *labels)
     if scored and min(len(scored.mapped), len(scored.target)) >= FEWEST_LABELLED:
         kept, ceiling = scored.class_kept(), scored.ceiling()
-        said = (
+        finding = (
             f"{kept:.0f}% of the labelled rows land among their own class, as {ceiling:.0f}% of "
             "the target's own rows lie."
         )
         cure = "Fit again with --labels." if case.earlier.checks else "Check the labels."
         slack = 200 * (ceiling / 100 * (1 - ceiling / 100) / len(scored.mapped)) ** 0.5
-        yield at_least("labels", kept, LEAST_KEPT * ceiling - slack, said, f"Only {said} {cure}")
+        yield at_least(
+            "labels", kept, LEAST_KEPT * ceiling - slack, finding, f"Only {finding} {cure}"
+        )
     elif case.map.averages and not case.map.needs_pairs:
         sentence = (
             "Outputs are means of rows, so only classes can show whether they are right. Evaluate "
@@ -118,13 +120,13 @@ def check_classes(case: Case) -> Iterator[Check]:
 
 def _moved_between_groups(mapping: SharedSpaceMap, x: Tensor, y: Tensor) -> tuple[float, float]:
     """The share of rows that the map takes from their group, and other proportions would not."""
-    a, b = mapping.frame(x), mapping.frame(y)
+    a, b = mapping.scaler(x), mapping.scaler(y)
     first, second = proportions.estimate(a, b)
     differences = [_difference(side.table(), len(x), len(y)) for side in (first, second)]
     moved, threshold = max(differences, key=lambda pair: pair[0] / pair[1])
     if moved <= threshold and not (first.lone.any() or second.lone.any()):
         return moved, threshold
-    mapped, b = reduced(mapping.frame(mapping.move(x)), b)
+    mapped, b = reduced(mapping.scaler(mapping.move(x)), b)
     arrivals = functional.one_hot(vote(mapped, b, second.groups, 5)).float()
     table = functional.one_hot(first.groups).float().T @ arrivals / len(x)
     torn = max(1 - float(table.amax(axis).sum()) for axis in (0, 1))

@@ -8,11 +8,14 @@ from unpaired.checks.case import Case
 from unpaired.checks.outliers import far_cells
 from unpaired.checks.verdict import Check, at_least, at_most, undecided
 from unpaired.problem import SIDES
+from unpaired.training.images import to_float
 from unpaired.transport.copies import distinct, first_copies
 from unpaired.transport.sampling import LARGE_SAMPLE, strided
 
 ENOUGH_ROWS = 100
 MOST_WEIGHT = 0.5
+DECODED_PICTURES = 64
+MOST_LOST = 0.3
 
 
 def check_inputs(case: Case) -> Iterator[Check]:
@@ -60,3 +63,25 @@ def _outliers(case: Case) -> Check:
                     "values, empty them and add --set missing=skip."
                 )
     return at_most("outliers", worst, MOST_WEIGHT, "No few cells dominate a column.", sentence)
+
+
+def check_pictures(case: Case) -> Iterator[Check]:
+    if not case.problem.pictures or case.problem.view is None:
+        return
+    lost = 0.0
+    for pictures, codes in zip(case.inputs, case.problem.domains):
+        real = to_float(torch.tensor(strided(pictures, DECODED_PICTURES)))
+        batches = strided(codes, DECODED_PICTURES).split(8)
+        again = torch.cat([case.problem.view(batch).cpu() for batch in batches])
+        # Brightness and colour are easy to keep, and would hide the loss of all else.
+        real, again = (p - p.mean((2, 3), keepdim=True) for p in (real, again.clamp(0, 1)))
+        lost = max(lost, float((again - real).square().mean() / (real.square().mean() + 1e-4)))
+    yield at_most(
+        "reconstruction",
+        lost,
+        MOST_LOST,
+        "The autoencoder keeps what the pictures show.",
+        f"The autoencoder loses {lost:.0%} of the pictures' contrast, so outputs need not show "
+        "what their inputs did. It suits many aligned pictures of one kind of object: give more, "
+        "or raise --set autoencoder.steps.",
+    )

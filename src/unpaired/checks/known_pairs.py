@@ -44,20 +44,18 @@ def check_left_out(case: Case, error: float) -> tuple[Check, bool]:
     """The same for a fit that left out each pair in turn, and missed it by `error`."""
     assert case.problem.pairs is not None
     count = len(case.problem.pairs)
-    said = (
+    finding = (
         f"Left out in turn, the {count} known pairs are missed by {error:.3g}% of the target's "
         "variance."
     )
-    check = at_most("pairs", error, MOST_ERROR, said, f"{said} {PAIRS_CURE}")
+    check = at_most("pairs", error, MOST_ERROR, finding, f"{finding} {PAIRS_CURE}")
     return check, error <= DECISIVE_ERROR and count >= FEWEST_PAIRS
 
 
 def check_neighbourhoods(case: Case) -> Iterator[Check]:
     """How many of the targets nearest to a known partner are also nearest to the mapped row."""
     (x, y), pairs = case.problem.domains, case.problem.pairs
-    if case.ranked or case.pairs_fitted or pairs is None:
-        return
-    if len(y) < 20 * NEIGHBOURHOOD:
+    if case.ranked or case.pairs_fitted or pairs is None or len(y) < 20 * NEIGHBOURHOOD:
         return
     i, j = strided(pairs, SMALL_SAMPLE).T
     index = functional.normalize(y[:: y.numel() // MOST_INDEXED + 1].float())
@@ -68,12 +66,12 @@ def check_neighbourhoods(case: Case) -> Iterator[Check]:
         for rows in (partners, case.map.move(x[i]).float())
     )
     kept = 100 * float((true[:, :, None] == found[:, None]).any(2).float().mean())
-    said = (
+    finding = (
         f"{kept:.0f}% of a row's {NEIGHBOURHOOD} nearest neighbours survive the move, on "
         f"{len(i)} known pairs."
     )
-    failed = f"Only {said} Give more pairs, or embed everything again with one model."
-    check = at_least("neighbourhood", kept, LEAST_SURVIVING, said, failed)
+    failed = f"Only {finding} Give more pairs, or embed everything again with one model."
+    check = at_least("neighbourhood", kept, LEAST_SURVIVING, finding, failed)
     # In a few dimensions, rows lie so densely that the neighbours of near copies differ.
     if check.answer == "pass" or not case.map.orthogonal:
         yield check
@@ -91,20 +89,20 @@ def by_search(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     count = len(sources)
     share = 100 * len(np.unique(owner[hits])) / count
     margin = 100 / count**0.5  # Two standard errors, at most.
-    said = f"{share:.0f}% of {count} known sources find their partner."
+    finding = f"{share:.0f}% of {count} known sources find their partner."
     if share < LEAST_FOUND and share + margin > LEAST_FOUND + 15 and share:
-        return undecided("pairs", share, LEAST_FOUND, f"{said} They are too few to tell."), False
+        return undecided("pairs", share, LEAST_FOUND, f"{finding} They are too few to tell."), False
     if share < LEAST_FOUND and _as_good_as_any_rotation(a, b):
         sentence = (
-            f"{said} Rows land near their partners, and no rotation does much better, so use the "
-            "map for groups of rows and not for single ones."
+            f"{finding} Rows land near their partners, and no rotation does much better, so use "
+            "the map for groups of rows and not for single ones."
         )
         return undecided("pairs", share, LEAST_FOUND, sentence), False
     failed = (
-        f"Only {said} Check that each line gives the source first, and that both sides hold the "
+        f"Only {finding} Check that each line gives the source first, and that both sides hold the "
         "same kind of content. Some spaces are too unlike for any rotation."
     )
-    check = at_least("pairs", share, LEAST_FOUND, said, failed)
+    check = at_least("pairs", share, LEAST_FOUND, finding, failed)
     return check, share >= DECISIVE_FOUND and share - margin >= LEAST_FOUND
 
 
@@ -124,11 +122,10 @@ def by_error(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     units = column_scales(strided(y, most), x[i], each_column=not case.problem.pictures)
     errors = 100 * ((case.map.move(x[i]) - y[j]) / units).square().mean(0)
     error = float(errors.mean())
-    said = (
+    finding = (
         f"Outputs miss their {len(pairs)} known partners by {error:.3g}% of the target's variance."
     )
-    failed = f"{said} {PAIRS_CURE if case.map.needs_pairs else COST_CURE}"
+    failed = f"{finding} {PAIRS_CURE if case.map.needs_pairs else COST_CURE}"
     decisive = error <= DECISIVE_ERROR and errors.max() <= 2 * MOST_ERROR
-    return at_most("pairs", error, MOST_ERROR, said, failed), bool(
-        decisive and len(pairs) >= FEWEST_PAIRS
-    )
+    check = at_most("pairs", error, MOST_ERROR, finding, failed)
+    return check, bool(decisive) and len(pairs) >= FEWEST_PAIRS

@@ -1,5 +1,6 @@
 """Whether a fit rests on a few cells that lie far from all others."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -8,9 +9,7 @@ TAIL = 0.1  # The share of rows at each end that may be set apart.
 CHUNK_NUMBERS = 2**21
 _NINES = [9, 99, 999, 9999, 99_999, 999_999, 9_999_999, 99.9, 999.9, 9999.9, 99.99, 999.99, 9999.99]
 _SIZES = [*_NINES, 777, 888, 7777, 8888, 999.25, 32_767, 32_768, 65_535]
-MISSING_CODES = torch.tensor(
-    [-1, *_SIZES, *(-size for size in _SIZES)]
-)  # As surveys and loggers write.
+MISSING_CODES = torch.tensor([-1, *_SIZES, *(-size for size in _SIZES)])  # Of surveys and loggers.
 
 
 def is_missing_code(rows: Tensor) -> Tensor:
@@ -40,8 +39,7 @@ def far_cells(rows: Tensor) -> Tensor:
     widest = float((rows.amax(0) - rows.amin(0)).median())
     for start in range(0, rows.shape[1], width):
         part = rows[:, start : start + width].double().cpu()
-        ordered = torch.from_numpy(part.T.contiguous().numpy().copy())
-        ordered.numpy().sort(axis=1)
+        ordered = torch.from_numpy(np.sort(part.T.contiguous().numpy(), axis=1))
         low, high = ordered[:, tail, None], ordered[:, -1 - tail, None]
         # In a column that is nearly constant, such as a rare count, other columns set the scale.
         floor = torch.where(high > low, 0, widest * 100 if rows.shape[1] > 2 else torch.inf)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unpaired.checks.verdict import Check, at_most
 from unpaired.transport.discrepancies import separation
 from unpaired.transport.sampling import generator
 from unpaired.transport.wide import principal_axes
@@ -31,6 +32,9 @@ class Statistic:
     @property
     def excess(self) -> float:
         return self.figure / self.threshold if math.isfinite(self.figure) else math.inf
+
+    def check(self, name: str, passed: str, failed: str) -> Check:
+        return at_most(name, self.figure, self.threshold, passed, failed)
 
 
 class TwoSampleTests:

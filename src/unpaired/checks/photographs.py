@@ -80,20 +80,10 @@ def check_photographs(seen: Comparison) -> Iterator[Check]:
         "Many outputs lose their inputs' outlines, and so may show another scene. Raise "
         "--set transport, or lower learning_rate.",
     )
-    yield _resemblance(
-        "colour",
-        looks.colours,
-        seen,
-        [seen.sources],
-        "Are these the model's two domains, in its order?",
-    )
-    yield _resemblance(
-        "texture",
-        looks.textures,
-        seen,
-        [seen.sources, seen.starts],
-        "They are noisier, smoother or sharper. Raise --set steps, or lower transport.",
-    )
+    cure = "Are these the model's two domains, in its order?"
+    yield _resemblance("colour", looks.colours, seen, [seen.sources], cure)
+    cure = "They are noisier, smoother or sharper. Raise --set steps, or lower transport."
+    yield _resemblance("texture", looks.textures, seen, [seen.sources, seen.starts], cure)
     yield at_most(
         "grid",
         max(0.0, _grid_power(seen.outputs) - _grid_power(seen.starts)) ** 0.5,
@@ -171,7 +161,7 @@ def likeness(x: Tensor, y: Tensor) -> float:
 
     def outlines(picture: Tensor) -> Tensor:
         grey = functional.avg_pool2d(picture.mean(1, keepdim=True), 4, ceil_mode=True)
-        edges = blurred(grey, 1) - blurred(blurred(blurred(grey, 1), 2), 4)
+        edges = blurred(grey, 1) - blurred(grey, 1, 2, 4)
         return (edges.sign() * edges.abs().sqrt()).flatten()  # Faint edges count too.
 
     first, second = outlines(x), outlines(y)
@@ -215,7 +205,7 @@ def _grid_power(pictures: Sequence[Tensor]) -> float:
     for picture in pictures:
         lacking = (max(0, PERIOD - side) for side in picture.shape[:1:-1])
         opponent = in_basis(picture, OPPONENT)
-        detail = opponent - blurred(blurred(opponent, 1), 2)
+        detail = opponent - blurred(opponent, 1, 2)
         detail = functional.pad(detail, (0, next(lacking), 0, next(lacking)))
         squares = detail[0].unfold(1, PERIOD, PERIOD).unfold(2, PERIOD, PERIOD)
         waves = torch.fft.fft2(255 * squares, norm="forward")

@@ -1,7 +1,7 @@
 """The checks of a map between domains that share their coordinates, which need no pairs."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import cast
@@ -12,7 +12,7 @@ from torch import Tensor
 from unpaired.checks import coordinates, paths
 from unpaired.checks.case import Case
 from unpaired.checks.outputs import Statistic, TwoSampleTests, column_scales
-from unpaired.checks.verdict import Check, at_least, at_most, undecided
+from unpaired.checks.verdict import Check, answered, at_least, at_most, undecided
 from unpaired.core.errors import ConvergenceWarning
 from unpaired.maps import SharedSpaceMap
 from unpaired.transport.costs import Cost, Norm
@@ -30,7 +30,6 @@ MOST_EXCESS_COST = 0.08
 LEAST_CORRELATION = -0.2
 LEAST_NEIGHBOURS = 0.4
 MOST_DETOUR = 0.1
-TRAIN_MORE = "Fit again with more --set steps or with --method potential."
 
 
 class Transport:
@@ -67,7 +66,7 @@ class Transport:
         if ":" in getattr(self.map.settings, "cost", "") and self.case.problem.cost is None:
             return None
         problem = replace(self.case.problem, source=self.x, target=self.y, pairs=None)
-        return self.map.cost(self.map.framed(problem))
+        return self.map.cost(self.map.standardised(problem))
 
     def _held(self, side: int) -> Tensor:
         (held,) = subsample([torch.from_numpy(self.case.held[side])], self.most)
@@ -78,16 +77,14 @@ class Transport:
             return "Fit again with more rows, more --set steps, or --method matching."
         if "steps" not in self.map.settings_class.model_fields:
             return f"{self.map.name} is too simple for these domains: use --method potential."
-        return TRAIN_MORE
+        return "Fit again with more --set steps or with --method potential."
 
     def _columns(self) -> Check:
-        gap = _worst(arrival.columns for arrival in self.forward)
+        gap = _worst(tests.columns for tests in self.forward)
         small = self.target_units[gap.column] < 0.1 * self.target_units.max()
         scaled = small and not self.map.settings.standardise and self.map.can_overfit
-        return at_most(
+        return gap.check(
             "columns",
-            gap.figure,
-            gap.threshold,
             "Each column of the outputs is distributed as the target's is.",
             f"In {self.case.column_name(gap.column)} the outputs differ from the target by "
             f"{gap.figure:.2g} of its standard deviation. "
@@ -95,21 +92,17 @@ class Transport:
         )
 
     def _shape(self) -> Check:
-        gap = _worst(arrival.directions for arrival in self.forward)
-        return at_most(
+        gap = _worst(tests.directions for tests in self.forward)
+        return gap.check(
             "shape",
-            gap.figure,
-            gap.threshold,
             "The outputs have the target's shape along its main axes and theirs.",
             f"The outputs and the target differ in shape. {self._cure()}",
         )
 
     def _mixing(self) -> Check:
-        gap = _worst(arrival.mixing for arrival in self.forward)
-        return at_most(
+        gap = _worst(tests.mixing for tests in self.forward)
+        return gap.check(
             "mixing",
-            gap.figure,
-            gap.threshold,
             "The outputs mix with the target's rows.",
             f"The outputs lie apart from the target's rows, so their shapes differ. {self._cure()}",
         )
@@ -164,13 +157,11 @@ class Transport:
 
     def _strays(self) -> Check:
         gap = _worst([self.forward[0].strays, self.back.strays])
-        way = "The reverse" if gap is self.back.strays else "The map"
-        return at_most(
+        direction = "The reverse" if gap is self.back.strays else "The map"
+        return gap.check(
             "strays",
-            gap.figure,
-            gap.threshold,
             "Neither the map nor its reverse throws rows far beyond the other side.",
-            f"{way} throws some rows far beyond the other side, in "
+            f"{direction} throws some rows far beyond the other side, in "
             f"{self.case.column_name(gap.column)} above all. {self._cure()}",
         )
 
@@ -187,15 +178,15 @@ class Transport:
         )
 
     def _cost(self, cost: Cost) -> Iterator[Check]:
-        x, mapped = self.map.frame(self.x), self.map.frame(self.mapped)
+        x, mapped = self.map.scaler(self.x), self.map.scaler(self.mapped)
         count = 100 if self.case.problem.pictures and not isinstance(cost, Norm) else len(x)
         with torch.no_grad():
             excess = paths.excess_cost(cost, x[:count], mapped[:count])
-        plain = isinstance(cost, Norm) and cost.p == 2 and cost.weights is None
-        if isinstance(cost, Norm) and cost.p == 2 and cost.weights is not None:
-            used = cost.weights > 0
-            x, mapped = ((rows * cost.weights.sqrt())[:, used] for rows in (x, mapped))
-        if quadratic := isinstance(cost, Norm) and cost.p == 2 and x.shape[1] > 0:
+        plain = quadratic = isinstance(cost, Norm) and cost.p == 2
+        if quadratic and (weights := cast(Norm, cost).weights) is not None:
+            x, mapped = ((rows * weights.sqrt())[:, weights > 0] for rows in (x, mapped))
+            plain, quadratic = False, bool(weights.any())
+        if quadratic:
             linear, correlation = paths.linear_part(x, mapped)
             excess = max(excess, linear)
         cure = "Use --method matching with a larger --set coupling_size, and more steps."
@@ -237,13 +228,13 @@ class Transport:
         With few rows in many dimensions, a map can send each row to some target at the least cost
         between these rows, and still be far from the cheapest between the two domains.
         """
-        y = self.map.frame(self.y)
+        y = self.map.scaler(self.y)
         if min(len(x), len(y)) < 2 * x.shape[1]:
             return
         matrix = monge_matrix(covariance(x), covariance(y)).float()
         linear = (x - x.mean(0)) @ matrix + y.mean(0)
         rival = TwoSampleTests(
-            self.map.frame.displace(self.x, linear - x), self.y, self.target_units
+            self.map.scaler.displace(self.x, linear - x), self.y, self.target_units
         )
         if _worst([rival.directions, rival.mixing]).excess > 1:
             return
@@ -266,24 +257,19 @@ class Transport:
         found = case.coordinates or coordinates.compare(
             *case.problem.domains, [layout.names for layout in case.layouts]
         )
-        said = found.sentence[0].upper() + found.sentence[1:]
-        earlier = [check for check in case.earlier.checks if check.name == "coordinates"]
-        if found.clear and not found.shared:
-            sentence = (
-                f"{said}, so no map that keeps rows in place is right. Use --method procrustes."
-            )
-            yield Check(
-                "coordinates", round(found.axes, 4), coordinates.SHARED_AXES, "fail", sentence
-            )
-        elif not found.clear and case.coordinates:
-            sentence = f"{said}, so it is unclear whether they share them. {coordinates.READINGS}."
-            yield undecided("coordinates", found.axes, coordinates.SHARED_AXES, sentence)
-        elif not found.clear:
-            yield from earlier
+        evidence = found.sentence[0].upper() + found.sentence[1:]
+        measured = "coordinates", found.axes, coordinates.SHARED_AXES
+        if found.clear and found.shared:
+            yield answered(*measured, "pass", f"{evidence}.")
+        elif found.clear:
+            cure = "so no map that keeps rows in place is right. Use --method procrustes"
+            yield answered(*measured, "fail", f"{evidence}, {cure}.")
+        elif case.coordinates:
+            cure = f"so it is unclear whether they share them. {coordinates.READINGS}"
+            yield undecided(*measured, f"{evidence}, {cure}.")
         else:
-            figure = round(found.axes, 4)
-            yield Check("coordinates", figure, coordinates.SHARED_AXES, "pass", f"{said}.")
+            yield from (check for check in case.earlier.checks if check.name == "coordinates")
 
 
-def _worst(gaps: "Iterator[Statistic] | list[Statistic]") -> Statistic:
+def _worst(gaps: Iterable[Statistic]) -> Statistic:
     return max(gaps, key=lambda gap: gap.excess)

@@ -91,22 +91,24 @@ def _badness(check: Check) -> tuple[int, float]:
     return rank, distance if rank else -distance
 
 
+def answered(name: str, figure: float, threshold: float, answer: Answer, sentence: str) -> Check:
+    return Check(name, _tidy(figure), _tidy(threshold), answer, sentence)
+
+
 def at_most(name: str, figure: float, threshold: float, passed: str, failed: str) -> Check:
-    good = bool(figure <= threshold)  # NaN fails.
-    return Check(name, _tidy(figure), _tidy(threshold), *_said(good, passed, failed))
+    if figure <= threshold:  # NaN fails.
+        return answered(name, figure, threshold, "pass", passed)
+    return answered(name, figure, threshold, "fail", failed)
 
 
 def at_least(name: str, figure: float, threshold: float, passed: str, failed: str) -> Check:
-    good = bool(figure >= threshold)
-    return Check(name, _tidy(figure), _tidy(threshold), *_said(good, passed, failed))
+    if figure >= threshold:
+        return answered(name, figure, threshold, "pass", passed)
+    return answered(name, figure, threshold, "fail", failed)
 
 
 def undecided(name: str, figure: float, threshold: float, sentence: str) -> Check:
-    return Check(name, _tidy(figure), _tidy(threshold), "unknown", sentence)
-
-
-def _said(good: bool, passed: str, failed: str) -> tuple[Answer, str]:
-    return ("pass", passed) if good else ("fail", failed)
+    return answered(name, figure, threshold, "unknown", sentence)
 
 
 def _tidy(figure: float) -> float:

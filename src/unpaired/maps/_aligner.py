@@ -106,7 +106,7 @@ class Aligner(Map[S]):
         self.parts.to(run.device)
         shares = self.shares(problem)
         kept = _groups.thinned(shares) if shares else (None, None)
-        x, y = (self._space(problem, side, widths[side], kept[side]) for side in (0, 1))
+        x, y = (self._side(problem, side, widths[side], kept[side]) for side in (0, 1))
         known = None
         if shares and self.takes_pairs:
             known = _group_centres(x, y, shares)
@@ -122,7 +122,7 @@ class Aligner(Map[S]):
             matrix = matrix if x.axes is None else x.axes @ matrix
             setattr(linear, name, matrix if y.axes is None else matrix @ y.axes.T)
 
-    def _space(self, problem: Problem, side: int, width: int, kept: Tensor | None) -> "_Space":
+    def _side(self, problem: Problem, side: int, width: int, kept: Tensor | None) -> "_Side":
         rows = problem.domains[side]
         leading = distinct(first_directions(rows))
         if kept is not None:
@@ -133,18 +133,18 @@ class Aligner(Map[S]):
                 f"{SIDES[side]}: its rows are all zero or all alike. Export them again."
             )
         self.parts[SIDES[side]] = Sphere.fit(rows[leading])
-        space = _Space(rows, leading, self.sphere(side))
+        searched = _Side(rows, leading, self.sphere(side))
         if width < rows.shape[1]:
             parts = blocks(leading, rows.shape[1])
-            return replace(space, axes=leading_axes(lambda: map(space.at, parts), width))
-        return space
+            return replace(searched, axes=leading_axes(lambda: map(searched.at, parts), width))
+        return searched
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
         return self.exported(reverse)(rows.float())
 
 
 @dataclass(frozen=True)
-class _Space:
+class _Side:
     """One side as it is searched. A very wide one is seen along some principal `axes`."""
 
     rows: Tensor
@@ -162,7 +162,7 @@ class _Space:
         return by_blocks(unit, positions, self.rows.shape[1])
 
 
-def _partners(x: _Space, y: _Space, pairs: Tensor, most: int) -> tuple[Tensor, Tensor]:
+def _partners(x: _Side, y: _Side, pairs: Tensor, most: int) -> tuple[Tensor, Tensor]:
     """The unit rows of the distinct pairs, or of `most` from all over the list."""
     if len(pairs) > most:
         log.warning("%d of the %d known pairs are fitted, to bound memory", most, len(pairs))
@@ -176,12 +176,13 @@ def _partners(x: _Space, y: _Space, pairs: Tensor, most: int) -> tuple[Tensor, T
     return x.at(sources), y.at(targets)
 
 
-def _group_centres(x: _Space, y: _Space, shares: tuple[Shares, Shares]) -> tuple[Tensor, Tensor]:
+def _group_centres(x: _Side, y: _Side, shares: tuple[Shares, Shares]) -> tuple[Tensor, Tensor]:
     """The centres of each row's group on both sides, which stand in for known pairs."""
     count = int(max(side.groups.max() for side in shares)) + 1
     sums = [
-        functional.one_hot(side.groups[space.leading], count).T.float() @ space.at(space.leading)
-        for space, side in zip((x, y), shares)
+        functional.one_hot(side.groups[searched.leading], count).T.float()
+        @ searched.at(searched.leading)
+        for searched, side in zip((x, y), shares)
     ]
     groups = shares[0].groups[x.leading[:GUIDING_ROWS]]
     return functional.normalize(sums[0])[groups], functional.normalize(sums[1])[groups]

@@ -51,15 +51,11 @@ class Network(nn.Module):
     """A network between the standardisation and its inverse."""
 
     def __init__(
-        self, frame: Standardisation, network: nn.Module, carry: Callable[[Tensor], Tensor]
+        self, scaler: Standardisation, network: nn.Module, move: Callable[[Tensor], Tensor]
     ) -> None:
         super().__init__()
-        self.frame, self.network, self.carry = frame, network, carry
+        self.scaler, self.network, self.move = scaler, network, move
 
     def forward(self, rows: Tensor) -> Tensor:
-        frame = self.frame
-        points = ((rows.double() - frame.centre) / frame.scale).float()
-        points = points @ frame.basis if frame.basis.numel() else points
-        move = self.carry(points) - points
-        move = move @ frame.basis.T if frame.basis.numel() else move
-        return (rows.double() + move.double() * (frame.scale * frame.varying)).float()
+        points = self.scaler.points(rows.double())
+        return self.scaler.displace(rows.double(), self.move(points) - points).float()

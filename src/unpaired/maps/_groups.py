@@ -32,13 +32,13 @@ def known_classes(problem: Problem) -> tuple[Tensor, Tensor] | None:
     return classes.propagate_labels(problem.source, s), classes.propagate_labels(problem.target, t)
 
 
-def shares_in_one_space(framed: Problem) -> BothShares | None:
+def shares_in_one_space(problem: Problem) -> BothShares | None:
     """How the rows count, unless all count alike. Classes on both sides settle that themselves."""
-    if framed.balanced:
+    if problem.balanced:
         return None
-    if known := known_classes(framed):
+    if known := known_classes(problem):
         return proportions.of_classes(*known)
-    return None if framed.balanced is None else proportions.estimate(*framed.domains)
+    return None if problem.balanced is None else proportions.estimate(*problem.domains)
 
 
 def shares_in_two_spaces(problem: Problem) -> BothShares | None:
@@ -57,13 +57,13 @@ def shares_in_two_spaces(problem: Problem) -> BothShares | None:
     return proportions.of_classes(first, second)
 
 
-def evened(framed: Problem, shares: BothShares, random: torch.Generator) -> Problem:
+def evened(problem: Problem, shares: BothShares, random: torch.Generator) -> Problem:
     """The balanced problem that stands for an unbalanced one.
 
     Rows are repeated or dropped by their weights. A group with no counterpart gets a copy of
     itself on the other side, shifted as the domains are, so that it stays apart both ways.
     """
-    shift = _mean(framed.target, shares[1]) - _mean(framed.source, shares[0])
+    shift = shares[1].mean(problem.target) - shares[0].mean(problem.source)
     picks = [side.resampled(random) for side in shares]
     lone = [side.lone.nonzero()[:, 0] for side in shares]
     # The copies must be the same share of each side, so the smaller side repeats its rows.
@@ -78,24 +78,25 @@ def evened(framed: Problem, shares: BothShares, random: torch.Generator) -> Prob
         there, back = (only_x, only_y) if move is None else (only_x + move, only_y - move)
         return torch.cat([x[picks[0]], only_x, back]), torch.cat([y[picks[1]], there, only_y])
 
-    source, target = joined(framed.source, framed.target, shift)
+    source, target = joined(problem.source, problem.target, shift)
     known: dict[str, Any] = {
-        name: joined(*both) for name in PER_ROW if (both := getattr(framed, name))
+        name: joined(*both) for name in PER_ROW if (both := getattr(problem, name))
     }
-    return replace(framed, source=source, target=target, balanced=True, **known)
+    return replace(problem, source=source, target=target, balanced=True, **known)
 
 
-def classified(framed: Problem) -> Problem:
+def classified(problem: Problem) -> Problem:
     """With a class for every row, if any has one. The domains hold their groups alike."""
-    if framed.labels is None:
-        return framed
-    if known := known_classes(framed):
-        return replace(framed, labels=known)
-    swapped = int((framed.labels[1] != UNKNOWN).sum() > (framed.labels[0] != UNKNOWN).sum())
-    (x, y), (s, t) = (pair[:: 1 - 2 * swapped] for pair in (framed.domains, framed.labels))
+    if problem.labels is None:
+        return problem
+    if known := known_classes(problem):
+        return replace(problem, labels=known)
+    (x, y), (s, t) = problem.domains, problem.labels
+    if (t != UNKNOWN).sum() > (s != UNKNOWN).sum():
+        t = classes.propagate_labels(y, t)
+        return replace(problem, labels=(classes.transfer_labels(y, t, x, s), t))
     s = classes.propagate_labels(x, s)
-    t = classes.transfer_labels(x, s, y, t)
-    return replace(framed, labels=(t, s) if swapped else (s, t))
+    return replace(problem, labels=(s, classes.transfer_labels(x, s, y, t)))
 
 
 def thinned(shares: BothShares) -> tuple[Tensor, Tensor]:
@@ -105,10 +106,6 @@ def thinned(shares: BothShares) -> tuple[Tensor, Tensor]:
     if min(len(first), len(second)) < FEWEST_ROWS:  # So few rows have no proportions to speak of.
         first, second = (torch.ones_like(side.groups).nonzero()[:, 0] for side in shares)
     return first, second
-
-
-def _mean(rows: Tensor, shares: Shares) -> Tensor:
-    return shares.weights @ rows / shares.weights.sum()
 
 
 def _stretched(positions: Tensor, count: int) -> Tensor:

@@ -49,31 +49,31 @@ class SharedSpaceMap(Map[S]):
     has_path = True
 
     @property
-    def frame(self) -> Standardisation:
+    def scaler(self) -> Standardisation:
         return self.parts["frame"]  # type: ignore[return-value]
 
     @property
     def network(self) -> Any:
         return self.parts["network"]
 
-    def framed(self, problem: Problem) -> Problem:
+    def standardised(self, problem: Problem) -> Problem:
         """The same problem, between standardised points."""
         view = problem.view or (lambda rows: rows)
         return replace(
             problem,
-            source=self.frame(problem.source),
-            target=self.frame(problem.target),
-            view=lambda points: view(self.frame.restore(points)),
+            source=self.scaler(problem.source),
+            target=self.scaler(problem.target),
+            view=lambda points: view(self.scaler.restore(points)),
         )
 
-    def cost(self, framed: Problem) -> costs.Cost:
+    def cost(self, problem: Problem) -> costs.Cost:
         """What the map should keep low, between standardised points."""
         return costs.Norm()
 
     def shares(self, problem: Problem) -> tuple[Shares, Shares] | None:
         if problem.labels is None and problem.balanced is not False:
             return None
-        return _groups.shares_in_one_space(self.framed(problem))
+        return _groups.shares_in_one_space(self.standardised(problem))
 
     def exported(self, reverse: bool) -> nn.Module:
         if self.solves(reverse):
@@ -81,15 +81,15 @@ class SharedSpaceMap(Map[S]):
                 f"the reverse of {self.name} searches for each row's answer, so it has no formula "
                 "to export. Fit again with the two domains swapped, and export that."
             )
-        frame, affine = self.frame, self.affine(reverse)
+        scaler, affine = self.scaler, self.affine(reverse)
         if affine is None or self.dimensions[0] > BOUNDED_ALIGNMENT:
-            return Network(frame, self.network, lambda points: self._carry(points, reverse, 1.0))
+            return Network(scaler, self.network, lambda points: self._carry(points, reverse, 1.0))
         matrix, offset = (part.double() for part in affine)
         identity = torch.eye(self.dimensions[0], dtype=torch.float64)
-        basis = frame.basis.double() if frame.basis.numel() else identity
-        into, out = basis / frame.scale[:, None], basis.T * (frame.scale * frame.varying)
+        basis = scaler.basis.double() if scaler.basis.numel() else identity
+        into, out = basis / scaler.scale[:, None], basis.T * (scaler.scale * scaler.varying)
         change = into @ (matrix - torch.eye(len(matrix))) @ out
-        return Affine(identity + change, offset @ out - frame.centre @ change)
+        return Affine(identity + change, offset @ out - scaler.centre @ change)
 
     def affine(self, reverse: bool) -> tuple[Tensor, Tensor] | None:
         """A and b, if standardised points arrive at xA + b."""
@@ -98,10 +98,6 @@ class SharedSpaceMap(Map[S]):
     def solves(self, reverse: bool) -> bool:
         """Whether this direction searches for each row's answer, with no formula for it."""
         return False
-
-    def _classified(self, framed: Problem) -> Problem:
-        """With the classes that `_train` needs."""
-        return _groups.classified(framed) if self.couples_by_class else framed
 
     @abstractmethod
     def _network(self, dimensions: int) -> nn.Module: ...
@@ -116,7 +112,7 @@ class SharedSpaceMap(Map[S]):
 
     def _build(self, dimensions: tuple[int, int]) -> None:
         self.parts["frame"] = Standardisation(dimensions[0], self.settings.components)
-        self.parts["network"] = self._network(self.frame.dimensions)
+        self.parts["network"] = self._network(self.scaler.dimensions)
 
     def _fit(self, problem: Problem, run: Run) -> None:
         x, y = problem.domains
@@ -130,17 +126,17 @@ class SharedSpaceMap(Map[S]):
             x, y, components=self.settings.components, each_column=self.settings.standardise
         )
         with run.seeded():
-            self.parts["network"] = self._network(self.frame.dimensions).to(run.device)
-        framed = self.framed(problem)
-        if not (problem.labels is None or self.couples_by_class or _groups.known_classes(framed)):
+            self.parts["network"] = self._network(self.scaler.dimensions).to(run.device)
+        problem = self.standardised(problem)
+        if not (problem.labels is None or self.couples_by_class or _groups.known_classes(problem)):
             raise InputError(
                 f"--labels: {self.name} can only weigh classes that are known on both sides. "
                 "Use --method matching or barycentric."
             )
-        if shares := _groups.shares_in_one_space(framed):
+        if shares := _groups.shares_in_one_space(problem):
             random = generator(int(run.indices(2**62, 1)))
-            framed = _groups.evened(framed, shares, random)
-        self._train(self._classified(framed), run)
+            problem = _groups.evened(problem, shares, random)
+        self._train(problem, run)
 
     def _components(self, problem: Problem) -> int | None:
         count, dimensions = min(map(len, problem.domains)), problem.dimensions[0]
@@ -149,8 +145,8 @@ class SharedSpaceMap(Map[S]):
         return None if problem.view else enough_components(count, dimensions)
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
-        points = self.frame(rows)
-        return self.frame.displace(rows, self._carry(points, reverse, time) - points)
+        points = self.scaler(rows)
+        return self.scaler.displace(rows, self._carry(points, reverse, time) - points)
 
     def _report_inverse(self, converged: Tensor) -> None:
         if not converged.all():
@@ -165,25 +161,25 @@ class SharedSpaceMap(Map[S]):
 class CostMap(SharedSpaceMap[C]):
     """A map that minimises a cost of the user's choice."""
 
-    def cost(self, framed: Problem) -> costs.Cost:
-        s, view = self.settings, framed.view
+    def cost(self, problem: Problem) -> costs.Cost:
+        s, view = self.settings, problem.view
         assert view is not None
         if s.cost in ("euclidean", "probe"):
-            weights = None if s.weights is None else framed.source.new_tensor(s.weights)
+            weights = None if s.weights is None else problem.source.new_tensor(s.weights)
             return costs.Norm(s.p, weights)
         if s.cost not in costs.IMAGE_FEATURES:
-            assert framed.cost is not None
-            return costs.UserCost(framed.cost, view, s.cost)
-        if not framed.pictures:
+            assert problem.cost is not None
+            return costs.UserCost(problem.cost, view, s.cost)
+        if not problem.pictures:
             raise InputError(f"cost: {s.cost} compares images, and these are not images.")
         return costs.FeatureDistance(lambda points: costs.IMAGE_FEATURES[s.cost](view(points)))
 
-    def _resolve_cost(self, framed: Problem) -> costs.Cost:
+    def _resolve_cost(self, problem: Problem) -> costs.Cost:
         """`cost`, after working out the probe's weights."""
-        x, weights = framed.source, self.settings.weights
+        x, weights = problem.source, self.settings.weights
         costs.check_name(self.settings.cost)
         if self.settings.cost == "probe" and weights is None:
-            weights = _probe_weights(framed).tolist()
+            weights = _probe_weights(problem).tolist()
             self.settings = self.settings.replace(weights=weights)
         if weights is not None and len(weights) != x.shape[1]:
             raise InputError(f"weights: {len(weights)} given for {x.shape[1]} dimensions.")
@@ -193,7 +189,7 @@ class CostMap(SharedSpaceMap[C]):
                 f"cost: {cause if self.settings.cost == 'probe' else 'every weight is zero'}, and "
                 "nothing would hold the map in place. Use the cost euclidean, or give weights."
             )
-        return self.cost(framed)
+        return self.cost(problem)
 
     def _components(self, problem: Problem) -> int | None:
         if self.settings.weights and not self.settings.components:
@@ -201,16 +197,13 @@ class CostMap(SharedSpaceMap[C]):
         return super()._components(problem)
 
 
-def _probe_weights(framed: Problem) -> Tensor:
+def _probe_weights(problem: Problem) -> Tensor:
     """Zero for the coordinates that show the attribute or, if none is given, the domain."""
-    rows = torch.cat(framed.domains).cpu()
-    values = (torch.arange(len(rows)) >= len(framed.source)).long()
-    if framed.attribute is not None:
-        values = torch.cat(framed.attribute).cpu()
+    rows = torch.cat(problem.domains).cpu()
+    values = (torch.arange(len(rows)) >= len(problem.source)).long()
+    if problem.attribute is not None:
+        values = torch.cat(problem.attribute).cpu()
         rows, values = rows[values >= 0], values[values >= 0]
-    kinds = values.unique()
-    if len(kinds) < 2:
+    if len(values.unique()) < 2:
         raise InputError("probe: the attribute has one value only, so nothing can be probed.")
-    probed = kinds[1:] if len(kinds) == 2 else kinds
-    free = torch.stack([costs.probe_weights(rows, values == kind) > 0 for kind in probed]).all(0)
-    return free * (len(free) / max(1, int(free.sum())))
+    return costs.probe_weights(rows, values)

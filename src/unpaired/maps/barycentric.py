@@ -51,10 +51,8 @@ class Barycentric(SharedSpaceMap[BarycentricSettings]):
             for _ in range(2)
         )
 
-    def _classified(self, framed: Problem) -> Problem:
-        return framed  # In so many dimensions, neighbours tell classes apart too poorly.
-
     def _train(self, problem: Problem, run: Run) -> None:
+        # Labels are not propagated: in so many dimensions, neighbours tell classes apart poorly.
         picks = [run.permutation(len(rows))[:COUPLED_ROWS] for rows in problem.domains]
         x, y = (rows[pick] for rows, pick in zip(problem.domains, picks))
         a, b = (functional.normalize(rows - rows.mean(0)) for rows in (x, y))

@@ -57,8 +57,8 @@ class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
     @torch.no_grad()
     def hidden_layers(self, rows: Tensor) -> Tensor:
         """The rows after each block of T, as in figure 7: (layers + 1, n, d)."""
-        path = self.network[0].path(self.frame(rows.to(self.device)))
-        return torch.stack([self.frame.restore(points) for points in path])
+        path = self.network[0].path(self.scaler(rows.to(self.device)))
+        return torch.stack([self.scaler.restore(points) for points in path])
 
     def _network(self, dimensions: int) -> nn.Module:
         s = self.settings

@@ -113,6 +113,6 @@ def _nearest(queries: Tensor, rows: Tensor) -> Tensor:
     columns = torch.cat([rows.T, -rows.square().sum(1)[None] / 2])
     if not queries.is_cpu:
         return (queries @ columns).argmax(1)
-    # This is most of the method's time, and NumPy's argmax is several times faster than torch's.
+    # This is most of the method's time, and with NumPy's argmax it takes half as long.
     parts = queries.split(CACHED_ENTRIES // len(rows) + 1)
     return torch.cat([torch.from_numpy((part @ columns).numpy().argmax(1)) for part in parts])

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from unpaired.core.errors import RunError
 from unpaired.maps._euler_map import EulerMap, EulerSettings
+from unpaired.maps._groups import classified
 from unpaired.networks.fields import SmoothField, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
@@ -55,7 +56,7 @@ class MatchingMap(EulerMap[MatchingSettings]):
 
     def _train(self, problem: Problem, run: Run) -> None:
         x, y = problem.domains
-        pairs = self._couple(self._resolve_cost(problem), problem, run)
+        pairs = self._couple(self._resolve_cost(problem), classified(problem), run)
         noise = self.settings.noise
         if noise is None:  # Codes of pictures lie on thin sheets, which their spacing understates.
             noise = MOST_NOISE if problem.pictures else _spacing(x)

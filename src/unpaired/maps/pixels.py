@@ -21,7 +21,6 @@ from unpaired.core.errors import InputError, RunError
 from unpaired.core.settings import Settings
 from unpaired.maps._base import Map
 from unpaired.photos import looks, pretrained
-from unpaired.photos.background import spilt
 from unpaired.photos.colour import ColourTransport
 from unpaired.photos.critic import Critic, close_ups
 from unpaired.photos.field import STRIDE, PixelField
@@ -44,6 +43,8 @@ NO_ROWS = (
     "choose another method."
 )
 
+Sets = tuple[PhotoSet, PhotoSet]
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -56,7 +57,7 @@ class Recipe:
     magnification: float
 
 
-# For a change of texture the critic is kept weak. A keen one asks for the target's own grain.
+# For textures the critic's learning rate is low: a strong one makes the map add the target's noise.
 TEXTURE = Recipe(700, 16, 0.015, 1e-3, 15.0)
 CONTENT = Recipe(4400, 32, 0.018, 2e-3, 60.0)
 
@@ -102,35 +103,31 @@ class PixelMap(Map[PixelSettings]):
 
     def whole_picture(self, reverse: bool = False) -> Translator:
         """A module from float pictures (n, channels, h, w) in [0, 1] to their translations."""
-        translator = self.parts["to_source" if reverse else "to_target"]
-        assert isinstance(translator, Translator)
-        return translator
+        return cast(Translator, self.parts["to_source" if reverse else "to_target"])
 
     def _fit(self, problem: Problem, run: Run) -> None:
-        photo_sets = cast(tuple[PhotoSet, PhotoSet], problem.domains)
-        backbone = self._prepare(photo_sets, run)
+        sets = cast(Sets, problem.domains)
+        backbone = self._prepare(sets, run)
         _placed(self.parts, run)
         if not (steps := self.settings.steps):
             return
         if backbone:
-            photo_sets = with_subjects(
-                photo_sets, self.whole_picture().colour, backbone.to(run.device)
-            )
-            for way in self._ways:
-                self._learn_subject(min(steps, MOST_SUBJECT_STEPS), way, photo_sets[way], run)
-        self._play(steps, photo_sets, backbone, run)
+            sets = with_subjects(sets, self.whole_picture().colour, backbone.to(run.device))
+            for reverse in self._directions:
+                self._learn_subject(min(steps, MOST_SUBJECT_STEPS), reverse, sets[reverse], run)
+        self._learn_field(steps, sets, backbone, run)
         if not self.settings.cycle:
-            self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), photo_sets, run)
+            self._learn_reverse(min(steps // 3 + 1, MOST_REVERSE_STEPS), sets, run)
         if backbone:  # Only it finds the subjects, so the checks could not measure this.
-            run.findings["background"] = self._spilt(photo_sets[0])
+            run.findings["background"] = self._spilt(sets[0])
 
-    def _prepare(self, photo_sets: tuple[PhotoSet, PhotoSet], run: Run) -> Backbone | None:
+    def _prepare(self, sets: Sets, run: Run) -> Backbone | None:
         """Fit the colours, and resolve the settings by what then still parts the domains."""
         colours = ColourTransport(), ColourTransport()
-        for side, colour in enumerate(colours):
-            colour.fit(photo_sets[side].palette, photo_sets[not side].palette)
-        starts = [colours[0](*window) for window in photo_sets[0].windows(COMPARED)]
-        targets = [window for window, _ in photo_sets[1].windows(COMPARED)]
+        colours[0].fit(sets[0].palette, sets[1].palette)
+        colours[1].fit(sets[1].palette, sets[0].palette)
+        starts = [colours[0](*window) for window in sets[0].windows(COMPARED)]
+        targets = [window for window, _ in sets[1].windows(COMPARED)]
         critic, backbone = self._choose_critic(starts, targets)
         steps, recipe = self.settings.steps, CONTENT if backbone else TEXTURE
         if steps is None:
@@ -141,7 +138,7 @@ class PixelMap(Map[PixelSettings]):
                 announce(
                     "Once their colours match, the textures are alike, so no field is trained."
                 )
-        side = max(2 * STRIDE, min(photo_set.side for photo_set in photo_sets) // STRIDE * STRIDE)
+        side = max(2 * STRIDE, min(photo_set.side for photo_set in sets) // STRIDE * STRIDE)
         self.settings = self.settings.replace(
             critic=critic,
             steps=steps,
@@ -150,7 +147,7 @@ class PixelMap(Map[PixelSettings]):
             learning_rate=self.settings.learning_rate or recipe.learning_rate,
         )
         with run.seeded():
-            self._build((photo_sets[0].channels, photo_sets[1].channels))
+            self._build((sets[0].channels, sets[1].channels))
         self.whole_picture().colour, self.whole_picture(reverse=True).colour = colours
         return backbone
 
@@ -161,7 +158,7 @@ class PixelMap(Map[PixelSettings]):
         windows = [[part.to(self.device) for part in photo_set.window(row)] for row in rows]
         starts = (there.colour(*window).cpu() for window in windows)
         outputs = (there.part(*window).cpu() for window in windows)
-        return spilt(starts, outputs, (middle(photo_set.subjects[row]) for row in rows))
+        return looks.spilt(starts, outputs, (middle(photo_set.subjects[row]) for row in rows))
 
     def _choose_critic(
         self, starts: list[Tensor], targets: list[Tensor]
@@ -203,25 +200,15 @@ class PixelMap(Map[PixelSettings]):
 
         run.loop("subject", steps, step, {"translator": translator, "descent": descent})
 
-    def _play(
-        self, steps: int, photo_sets: tuple[PhotoSet, PhotoSet], backbone: Backbone | None, run: Run
-    ) -> None:
-        """The game against the critics."""
-        s, ways, arrived = (
-            self.settings,
-            self._ways,
-            [self._arrived(photo_sets, way) for way in (0, 1)],
-        )
-        recipe = CONTENT if backbone else TEXTURE
-        translators = nn.ModuleList(self.whole_picture(reverse) for reverse in ways)
+    def _learn_field(self, steps: int, sets: Sets, backbone: Backbone | None, run: Run) -> None:
+        """Adversarial training, against a critic for each direction."""
+        s, recipe = self.settings, CONTENT if backbone else TEXTURE
+        arrived = [self._arrived(sets, side) for side in (0, 1)]
+        translators = nn.ModuleList(map(self.whole_picture, self._directions))
         with run.seeded():
             critics = [
-                Critic(
-                    backbone,
-                    photo_sets[not w].crops(32, s.crop, run).pictures,
-                    recipe.magnification,
-                )
-                for w in ways
+                Critic(backbone, target.crops(32, s.crop, run).pictures, recipe.magnification)
+                for target, _ in zip(sets[::-1], self._directions)
             ]
         heads = _placed(nn.ModuleList(critics), run)
         descent = Descent(translators.parameters(), self._rate, steps, betas=(0.5, 0.99))
@@ -232,24 +219,21 @@ class PixelMap(Map[PixelSettings]):
             return close_ups(pictures, subjects, run) if backbone else (pictures, subjects)
 
         def step(i: int) -> dict[str, Tensor]:
-            batches = [photo_set.crops(s.batch_size, s.crop, run) for photo_set in photo_sets]
-            fakes, telling, cost, others = [], [], [], []
-            for way, critic in zip(ways, critics):
-                crops, real = batches[way], batches[not way]
-                outputs, velocities, logits = self.whole_picture(way).step(
-                    crops.pictures, crops.whole
-                )
+            batches = [photo_set.crops(s.batch_size, s.crop, run) for photo_set in sets]
+            fakes, critic_losses, cost, others = [], [], [], []
+            for reverse, critic in zip(self._directions, critics):
+                crops, real = batches[::-1] if reverse else batches
+                there, back = self.whole_picture(reverse), self.whole_picture(not reverse)
+                outputs, velocities, logits = there.step(crops.pictures, crops.whole)
                 fakes.append(critic.features(*shown(outputs, crops.subjects)))
-                genuine = critic.features(*shown(real.pictures, real.subjects))
-                telling.append(critic.loss(fakes[-1], genuine))
+                real_features = critic.features(*shown(real.pictures, real.subjects))
+                critic_losses.append(critic.loss(fakes[-1], real_features))
                 cost.append(_transport_cost(velocities, crops.subjects if backbone else None))
                 others.append(SUBJECT_WEIGHT * bool(backbone) * _subject_loss(logits, crops))
                 if s.cycle:
-                    returned = self.whole_picture(not way).step(outputs, arrived[way][crops.rows])[
-                        0
-                    ]
+                    returned = back.step(outputs, arrived[reverse][crops.rows])[0]
                     others.append(s.cycle * (returned - crops.pictures).abs().mean())
-            ascent.descend(_total(telling), i)
+            ascent.descend(_total(critic_losses), i)
             discrepancy = _total([critic.discrepancy(fake) for critic, fake in zip(critics, fakes)])
             loss = s.transport * _total(cost) + discrepancy + _total(others)
             descent.descend(loss, i)
@@ -260,16 +244,13 @@ class PixelMap(Map[PixelSettings]):
         run.loop("pixels", steps, step, {**state, "descent": descent, "ascent": ascent})
         translators.load_state_dict(average.module.state_dict())
 
-    def _learn_reverse(self, steps: int, photo_sets: tuple[PhotoSet, PhotoSet], run: Run) -> None:
+    def _learn_reverse(self, steps: int, sets: Sets, run: Run) -> None:
         """Regress the sources on their own outputs."""
         s, there, back = self.settings, self.whole_picture(), self.whole_picture(reverse=True)
-        descent, arrived = (
-            Descent(back.parameters(), self._rate, steps),
-            self._arrived(photo_sets, 0),
-        )
+        descent, arrived = Descent(back.parameters(), self._rate, steps), self._arrived(sets, 0)
 
         def step(i: int) -> dict[str, Tensor]:
-            crops = photo_sets[0].crops(s.batch_size, s.crop, run)
+            crops = sets[0].crops(s.batch_size, s.crop, run)
             with torch.no_grad():
                 outputs = there.step(crops.pictures, crops.whole)[0]
             loss = (back.step(outputs, arrived[crops.rows])[0] - crops.pictures).abs().mean()
@@ -278,9 +259,9 @@ class PixelMap(Map[PixelSettings]):
 
         run.loop("reverse", steps, step, {"back": back, "descent": descent})
 
-    def _arrived(self, photo_sets: tuple[PhotoSet, PhotoSet], side: int) -> Tensor:
+    def _arrived(self, sets: Sets, side: int) -> Tensor:
         """The statistics of one side's whole outputs, which crops do not give."""
-        palette = photo_sets[side].palette.to(self.device)
+        palette = sets[side].palette.to(self.device)
         return self.whole_picture(bool(side)).colour.statistics_after(palette)
 
     @property
@@ -289,7 +270,7 @@ class PixelMap(Map[PixelSettings]):
         return self.settings.learning_rate
 
     @property
-    def _ways(self) -> tuple[bool, ...]:
+    def _directions(self) -> tuple[bool, ...]:
         """The values of `reverse` that train against a critic."""
         return (False, True) if self.settings.cycle else (False,)
 

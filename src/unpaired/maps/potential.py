@@ -135,9 +135,9 @@ def _roughness(ahead: Tensor, values: Tensor, behind: Tensor) -> Tensor:
 
 def _split(rows: Tensor, held: Tensor | None) -> tuple[Tensor, Tensor]:
     """The rows to stop by, and those to train on. With none marked, all rows are both."""
-    return (
-        (rows, rows) if held is None or held.all() or not held.any() else (rows[held], rows[~held])
-    )
+    if held is None or held.all() or not held.any():
+        return rows, rows
+    return rows[held], rows[~held]
 
 
 def _sizes(settings: PotentialSettings, rows: int, dimensions: int) -> tuple[int, float]:

@@ -1,5 +1,7 @@
 """For known pairs of measurements: ridge regression, shrunk towards a shift."""
 
+from typing import cast
+
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -11,10 +13,8 @@ from unpaired.maps._exported import Affine
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
 
-PENALTIES = [
-    torch.inf,
-    *torch.logspace(3, -9, 49).tolist(),
-]  # Of the largest squared singular value.
+# As multiples of the largest squared singular value.
+PENALTIES = [torch.inf, *torch.logspace(3, -9, 49).tolist()]
 FEWEST_PAIRS, MOST_RANK = 3, 1000
 RELATED = 0.3  # The mean correlation from which each column is taken to be its counterpart's.
 
@@ -117,9 +117,7 @@ class Regression(Map[RegressionSettings]):
         return ends if time == 1 else rows.lerp(ends, time)
 
     def _ridge(self, reverse: bool) -> Ridge:
-        ridge = self.parts["back" if reverse else "ahead"]
-        assert isinstance(ridge, Ridge)
-        return ridge
+        return cast(Ridge, self.parts["back" if reverse else "ahead"])
 
 
 def column_correlation(x: Tensor, y: Tensor) -> float:

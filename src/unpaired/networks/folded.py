@@ -1,4 +1,7 @@
-"""The arithmetic of the convex potential, with its derivatives written out for speed."""
+"""The arithmetic of the convex potential, with its derivatives written out for speed.
+
+With autograd and no work in place, a fit in 16 dimensions takes 1.7 times as long on a CPU.
+"""
 
 from typing import Any, NamedTuple
 

@@ -46,11 +46,8 @@ class Critic(nn.Module):
         self.heads = nn.ModuleList([_head((6, 24, 4, 2), (24, 32, 3, 2), (32, 32, 3, 2))])
         self._units = []
         for stage, features in enumerate(self._features(real)):
-            reading, mixing = (
-                (features.shape[1], HIDDEN, 1),
-                (HIDDEN, HIDDEN, 3, 1 + (not stage), 1),
-            )
-            self.heads.append(_head(reading, mixing))
+            stride = 2 if stage == 0 else 1
+            self.heads.append(_head((features.shape[1], HIDDEN, 1), (HIDDEN, HIDDEN, 3, stride, 1)))
             deviation, mean = torch.std_mean(features, (0, 2, 3), keepdim=True)
             self._units.append((mean, deviation + 0.1 * features.std() + 1e-6))
 

@@ -16,13 +16,15 @@ OPPONENT = functional.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1
 EVEN = functional.normalize(torch.tensor([[1.0] * 9, [-1, 0, 1] * 3, [-1] * 3 + [0] * 3 + [1] * 3]))
 
 
-def blurred(pictures: Tensor, gap: int) -> Tensor:
-    """Under the filter (1, 2, 1) / 4 in both directions, with its taps `gap` pixels apart."""
-    x = functional.pad(pictures, (gap,) * 4, "replicate")
-    x = x[..., :-gap] + x[..., gap:]
-    x = x[..., :-gap] + x[..., gap:]
-    x = x[..., :-gap, :] + x[..., gap:, :]
-    return (x[..., :-gap, :] + x[..., gap:, :]).mul_(1 / 16)
+def blurred(x: Tensor, *dilations: int) -> Tensor:
+    """Pictures under the filter (1, 2, 1) / 4 in both directions, at each dilation in turn."""
+    for gap in dilations:
+        x = functional.pad(x, (gap,) * 4, "replicate")
+        x = x[..., :-gap] + x[..., gap:]
+        x = x[..., :-gap] + x[..., gap:]
+        x = x[..., :-gap, :] + x[..., gap:, :]
+        x = (x[..., :-gap, :] + x[..., gap:, :]).mul_(1 / 16)
+    return x
 
 
 def bands(pictures: Tensor) -> list[Tensor]:
@@ -80,14 +82,14 @@ class PixelField(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """The velocities, and the logits of the `subject`, outside which they fade to zero."""
         details, fine, middle = self._read(pictures)
-        fine = _bent(self.fine[1](fine + _enlarged(self.up[1](middle), 2)))
-        cells, subject = _bounded(_bent(self.fine[2](fine))), self.seek(middle)
-        freedom = (_enlarged(subject.detach(), 2) / FADE + 1).clamp(0, 1)
+        fine = _leaky_relu(self.fine[1](fine + _upsampled(self.up[1](middle), 2)))
+        cells, subject = _bounded(_leaky_relu(self.fine[2](fine))), self.seek(middle)
+        freedom = (_upsampled(subject.detach(), 2) / FADE + 1).clamp(0, 1)
         shift, *amounts = (0.2 * freedom * self.steer(cells)).contiguous().split(3, 1)
-        velocity = _enlarged(shift, CELL)
+        velocity = _upsampled(shift, CELL)
         for detail, coarse in zip(details, amounts):
             # Detail much weaker than a negative amount is removed, and edges are kept.
-            amount = _enlarged(coarse, CELL)
+            amount = _upsampled(coarse, CELL)
             strength = (amount * amount).add_(1e-5).addcmul_(detail, detail).rsqrt_()
             velocity = velocity.addcmul_(amount * detail, strength)
         velocity = in_basis(velocity, OPPONENT.T)
@@ -105,14 +107,14 @@ class PixelField(nn.Module):
         details = bands(opponent)
         strengths = torch.cat([functional.avg_pool2d(d.abs(), CELL) for d in details], 1)
         strengths = torch.log(50 * strengths + 0.1)
-        fine = _bent(self.read(3 * opponent) + 0.5 * self.read_detail(strengths))
+        fine = _leaky_relu(self.read(3 * opponent) + 0.5 * self.read_detail(strengths))
         fine = fine.contiguous(memory_format=torch.channels_last)
-        fine = fine + _bent(self.fine[0](fine))
-        middle = _bent(self.down[0](fine))
-        middle = middle + _bent(self.middle[0](middle))
-        coarse = _bounded(_bent(self.down[1](middle)))
-        coarse = _bounded(_bent(coarse + self.coarse[1](_bent(self.coarse[0](coarse)))))
-        middle = _bounded(_bent(self.middle[1](middle + _enlarged(self.up[0](coarse), 2))))
+        fine = fine + _leaky_relu(self.fine[0](fine))
+        middle = _leaky_relu(self.down[0](fine))
+        middle = middle + _leaky_relu(self.middle[0](middle))
+        coarse = _bounded(_leaky_relu(self.down[1](middle)))
+        coarse = _bounded(_leaky_relu(coarse + self.coarse[1](_leaky_relu(self.coarse[0](coarse)))))
+        middle = _bounded(_leaky_relu(self.middle[1](middle + _upsampled(self.up[0](coarse), 2))))
         return details, fine, middle
 
 
@@ -124,7 +126,7 @@ def _texture(cells: Tensor, weights: Tensor, freedom: Tensor) -> Tensor:
     return functional.pixel_shuffle(freedom * drawn, CELL)
 
 
-def _bent(cells: Tensor) -> Tensor:
+def _leaky_relu(cells: Tensor) -> Tensor:
     return functional.leaky_relu(cells, SLOPE, inplace=True)
 
 
@@ -133,5 +135,5 @@ def _bounded(cells: Tensor) -> Tensor:
     return cells * (0.5 + 0.5 * (cells * cells).mean(1, keepdim=True)).rsqrt()
 
 
-def _enlarged(cells: Tensor, factor: int) -> Tensor:
+def _upsampled(cells: Tensor, factor: int) -> Tensor:
     return functional.interpolate(cells, scale_factor=float(factor), mode="bilinear")

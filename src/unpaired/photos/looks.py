@@ -1,17 +1,18 @@
-"""How photographs look, as a few numbers each that no fit has seen: colour and texture."""
+"""How photographs look, as a few numbers each that no fit has seen: colour, texture, spill."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unpaired.photos.field import BANDS, OPPONENT, bands, in_basis
+from unpaired.photos.field import BANDS, OPPONENT, bands, blurred, in_basis
 
 SHARES = (0.1, 0.5, 0.9)
 COLOURED = 0.3  # How much coloured detail shows, beside grey detail of the same strength.
 SMALL_GAP = 0.5
 CHANCE = 2.8  # Standard errors that the worst of some correlated means rarely passes.
+FAINT, MASKING = 3.0, 0.5  # New detail shows from so many levels, plus this share of the old.
 
 
 def colours(pictures: Sequence[Tensor]) -> Tensor:
@@ -45,6 +46,20 @@ def gap(x: Tensor, y: Tensor) -> float:
 def harmless_gap(x: Tensor, y: Tensor) -> float:
     """The most `gap` that is small, or that so many pictures of one domain would often give."""
     return max(SMALL_GAP, CHANCE * (1 / len(x) + 1 / len(y)) ** 0.5)
+
+
+def spilt(starts: Iterable[Tensor], outputs: Iterable[Tensor], subjects: Iterable[Tensor]) -> float:
+    """The % of the background on which new detail shows, in squares of 8 pixels."""
+
+    def strength(picture: Tensor) -> Tensor:
+        detail = 255 * (picture - blurred(picture, 1, 2, 4))
+        return functional.avg_pool2d(detail.square().mean(1), 8, ceil_mode=True).sqrt()
+
+    drawn = []
+    for start, output, subject in zip(starts, outputs, subjects):
+        beside = functional.max_pool2d(subject[:, 0], 8, ceil_mode=True) < 0.5
+        drawn.append((strength(output - start) > FAINT + MASKING * strength(start))[beside])
+    return 100 * float(torch.cat(drawn).sum()) / max(1, sum(map(len, drawn)))
 
 
 def _opposed(opponent: Tensor) -> Tensor:

@@ -29,9 +29,8 @@ def weights_of(model: str) -> Path:
 
     name, _, revision = model.partition("@")
     try:
-        if isinstance(
-            kept := try_to_load_from_cache(name, WEIGHTS, revision=revision or None), str
-        ):
+        kept = try_to_load_from_cache(name, WEIGHTS, revision=revision or None)
+        if isinstance(kept, str):
             return Path(kept)
         log.info("Downloading %s from Hugging Face", name)
         return Path(hf_hub_download(name, WEIGHTS, revision=revision or None))

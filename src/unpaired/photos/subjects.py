@@ -57,9 +57,8 @@ def with_subjects(
         evidence = [sign * (last.float() - centre) @ weights for _, last in own]
         slopes, constant = _fine_probe([fine for fine, _ in own], evidence)
         likenesses = []
-        for row, kept in progress(
-            enumerate(photo_set.patches), "Finding subjects", len(photo_set.patches)
-        ):
+        patches = progress(photo_set.patches, "Finding subjects", len(photo_set.patches))
+        for row, kept in enumerate(patches):
             found = (features(side, row, patch, 3)[0].float() for patch in kept)
             likenesses.append([fine @ slopes + constant for fine in found])
         subjects = _outlined(photo_set, likenesses, 16 / zoom)

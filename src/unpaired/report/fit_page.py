@@ -52,18 +52,14 @@ def write_page(path: Path, outcome: Outcome) -> None:
     else:
         parts = _domains(model, sides)
     template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    page = (
-        jinja2.Environment(autoescape=True)
-        .from_string(template)
-        .render(
-            model=model,
-            verdict=outcome.verdict,
-            sides=sides if model.two_sided else sides[:1],
-            split="" if outcome.summary else _split(model.findings),
-            parts=[*parts, _training(model)],
-            settings=model.settings.model_dump(exclude_none=True, exclude={"weights"}),
-            version=__version__,
-        )
+    page = jinja2.Template(template, autoescape=True).render(
+        model=model,
+        verdict=outcome.verdict,
+        sides=sides if model.two_sided else sides[:1],
+        split="" if outcome.summary else _split(model.findings),
+        parts=[*parts, _training(model)],
+        settings=model.settings.model_dump(exclude_none=True, exclude={"weights"}),
+        version=__version__,
     )
     with whole(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
@@ -71,18 +67,18 @@ def write_page(path: Path, outcome: Outcome) -> None:
 
 def _split(findings: Mapping[str, Any]) -> str:
     """Which rows the fit and its checks saw."""
-    said = "Every row was fitted, so the checks saw no unseen ones."
+    text = "Every row was fitted, so the checks saw no unseen ones."
     if any(held := findings.get("held_rows", ())):
-        said = "The checks also saw {} sources and {} targets that were not fitted.".format(*held)
+        text = "The checks also saw {} sources and {} targets that were not fitted.".format(*held)
     if pairs := findings.get("held_pairs"):
-        said += f" {pairs} known pairs were kept for them."
+        text += f" {pairs} known pairs were kept for them."
     if scores := findings.get("candidates"):
         listed = ", ".join(f"{name} {score:.3g}" for name, score in scores.items())
-        said += (
+        text += (
             f" The method was picked by its error on unseen rows ({listed}), and then fitted again "
             "with those rows too."
         )
-    return said
+    return text
 
 
 def _domains(model: Model, sides: list[Side]) -> list[Part]:
@@ -165,9 +161,7 @@ def _photographs(model: Model, sides: list[Side], case: Case) -> list[Part]:
         Part(title, text, embedded(sheets.in_lines([seen.stages(row, WINDOW) for row in taken])))
         for title, taken in shown.items()
     ]
-    targets = [
-        window for window, _ in map(seen.photo_sets[1].window, seen.photo_sets[1].evenly_spaced(3))
-    ]
+    targets = [window for window, _ in seen.photo_sets[1].windows(3)]
     text = "Some real pictures of the target, at the same scale."
     return [*parts, Part("The target", text, embedded(sheets.in_lines([targets])))]
 

@@ -61,17 +61,17 @@ class Sphere(Space):
         return functional.normalize(rows.float())
 
     def warnings(self, case: Case) -> list[str]:
-        said = [
+        notes = [
             f"{zeros} all-zero rows of the {side} are left out"
             for side, rows in zip(SIDES, case.problem.domains)
             if (zeros := int((~rows.any(1)).sum()))
         ]
         if self._has_lengths(case):
-            said.append(
+            notes.append(
                 "the target's rows differ in length, but outputs have unit length. They suit a "
                 "search by cosine, not one by dot product or distance"
             )
-        return said
+        return notes
 
     def _has_lengths(self, case: Case) -> bool:
         """Whether the lengths of the target's rows may mean something."""
@@ -94,20 +94,20 @@ class Sphere(Space):
         return known_pairs.check_pairs(case, known_pairs.by_search)
 
     def _uncovered(self, case: Case, checked: set[str]) -> list[str]:
-        said = []
+        notes = []
         if "pairs" not in checked:
-            said.append(
+            notes.append(
                 "Whether single rows find their true partners, which no fresh pairs showed."
             )
         if case.ranked:
-            said.append(f"Words beyond the first {case.map.settings.rows}.")
+            notes.append(f"Words beyond the first {case.map.settings.rows}.")
         if not case.map.orthogonal:
-            said.append(
+            notes.append(
                 "Whether search is good enough, which only an evaluation with --queries and "
                 "--relevance shows. Outputs are for searching the other side or being searched by "
                 "it, not for one index together with its rows."
             )
-        return [*said, "The rows' lengths: outputs have unit length, for cosine search alone."]
+        return [*notes, "The rows' lengths: outputs have unit length, for cosine search alone."]
 
 
 def _most_rows(mapping: Map[Any], widths: tuple[int, int]) -> int:

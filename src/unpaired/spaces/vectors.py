@@ -2,8 +2,7 @@
 
 from unpaired.checks import groups, known_pairs
 from unpaired.checks.case import Case
-from unpaired.checks.inputs import check_inputs
-from unpaired.checks.pictures import check_pictures
+from unpaired.checks.inputs import check_inputs, check_pictures
 from unpaired.checks.ranges import check_range
 from unpaired.checks.transport import Transport
 from unpaired.checks.verdict import Check
@@ -49,14 +48,14 @@ class Vectors(Space):
                 "The outputs' spread: they are predictions of means, so they vary less than real "
                 "rows, and the reverse does not quite undo the map."
             ]
-        said = []
+        notes = []
         if "pairs" not in checked:
-            said.append(
+            notes.append(
                 "Whether the true change is the cheapest one, and whether the proportions differ "
                 "of groups that no gap separates. Unpaired rows cannot show either."
             )
         if "cost" not in checked and not case.guided:
-            said.append("The transport cost, since a saved model does not hold its cost function.")
+            notes.append("The transport cost, since a saved model does not hold its cost function.")
         if case.problem.pictures:
-            said.append(f"Detail finer than {case.layouts[0].size} pixels a side.")
-        return said
+            notes.append(f"Detail finer than {case.layouts[0].size} pixels a side.")
+        return notes

@@ -26,15 +26,15 @@ def barycentre(
     """
     pooled = torch.cat(list(domains))
     components = enough_components(min(map(len, domains)), pooled.shape[1])
-    frame = Standardisation.fit(pooled, pooled, components=components, each_column=each_column)
-    points, random = frame(pooled), generator()
+    scaler = Standardisation.fit(pooled, pooled, components=components, each_column=each_column)
+    points, random = scaler(pooled), generator()
     members = torch.arange(len(pooled), device=pooled.device).split(list(map(len, domains)))
     # The domain that varies most is the likeliest to hold every group.
     origins = max(members, key=len if balanced else lambda own: float(points[own].var(0).sum()))
     start = points[origins]
     for own in () if balanced else members:
         here, there = proportions.estimate(start, points[own])
-        shift = _mean(start, here.weights) - _mean(points[own], there.weights)
+        shift = here.mean(start) - there.mean(points[own])
         added = own[there.lone]
         origins, start = torch.cat([origins, added]), torch.cat([start, points[added] + shift])
     total, counts = torch.zeros_like(start), start.new_zeros(len(start), 1)
@@ -46,11 +46,7 @@ def barycentre(
         total += shared * _displacement(start, x, y, random)
         counts += shared
     moves = start + total / counts.clamp(min=1) - points[origins]
-    return frame.displace(pooled[origins], moves), origins
-
-
-def _mean(rows: Tensor, weights: Tensor) -> Tensor:
-    return weights @ rows / weights.sum()
+    return scaler.displace(pooled[origins], moves), origins
 
 
 def _displacement(points: Tensor, x: Tensor, y: Tensor, random: torch.Generator) -> Tensor:

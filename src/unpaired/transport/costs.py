@@ -1,5 +1,6 @@
 """Transport costs c(x, y), between batches of rows."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -97,8 +98,10 @@ def probe_weights(codes: Tensor, labels: Tensor, groups: Tensor | None = None) -
     """
     groups = torch.zeros(len(labels)) if groups is None else groups
     free = torch.ones(codes.shape[1], dtype=torch.bool)
-    for group in groups.unique():
-        free[_probed(codes.cpu()[groups == group], labels[groups == group])] = False
+    values = labels.unique()
+    probed = values[1:] if len(values) == 2 else values  # Each against the rest.
+    for group, value in itertools.product(groups.unique(), probed):
+        free[_probed(codes.cpu()[groups == group], labels[groups == group] == value)] = False
     return free * (len(free) / max(1, int(free.sum())))
 
 

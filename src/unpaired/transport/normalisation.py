@@ -50,7 +50,7 @@ class Standardisation(nn.Module):
     def _find_basis(self, x: Tensor, y: Tensor, components: int) -> None:
         some = [strided(x), strided(y)]
         if x.shape[1] <= EXACT_DIMENSIONS or sum(map(torch.numel, some)) <= EXACT_NUMBERS:
-            rows = self._scaled(torch.cat(some))
+            rows = by_blocks(self._scaled, torch.cat(some))
             # Squares of columns in unrelated units need double precision.
             rows = rows.double() if len(rows) >= rows.shape[1] else rows
             self.basis = principal_axes(rows, components)[1].float().contiguous()
@@ -61,6 +61,10 @@ class Standardisation(nn.Module):
         self.scale *= points.square().mean().sqrt() + 1e-12
 
     def forward(self, rows: Tensor) -> Tensor:
+        return by_blocks(self.points, rows)
+
+    def points(self, rows: Tensor) -> Tensor:
+        """`forward` in one block, which can be traced."""
         scaled = self._scaled(rows)
         return scaled @ self.basis if self.basis.numel() else scaled
 
@@ -75,7 +79,7 @@ class Standardisation(nn.Module):
         return self.displace(self.centre, points).float()
 
     def _scaled(self, rows: Tensor) -> Tensor:
-        return by_blocks(lambda part: ((part - self.centre) / self.scale).float(), rows)
+        return ((rows - self.centre) / self.scale).float()
 
 
 def enough_components(count: int, dimensions: int) -> int | None:
@@ -116,9 +120,8 @@ class Balance(nn.Module):
         return ((points - self.centres[int(side)]) @ self.bases[int(side)] / self.unit).float()
 
     def restore(self, points: Tensor, side: int) -> Tensor:
-        return (
-            points.double() * self.unit @ self.bases[1 - side].T + self.centres[int(side)]
-        ).float()
+        centred = points.double() * self.unit @ self.bases[1 - side].T
+        return (centred + self.centres[int(side)]).float()
 
 
 def equally_long(rows: Tensor) -> bool:

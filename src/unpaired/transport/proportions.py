@@ -40,6 +40,10 @@ class Shares:
         """Which rows have no counterpart."""
         return self.weights == 0
 
+    def mean(self, rows: Tensor) -> Tensor:
+        """The weighted mean of the domain's (n, d) rows."""
+        return self.weights @ rows / self.weights.sum()
+
     def table(self) -> Tensor:
         """For each group, its share of its own domain and that of its counterpart in the other."""
         own = self.groups.bincount().to(self.demand)
