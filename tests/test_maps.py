@@ -112,7 +112,7 @@ def test_a_margin_stretches_the_target_away_from_the_boundary(random):
 
 def test_the_documented_optimiser_steps_as_torchs_adamw_does():
     ours, theirs = (torch.nn.Parameter(torch.tensor([1.0, -2.0])) for _ in range(2))
-    reference = torch.optim.Descent([theirs], betas=(0.9, 0.99), weight_decay=0.1)
+    reference = torch.optim.AdamW([theirs], betas=(0.9, 0.99), weight_decay=0.1)
     optimiser = optimise.Descent([ours], 0.1, 10, decay=0.1)
     for i in range(10):
         optimiser.descend(ours.pow(4).sum(), i)

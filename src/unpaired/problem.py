@@ -13,6 +13,11 @@ SIDES = ("source", "target")
 PER_ROW = ("labels", "attribute", "validation")  # The fields that have an entry for each row.
 
 
+def opposite(side: str | None) -> str:
+    """`target` for `source`, and otherwise `source`."""
+    return "target" if side == "source" else "source"
+
+
 @dataclass(frozen=True)
 class Problem:
     """Two domains' rows, and whatever else is known of them.

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from unpaired.core.console import say
+from unpaired.core.console import echo
 from unpaired.core.outputs import check_output, replacing
 from unpaired.fitting import options
 from unpaired.model.model import Model
-from unpaired.problem import SIDES
 
 
 def apply(
@@ -31,6 +30,7 @@ def apply(
         model = Model.read(model_path, device, method)
         # With two domains, --use may be given once for each, as it was for the fit.
         readings = options.for_each_side(settings, use, 1 + model.two_sided)
-        backwards = model.two_sided and model.ends(source, to, reverse=reverse)[0] == SIDES[1]
-        model.apply(path, output, source, to, reverse=reverse, changes=readings[backwards], **how)
-    say(f"Wrote {output}")
+        start, _ = model.ends(source, to, reverse=reverse)
+        changes = readings[-1] if start == "target" else readings[0]
+        model.apply(path, output, source, to, reverse=reverse, changes=changes, **how)
+    echo(f"Wrote {output}")

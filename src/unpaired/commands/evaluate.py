@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unpaired.commands.verdicts import conclude, guarded_report
-from unpaired.core.console import say
+from unpaired.core.console import echo
 from unpaired.fitting import evaluating, unequal
 from unpaired.fitting.request import Request
 from unpaired.model.model import Model
@@ -46,7 +46,7 @@ def evaluate(
     files = [file for file in (*request.inputs, *others) if file]
     with guarded_report(report, path, files, force=force) if report else nullcontext():
         outcome = evaluating.evaluate(Model.read(path, device, request.method), request)
-        say(json.dumps(outcome.summary, indent=2) if as_json else _table(outcome.summary))
+        echo(json.dumps(outcome.summary, indent=2) if as_json else _table(outcome.summary))
         if report:
             from unpaired.report.fit_page import write_page
 

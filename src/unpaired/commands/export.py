@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from unpaired.core.console import say, warn
+from unpaired.core.console import echo, warn
 from unpaired.core.errors import InputError
 from unpaired.core.outputs import check_output, replacing
 from unpaired.model import export as writer
@@ -22,6 +22,6 @@ def export(
         )
     with replacing(output, path, force=force):
         writer.export(route, output)
-    say(f"Wrote {output}")
+    echo(f"Wrote {output}")
     if model.verdict == "doubtful":
         warn("the verdict on this model is doubtful, and the exported file does not say so")

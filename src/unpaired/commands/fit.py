@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from unpaired.commands.verdicts import conclude, guarded_report
-from unpaired.core.console import say
+from unpaired.core.console import echo
 from unpaired.core.outputs import keep_receipt
 from unpaired.fitting import solve
 from unpaired.fitting.request import Request
@@ -32,10 +32,10 @@ def fit(
             outcome.model.save(output)
         for file in files:
             keep_receipt(file, output)
-        say(f"Saved {output}")
+        echo(f"Saved {output}")
         if report:
             from unpaired.report.fit_page import write_page
 
             write_page(report, outcome)
-            say(f"Wrote {report}")
+            echo(f"Wrote {report}")
     conclude(outcome.verdict, strict=strict)

@@ -38,10 +38,9 @@ def lexicon(
             "lexicon takes a model of two domains. Map one file to the other's space with "
             "`unpaired apply --from --to`, or fit the two alone."
         )
-    asked, offered = (
-        _Vocabulary(model, (source, target)[side], side, moved=side == reverse)
-        for side in (reverse, not reverse)
-    )
+    sources = _Vocabulary(model, source, 0, moved=not reverse)
+    targets = _Vocabulary(model, target, 1, moved=reverse)
+    asked, offered = (targets, sources) if reverse else (sources, targets)
     queries = [asked.find(words)] if words else asked.blocks()
     search = Lexicon(next(asked.blocks())[1], offered.blocks)
     for word, translation, score in search.translate(queries, top, many=not words):

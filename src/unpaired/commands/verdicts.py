@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from unpaired.checks.verdict import Verdict
-from unpaired.core.console import say
+from unpaired.core.console import echo
 from unpaired.core.errors import InputError
 from unpaired.core.outputs import check_output, replacing
 
@@ -31,15 +31,15 @@ def guarded_report(
 def conclude(verdict: Verdict, *, strict: bool, quiet: bool = False) -> None:
     """Print the checks and the verdict, warn of any doubt, and under `strict` exit with it."""
     if not quiet:
-        say(f"{'check':16}{'figure':>10}{'threshold':>11}  answer")
+        echo(f"{'check':16}{'figure':>10}{'threshold':>11}  answer")
         for check in verdict.checks:
-            say(f"{check.name:16}{check.figure:>10.3g}{check.threshold:>11.3g}  {check.answer}")
+            echo(f"{check.name:16}{check.figure:>10.3g}{check.threshold:>11.3g}  {check.answer}")
         for check in verdict.checks:
             if check.name == "neighbourhood" and check.answer == "pass":
-                say(check.sentence)
+                echo(check.sentence)
         for sentence in verdict.uncovered:
-            say(f"Not covered: {sentence}")
-        say(f"Verdict: {verdict.answer}")
+            echo(f"Not covered: {sentence}")
+        echo(f"Verdict: {verdict.answer}")
     if verdict.answer != "reliable":
         log.warning("%s", verdict.doubt)
         if strict:

@@ -62,7 +62,7 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-def say(line: str) -> None:
+def echo(line: str) -> None:
     """Print a result. The work goes on if nobody reads any longer."""
     try:
         print(line.encode(errors="backslashreplace").decode(), flush=True)
@@ -73,7 +73,7 @@ def say(line: str) -> None:
 def announce(line: str) -> None:
     """Tell what a fit read or chose: on standard output, or in the log of a Python caller."""
     if IN_COMMAND.get():
-        say(line)
+        echo(line)
     else:
         log.info("%s", worded(line))
 

@@ -135,7 +135,7 @@ class Outcome:
     summary: dict[str, Any] = field(default_factory=dict)
 
 
-def pose(sides: Sequence[Side], device: torch.device, **known: Any) -> Problem:
+def problem_of(sides: Sequence[Side], device: torch.device, **known: Any) -> Problem:
     """The problem between two encoded sides. `known` are other fields of a `Problem`."""
     source, target = sides
     for name in ("labels", "attribute"):

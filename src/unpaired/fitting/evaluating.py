@@ -13,7 +13,7 @@ from unpaired.checks.verdict import Verdict, joined, undecided
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
 from unpaired.fitting import centre, columns, options, unequal
-from unpaired.fitting.data import Outcome, Side, case_of, pose
+from unpaired.fitting.data import Outcome, Side, case_of, problem_of
 from unpaired.fitting.pairs import Known
 from unpaired.fitting.picture_pairs import paired_scores
 from unpaired.fitting.request import Request
@@ -149,7 +149,7 @@ def _score(
     found = known.among(sides[0].sample, sides[1].sample) if known and space.coded else None
     cost = None if isinstance(link.domains[0].coder, UserCoder) else model.cost
     told = {"pairs": found and found.rows, "cost": cost, "balanced": link.findings.get("balanced")}
-    case = case_of(link, sides, pose(sides, model.device, **told), model.seed)
+    case = case_of(link, sides, problem_of(sides, model.device, **told), model.seed)
     pictures = None
     if sides[0].domain.pictures:
         pictures = paired_scores(model, sides, known, whole=whole and not space.coded)

@@ -41,11 +41,12 @@ def load_data(request: Request, context: Context) -> Data:
     announce(f"Method: {' or '.join(chosen.methods)}, {chosen.reason}.")
     space = space_of(candidates[0])
     if not (sides and (space.keeps_units or reader.is_whole(sides, candidates[0]))):
-        sides.clear()
+        sides.clear()  # Memory may not hold both samples.
         sides = reader.read(space, candidates[0])
     _describe(sides, two_sided=request.two_sided)
-    for side in sides if space.keeps_units and sides[0].domain.plain else ():
-        screen(side)
+    if space.keeps_units and sides[0].domain.plain:
+        for side in sides:
+            screen(side)
     data = Data(
         sides,
         candidates,
@@ -226,16 +227,21 @@ def _check_labels(data: Data, *, optional: bool) -> None:
 def _describe(sides: Sequence[Side], *, two_sided: bool) -> None:
     if not two_sided:
         announce(f"Domains: {', '.join(side.name for side in sides)}")
-    for side in sides if two_sided else sides[:1]:
+        _describe_columns(sides[0].layout)
+        return
+    for side in sides:
         sample, layout = side.sample, side.layout
-        if two_sided:
-            share = f" of {sample.total}" if len(side) < sample.total else ""
-            shape = " × ".join(map(str, sample.rows.shape[1:]))
-            what = f"samples of size {shape}" if sample.rows.size else "pictures"
-            part = f", {layout.part}" if layout.part else ""
-            announce(f"{side.name.title()}: {len(side)}{share} {what} from {side.title}{part}")
-        passed = [f"{column} ({reason})" for column, reason in layout.passed.items()]
-        for title, entries in (("Fitted columns", layout.columns), ("Passed through", passed)):
-            if entries:
-                more = f" and {len(entries) - LISTED} more" if len(entries) > LISTED else ""
-                announce(f"  {title}: {', '.join(entries[:LISTED])}{more}")
+        share = f" of {sample.total}" if len(side) < sample.total else ""
+        shape = " × ".join(map(str, sample.rows.shape[1:]))
+        what = f"samples of size {shape}" if sample.rows.size else "pictures"
+        part = f", {layout.part}" if layout.part else ""
+        announce(f"{side.name.title()}: {len(side)}{share} {what} from {side.title}{part}")
+        _describe_columns(layout)
+
+
+def _describe_columns(layout: Layout) -> None:
+    passed = [f"{column} ({reason})" for column, reason in layout.passed.items()]
+    for title, entries in (("Fitted columns", layout.columns), ("Passed through", passed)):
+        if entries:
+            more = f" and {len(entries) - LISTED} more" if len(entries) > LISTED else ""
+            announce(f"  {title}: {', '.join(entries[:LISTED])}{more}")

@@ -12,7 +12,7 @@ from unpaired.autoencoder.model import Autoencoder
 from unpaired.checks.case import Case
 from unpaired.core.console import announce, warn
 from unpaired.fitting import centre, unequal
-from unpaired.fitting.data import Data, Outcome, Part, Side, case_of, pose
+from unpaired.fitting.data import Data, Outcome, Part, Side, case_of, problem_of
 from unpaired.fitting.loading import load_data
 from unpaired.fitting.picking import pick
 from unpaired.fitting.request import Request
@@ -76,8 +76,8 @@ def solve(data: Data, context: Context, *, hold_out: bool = True, check: bool = 
         cost=data.cost,
         checkpoints=context.folders,
     )
-    for side in data.sides if check and space.keeps_units and target.domain.plain else ():
-        _warn_of_range(model, side)
+    if check and space.keeps_units and target.domain.plain:
+        _warn_of_range(model, [side for side in data.sides if side is not target])
     return Outcome(model, data.sides, cases, model.assessment)
 
 
@@ -94,8 +94,9 @@ def _encode(data: Data, space: Space, context: Context) -> None:
         side.codes = space.load(
             side.input, side.layout, side.sample, side.domain.encode, context.seed
         )
-    for side in data.sides if space.coded else ():
-        _note_extent(side, space)
+    if space.coded:
+        for side in data.sides:
+            _note_extent(side, space)
 
 
 def _note_extent(side: Side, space: Space) -> None:
@@ -108,11 +109,11 @@ def _note_extent(side: Side, space: Space) -> None:
 def _fit_link(
     sides: tuple[Side, Side], data: Data, pair_parts: np.ndarray, context: Context
 ) -> tuple[Link, Case]:
-    """Fit the best candidate to all that is not kept for the checks, and pose its case."""
+    """Fit the best candidate to all that is not held out, and describe it for the checks."""
     domains, pairs = (sides[0].domain, sides[1].domain), data.pairs
     stops = tuple(torch.from_numpy(side.parts == Part.STOP).to(context.device) for side in sides)
     known = {"cost": data.cost, "balanced": data.balanced, "queries": data.queries}
-    whole = pose(sides, context.device, pairs=pairs, validation=stops, **known)
+    whole = problem_of(sides, context.device, pairs=pairs, validation=stops, **known)
 
     def problem(*parts: Part) -> Problem:
         i, j = (_positions(np.isin(side.parts, parts)) for side in sides)
@@ -153,8 +154,9 @@ def _positions(kept: np.ndarray) -> Tensor | slice:
 
 def _checked(link: Link, case: Case, sides: Sequence[Side], data: Data) -> Link:
     space = space_of(link.map)
-    for warning in space.warnings(case) if data.keeps_form else ():
-        warn(warning if data.two_sided else f"{sides[0].title}: {warning}")
+    if data.keeps_form:
+        for warning in space.warnings(case):
+            warn(warning if data.two_sided else f"{sides[0].title}: {warning}")
     verdict = space.examine(case, list(dict.fromkeys(n for side in sides for n in side.notes)))
     found = unequal.proportions(case, sides if data.two_sided else sides[:1])
     findings = link.findings | ({"proportions": found} if found else {})
@@ -176,8 +178,9 @@ def _announce(side: Side, link: Link, *, two_sided: bool) -> None:
         announce(line)
 
 
-def _warn_of_range(model: Model, side: Side) -> None:
-    if side.name in model.links:
-        route, step = model.route(side.name, model.centre), side.codes.numel() // RANGE_NUMBERS + 1
-        route.move(side.codes[::step], lambda row, column: side.sample.place(row * step, column))
+def _warn_of_range(model: Model, sides: Sequence[Side]) -> None:
+    for side in sides:
+        some = np.arange(0, len(side), side.codes.numel() // RANGE_NUMBERS + 1)
+        route = model.route(side.name, model.centre)
+        route.move(side.codes[some], side.sample.part(some).place)
         route.warn(side.title)

@@ -51,8 +51,7 @@ def _write_arrays(steps: list[nn.Module], route: Transform, path: Path) -> None:
 def _write_graph(steps: list[nn.Module], route: Transform, path: Path) -> None:
     import onnx
 
-    mapping, reverse = route.legs[0]
-    shape, free = [2, mapping.dimensions[reverse]], {0: "batch"}
+    shape, free = [2, route.input_dimensions], {0: "batch"}
     if route.start.pictures:
         shape, free = [*shape, 72, 88], free | {2: "height", 3: "width"}
     with warnings.catch_warnings(action="ignore"):  # The tracer warns of every constant.

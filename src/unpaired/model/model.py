@@ -25,7 +25,7 @@ from unpaired.model import frames, store
 from unpaired.model.coders import Functions
 from unpaired.model.domain import Domain, Link, array_place
 from unpaired.model.transform import Transform
-from unpaired.problem import SIDES
+from unpaired.problem import opposite
 from unpaired.spaces import Space, space_of
 from unpaired.training.checkpoint import fingerprint
 from unpaired.training.loop import choose_device
@@ -50,7 +50,7 @@ class Model:
     links: dict[str, Link]
     device: torch.device
     seed: int = 0
-    centre: str | None = SIDES[1]
+    centre: str | None = "target"
     by: str | None = None
     two_sided: bool = True
     keeps_form: bool = False
@@ -194,7 +194,7 @@ class Model:
         except InputError as error:
             if not self.two_sided:
                 raise
-            other = SIDES[key == SIDES[0]]
+            other = opposite(key)
             try:
                 self.domain(other).open(data, other, changes)
             except InputError:
@@ -206,8 +206,9 @@ class Model:
         """The keys of the domains between which a user's `--from`, `--to` and `--reverse` map."""
         start, end = self._key(source, "--from"), self._key(to, "--to")
         if self.two_sided:
-            start = start or SIDES[end == SIDES[0]]
-            if (end := end or SIDES[start == SIDES[0]]) == start:
+            start = start or opposite(end)
+            end = end or opposite(start)
+            if start == end:
                 raise InputError("--from and --to name the same domain.")
         end = end or self.centre
         return (end, start) if reverse else (start, end)
@@ -245,8 +246,9 @@ class Model:
         routes = [self.route(*own, **how) for own in ends]
         if not (self.keeps_form or output):
             return _as_array(data, routes[0])
-        direction = self._direction(routes, reverse or (self.two_sided and ends[0][0] == SIDES[1]))
-        given, layout = self.open(data, ends[0][0], changes or {}, direction)
+        start, _ = ends[0]
+        direction = self._direction(routes, reverse or (self.two_sided and start == "target"))
+        given, layout = self.open(data, start, changes or {}, direction)
         journey = routes[0].journey(given, layout, detail=detail)
         if len(routes) > 1:
             owners = self.owners(given)
@@ -327,8 +329,7 @@ def _as_array(data: Any, route: Transform) -> Any:
     name, start, single, rows = route.names[0], route.start, False, data
     if start.plain:
         rows = start.coder.encode(frames.arranged(data, start.layout, name))
-        mapping, reverse = route.legs[0]
-        single = rows.shape == (mapping.dimensions[reverse],)
+        single = rows.shape == (route.input_dimensions,)
     codes = start.encode(rows[None] if single else rows, name)
     result = route.end.coder.decode(route.move(codes, array_place(name)))
     route.warn(name)

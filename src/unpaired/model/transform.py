@@ -51,6 +51,12 @@ class Transform:
         self._rows = 0
         self._far, self._missing, self._beyond = Counter[int](), Counter[int](), Counter[int]()
 
+    @property
+    def input_dimensions(self) -> int:
+        mapping, reverse = self.legs[0]
+        source, target = mapping.dimensions
+        return target if reverse else source
+
     def __call__(self, block: Sample) -> np.ndarray:
         """Encode, move and decode a block."""
         codes = self.start.encode(block.rows, self.names[0], block.place)

@@ -39,9 +39,11 @@ def _check_dataset(dataset: Dataset, path: str, *, used: bool) -> None:
     AutoencoderSettings.parse(getattr(dataset, "autoencoder", {}), f"{path}.autoencoder")
     JudgeSettings.parse(getattr(dataset, "judge", {}), f"{path}.judge")
     Reading.parse(getattr(dataset, "reading", {}), f"{path}.reading")
-    for name in dataset.metrics if used else ():
+    if not used:
+        return
+    for name in dataset.metrics:
         find(name, f"{path}.metrics")
-    if used and isinstance(dataset, Made):
+    if isinstance(dataset, Made):
         find(dataset.kind, f"{path}.kind")
 
 

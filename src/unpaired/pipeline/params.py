@@ -99,8 +99,9 @@ def _resolve(top: Top, scale: Scale) -> Params:
             datasets[name] = dataset.replace(**framing)
     for origin, entry in top.experiments.items():
         path = f"experiments.{origin}"
-        values = _at_scale(entry, scale, path)
-        for name, point, experiment in _split(origin, values, path) if values else ():
+        if not (values := _at_scale(entry, scale, path)):
+            continue
+        for name, point, experiment in _split(origin, values, path):
             if experiment.dataset not in top.datasets:
                 problem = unknown("dataset", experiment.dataset, top.datasets)
                 raise InputError(f"{path}.dataset: {problem}")

@@ -97,7 +97,8 @@ class Plan:
         yield self._job("dataset", name, options, inputs, outputs, module, [dataset.kind])
 
         networks = self._networks(name)
-        for role, path in networks.items() if owner == name else ():
+        trained_here = networks if owner == name else {}
+        for role, path in trained_here.items():
             options = {"seed": seed, "settings": getattr(dataset, role)}
             rule, inputs = "pretrain", {"images": folder / "all" / "pool.npy"}
             if role == "judge":

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from unpaired.core.console import say
+from unpaired.core.console import echo
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import PACKAGE, Project
 
@@ -23,7 +23,7 @@ def copy(*patterns: str) -> None:
             old = path
             while old.exists():
                 old = old.with_name(f"{old.name}.old")
-            say(f"Replaced {path}. Carry your own changes over from {path.rename(old)}.")
+            echo(f"Replaced {path}. Carry your own changes over from {path.rename(old)}.")
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(model, path)
 

@@ -22,9 +22,11 @@ def score(trial: Trial) -> Iterator[Row]:
     codes = [trial.codes(f"{side}_test") for side in SIDES]
     trial.show(codes[0], codes[1])
     everything = trial.job.options["directions"] == "all"
-    for reverse in (False, True) if everything else (False,):
-        x, scorer = codes[reverse], _Scorer(trial, judge, reverse)
-        real, before = trial.array(f"{SIDES[reverse]}_test"), trial.decode(x)
+    for start in SIDES if everything else ["source"]:
+        reverse = start == "target"
+        x, y = reversed(codes) if reverse else codes
+        scorer = _Scorer(trial, judge, reverse)
+        real, before = trial.array(f"{start}_test"), trial.decode(x)
         mapped = mapping.move(x, reverse=reverse)
         after = trial.decode(mapped)
         names = {"cost": trial.cost, "direction": "reverse" if reverse else "forward"}
@@ -34,10 +36,10 @@ def score(trial: Trial) -> Iterator[Row]:
         if not reverse:
             row = trial.add_own_scores(row, trial.own_scores(*codes))
         if mapping.name == "identity":
-            truth = trial.array(f"{SIDES[reverse]}_test_labels")
+            truth = trial.array(f"{start}_test_labels")
             row |= scorer.accuracy(real, truth, "real")
             yield row | scorer.accuracy(before, truth, "reconstructed")
-            arrived = trial.decode(codes[not reverse])
+            arrived = trial.decode(y)
             yield {"method": "reconstructed_target", **names, **scorer.scores(arrived)}
             continue
         yield row

@@ -90,12 +90,13 @@ def _rows_of_many(trial: Trial, result: Outcome) -> list[Row]:
 
 def _photographs(trial: Trial, seen: Comparison) -> list[dict[str, float]]:
     """Keep some pictures with their paths, and give the user's metrics with the map and without."""
-    for reverse, name in enumerate(SIDES) if trial.first_seed else ():
-        before, after = _squares(seen, bool(reverse), SHOWN)
-        trial.samples[name] = _bytes(before)
-        if not reverse or trial.first_run:
-            path = [_bytes(before.lerp(after, time)) for time in trial.times]
-            trial.samples[f"{name}_path"] = np.stack(path)
+    if trial.first_seed:
+        for name, reverse in (("source", False), ("target", True)):
+            before, after = _squares(seen, reverse, SHOWN)
+            trial.samples[name] = _bytes(before)
+            if not reverse or trial.first_run:
+                path = [_bytes(before.lerp(after, time)) for time in trial.times]
+                trial.samples[f"{name}_path"] = np.stack(path)
     if not trial.job.options["metrics"]:
         return [{}, {}]
     x, outputs = map(_bytes, _squares(seen, False, MEASURED))
