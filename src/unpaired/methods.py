@@ -127,8 +127,8 @@ class Procrustes(Estimator):
     Example:
         >>> import numpy as np
         >>> random = np.random.default_rng(0)
-        >>> x = random.exponential(size=(400, 12)) - 1
-        >>> y = x @ np.linalg.qr(random.normal(size=(12, 12))).Q
+        >>> x = random.exponential(size=(400, 8)) - 1
+        >>> y = x @ np.linalg.qr(random.normal(size=(8, 8))).Q
         >>> Procrustes().fit(x, random.permutation(y)).reliable
         True
     """

@@ -9,6 +9,7 @@ from torch.nn import functional
 from unpaired.alignment import starts
 from unpaired.alignment.overlap import PROMISING, Overlap, is_solved
 from unpaired.alignment.reduction import Reduction, lift, reductions
+from unpaired.alignment.reflection import unmirror
 from unpaired.alignment.settings import ProcrustesSettings, Start
 from unpaired.alignment.wasserstein_procrustes import convex_start, refine, stochastic_optimisation
 from unpaired.training.loop import Run
@@ -104,6 +105,7 @@ def _attempt(
             before, q = q, stochastic_optimisation(a[rows], b[rows], q, run, **s.solver())
             if functional.cosine_similarity(probes @ before, probes @ q).mean() > SETTLED:
                 break
+        q = unmirror(a, b, q)
     return _Attempt(start, source, target, q, Overlap(a, b, q, run).closeness)
 
 

@@ -23,7 +23,13 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # What each kind of stage uses besides its own module, `core` and its family in `experiments`.
 # "library" is every package but the `FRONTS`. The others are the starts of paths.
 FRONTS = tuple("__init__ adapter cli.py commands/ experiments/ pipeline/ report/ template/".split())
-NETWORKS = ("training/", "autoencoder/", "experiments/networks.py", "experiments/judge.py")
+NETWORKS = (
+    "training/",
+    "autoencoder/",
+    "transport/wide.py",
+    "experiments/networks.py",
+    "experiments/judge.py",
+)
 FITTING = ("library", *NETWORKS, "experiments/training.py", "experiments/trial.py")
 TABLES = ("experiments/tables.py", "experiments/results.py", "experiments/papers.py")
 USED = {
