@@ -16,8 +16,8 @@ from unpaired.model.domain import Link
 from unpaired.model.model import Model
 from unpaired.problem import SIDES, Problem
 from unpaired.training.loop import Run
+from unpaired.transport.normalisation import principal_plane
 from unpaired.transport.plugins import find
-from unpaired.transport.wide import principal_plane
 
 SHOWN_IMAGES, SHOWN_POINTS = 12, 400
 FRAMES = 10

@@ -26,8 +26,8 @@ from unpaired.fitting.data import Outcome, Side
 from unpaired.fitting.evaluating import at_centre
 from unpaired.model.model import Model
 from unpaired.report import plots, sheets
+from unpaired.transport.normalisation import principal_plane
 from unpaired.transport.sampling import SMALL_SAMPLE, row_limit, subsample
-from unpaired.transport.wide import principal_plane
 
 COLUMNS, EXAMPLES, EXAMPLE_COLUMNS = 10, 8, 5
 SEARCHED, NAMED = 20_000, 10
@@ -169,7 +169,9 @@ def _photographs(model: Model, sides: list[Side], case: Case) -> list[Part]:
 def _projection(clouds: list[Tensor], scale: str) -> Part:
     plane = "on their two main axes" if clouds[2].shape[1] > 2 else "as they are"
     text = f"{len(clouds[0])} sources {plane}, {scale}. The outputs should cover the target."
-    figure = plots.three_clouds(*(rows.float().cpu().numpy() for rows in clouds))
+    arrays = [rows.float().cpu().numpy() for rows in clouds]
+    axes = principal_plane(arrays)[:, : clouds[2].shape[1]]
+    figure = plots.three_clouds(*(rows @ axes for rows in arrays))
     return Part("Source, outputs and target", text, embedded(figure))
 
 

@@ -10,8 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 
-from unpaired.transport.wide import principal_plane
-
 JOINED = 120  # Samples drawn with a line to their image.
 COLOURS = ("C0", "C3")
 
@@ -62,18 +60,17 @@ def displacements(runs: Runs) -> Figure:
 
 
 def three_clouds(source: np.ndarray, outputs: np.ndarray, target: np.ndarray) -> Figure:
-    """Before and after on one plane: the rows' own two columns, or their first principal axes."""
+    """Before and after, for rows of one or two columns."""
     figure, axes = _grid(["before", "after"], (5.0, 4.0), shared=True)
     rows = np.concatenate([source, outputs, target])
-    plane = principal_plane([source, outputs, target])
     for panel, label, cloud, colour in zip(axes, ("source", "outputs"), (source, outputs), COLOURS):
         if rows.shape[1] == 1:
             bins = np.histogram_bin_edges(rows, 50).tolist()
             panel.hist(target[:, 0], bins, density=True, color="0.7", label="target")
             panel.hist(cloud[:, 0], bins, density=True, color=colour, histtype="step", label=label)
         else:
-            _scatter(panel, target @ plane, c="0.7", s=9, linewidths=0, label="target")
-            _scatter(panel, cloud @ plane, c=colour, s=7, linewidths=0, alpha=0.7, label=label)
+            _scatter(panel, target, c="0.7", s=9, linewidths=0, label="target")
+            _scatter(panel, cloud, c=colour, s=7, linewidths=0, alpha=0.7, label=label)
         panel.legend(frameon=False, markerscale=2)
     return figure
 

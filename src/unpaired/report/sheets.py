@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from unpaired.training.images import to_bytes
-
 GAP, SMALLEST, WIDEST = 2, 64, 1024
 
 
 def in_lines(lines: Sequence[Sequence[Any]]) -> Image.Image:
     """Float tensors (1, 3, h, w) of any sizes. Small ones are enlarged, with square pixels."""
+    from unpaired.training.images import to_bytes
+
     sheet = _sheet([[Image.fromarray(to_bytes(p)[0].numpy()) for p in line] for line in lines])
     zoom = max(1, WIDEST // sheet.width)
     return sheet.resize((zoom * sheet.width, zoom * sheet.height), Image.Resampling.NEAREST)

@@ -1,7 +1,9 @@
 """The coordinates in which maps are fitted, and the way back to the user's own."""
 
+from collections.abc import Iterable
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,6 +14,7 @@ from unpaired.transport.wide import blocks, by_blocks, leading_axes, principal_a
 
 MOST_FITTED = 512  # More than this are fitted in principal components.
 EXACT_DIMENSIONS, EXACT_NUMBERS = 1024, 2**24  # Within either, those are found exactly.
+PLANE_ROWS = 400  # Of each cloud.
 
 
 class Standardisation(nn.Module):
@@ -87,6 +90,14 @@ def enough_components(count: int, dimensions: int) -> int | None:
     if dimensions <= 16 or dimensions <= min(MOST_FITTED, count // 2):
         return None
     return max(2, min(MOST_FITTED // 2, count // 4, dimensions))
+
+
+def principal_plane(clouds: Iterable[np.ndarray]) -> np.ndarray:
+    """A (d, 2) projection for a plot: the rows' own two columns, or their first principal axes."""
+    rows = np.concatenate([strided(cloud, PLANE_ROWS) for cloud in clouds], dtype="f4")
+    if rows.shape[1] <= 2:
+        return np.eye(rows.shape[1], 2)
+    return principal_axes(torch.from_numpy(rows - rows.mean(0)), 2)[1].numpy()
 
 
 class Balance(nn.Module):

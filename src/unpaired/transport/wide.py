@@ -2,15 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from unpaired.transport.sampling import generator, strided
-
 BLOCK_NUMBERS = 2**22
 PASSES = 4
-PLANE_ROWS = 400  # Of each cloud.
 
 
 def blocks(rows: Tensor, width: int = 0) -> tuple[Tensor, ...]:
@@ -39,14 +35,6 @@ def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return values[-count:].flip(0), axes[:, -count:].flip(1)
 
 
-def principal_plane(clouds: Iterable[np.ndarray]) -> np.ndarray:
-    """A (d, 2) projection for a plot: the rows' own two columns, or their first principal axes."""
-    rows = np.concatenate([strided(cloud, PLANE_ROWS) for cloud in clouds], dtype="f4")
-    if rows.shape[1] <= 2:
-        return np.eye(rows.shape[1], 2)
-    return principal_axes(torch.from_numpy(rows - rows.mean(0)), 2)[1].numpy()
-
-
 def leading_axes(parts: Callable[[], Iterable[Tensor]], count: int) -> Tensor:
     """`count` orthonormal columns that nearly span the rows' leading principal axes.
 
@@ -54,7 +42,8 @@ def leading_axes(parts: Callable[[], Iterable[Tensor]], count: int) -> Tensor:
     It is exact if the rows span no more than `count` dimensions.
     """
     first = next(iter(parts()))
-    axes = torch.randn(first.shape[1], count, generator=generator()).to(first)
+    random = torch.Generator().manual_seed(0)
+    axes = torch.randn(first.shape[1], count, generator=random).to(first)
     for _ in range(PASSES):
         total = torch.zeros_like(axes)
         for part in parts():

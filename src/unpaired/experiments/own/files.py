@@ -21,7 +21,7 @@ from unpaired.formats import Selection, matching
 from unpaired.model.domain import Domain
 from unpaired.problem import SIDES
 from unpaired.spaces import SPACES
-from unpaired.transport.wide import principal_plane
+from unpaired.transport.normalisation import principal_plane
 
 TEST_SHARE = 5  # One row in so many.
 

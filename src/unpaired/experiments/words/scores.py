@@ -11,7 +11,7 @@ from unpaired.evaluation.retrieval import Retrieval, precision
 from unpaired.experiments.job import read_json
 from unpaired.experiments.trial import Row, Trial
 from unpaired.transport.couplings import exact
-from unpaired.transport.wide import principal_plane
+from unpaired.transport.normalisation import principal_plane
 
 SHOWN_WORDS = 8
 
