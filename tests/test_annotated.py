@@ -84,6 +84,25 @@ def test_a_table_meets_annotated_genes_by_name():
     assert np.allclose(moved.layers["unpaired"] - dense(source.X), 2, atol=0.4)
 
 
+def test_cells_stay_rows_beside_a_transposed_table():
+    cells(2).to_df().reset_index(drop=True).add_prefix("cell", axis=0).T.to_csv("genes.csv")
+    model = shifted(source := cells(), "genes.csv", transpose=True)
+    assert np.allclose(model.transform(source).layers["unpaired"] - dense(source.X), 2, atol=0.4)
+
+
+def test_an_output_keeps_none_of_the_room_that_was_reserved(unpaired):
+    cells().write_h5ad("in.h5ad")
+    shifted(cells(), cells(2)).save("m")
+    unpaired(*"apply m in.h5ad -o out.h5ad".split())
+    assert Path("out.h5ad").stat().st_size < Path("in.h5ad").stat().st_size + 30_000
+
+
+def test_cells_that_arrive_among_packed_bits_are_floats(random):
+    given = anndata.AnnData(obsm={"X_text": (x := random.normal(size=(300, 16)))}, shape=(300, 0))
+    model = library.fit(given, np.packbits(x > 0, axis=1), "procrustes", paired=True, bits=True)
+    assert (model.transform(given).obsm["X_text_unpaired"] * x > 0).mean() > 0.9
+
+
 def test_what_cannot_be_fitted_gets_its_cause(unpaired, folder):
     with pytest.raises(InputError, match=r"raw counts.*log1p.*--use X_pca"):
         library.fit(cells(), cells(), use="counts")

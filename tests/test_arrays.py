@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -140,6 +142,23 @@ def test_a_tensor_comes_back_as_a_tensor():
     given = torch.tensor(ROWS, dtype=torch.bfloat16, requires_grad=True)
     found = rewrite(given, lambda x: x * 2)
     assert found.dtype == torch.bfloat16 and found.tolist() == (ROWS * 2).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc])
+def test_a_sparse_tensor_comes_back_dense(layout):
+    found = rewrite(torch.tensor(ROWS).float().to_sparse(layout=layout), lambda x: x + 1)
+    assert found.dtype == torch.float32 and found.tolist() == (ROWS + 1).tolist()
+
+
+def test_the_library_for_bfloat16_is_loaded_only_for_that_type():
+    safetensors.torch.save_file({"x": torch.ones(9, 3).bfloat16()}, "short.safetensors")
+    code = (
+        "import sys, unpaired.formats as f\n"
+        "for name in sys.argv[1:]: f.open_input(name).survey(); print('ml_dtypes' in sys.modules)"
+    )
+    names = save("a.safetensors", ROWS), "short.safetensors"
+    assert subprocess.check_output([sys.executable, "-c", code, *names]) == b"False\nTrue\n"
 
 
 def test_only_the_sample_of_a_sparse_matrix_is_made_dense():

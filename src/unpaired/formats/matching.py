@@ -3,10 +3,8 @@
 import logging
 from typing import TYPE_CHECKING, cast
 
-import numpy as np
-
 from unpaired.core.errors import InputError
-from unpaired.formats.annotated import Annotated, components, genes
+from unpaired.formats.annotated import Annotated, genes
 from unpaired.formats.base import Format
 from unpaired.formats.layout import Layout
 
@@ -37,10 +35,11 @@ def agree(
 
         return agree_on_pictures(source.survey(), target.survey())
     if isinstance(source, Annotated) or isinstance(target, Annotated):
-        layouts = _agree_on_genes(source, target, shared=shared)
-        if shared and isinstance(source, Annotated) and isinstance(target, Annotated):
-            _check_one_pca(source, target, *layouts)
-        return layouts
+        own, theirs = _agree_on_genes(source, target, shared=shared)
+        comparable = shared and own.dimensions == theirs.dimensions
+        if comparable and isinstance(source, Annotated) and isinstance(target, Annotated):
+            source.check_one_pca(own, target, theirs)
+        return own, theirs
     tables = [cast("Table", side) for side in (source, target) if "columns" in side.options]
     if tables:  # Only then are the libraries for tables loaded.
         from unpaired.formats.tables import agreement
@@ -85,23 +84,3 @@ def _namings(side: Format, layout: Layout) -> list[genes.Naming]:
     if isinstance(side, Annotated):
         return side.namings(layout.part)
     return [genes.Naming(layout.columns, "its header", "columns")]
-
-
-def _check_one_pca(source: Annotated, target: Annotated, first: Layout, second: Layout) -> None:
-    """Refuse equally many components that the loadings, or else the rows, show to be unrelated."""
-    if first.dimensions != second.dimensions:
-        return
-    if first.loadings and second.loadings:
-        separate = components.differ(first.loadings, target.loadings(second))
-        evidence = "their loadings in varm differ; delete any that are out of date"
-    else:
-        a, b = source.own_variances(first), target.own_variances(second)
-        separate = a is not None and b is not None and not np.allclose(a, b, rtol=1e-4, atol=0)
-        evidence = "each is exactly centred and uncorrelated"
-    if separate:
-        raise InputError(
-            f"{source.name} and {target.name} each have a PCA of their own in "
-            f"obsm[{first.part!r}] ({evidence}), so the components are not the same coordinates. "
-            "Make one PCA of all the cells, with anndata.concat and scanpy.pp.pca, or fit the "
-            "genes with --use X. For two assays, use --method procrustes."
-        )

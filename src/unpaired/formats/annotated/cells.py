@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,15 @@ import numpy as np
 
 from unpaired.core.errors import InputError
 from unpaired.core.settings import unknown
-from unpaired.formats.annotated import components, genes, stores, tenx
+from unpaired.formats.annotated import components, genes, results, stores, tenx
 from unpaired.formats.annotated.genes import Naming
-from unpaired.formats.annotated.results import Results
-from unpaired.formats.arrays import Array, numbers
-from unpaired.formats.arrays.held import Held
-from unpaired.formats.base import Journey, Sample
+from unpaired.formats.arrays import Array, blocks, numbers
+from unpaired.formats.base import Journey
 from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
 
 MOST_HELD_BYTES = 2**31  # Of a dense result in memory.
+KEPT_LOADINGS = 50  # The heaviest ones are enough to know a PCA again.
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +28,7 @@ class Annotated(Array):
 
     noun = "an AnnData object"
     options = ("use", "missing")
+    _resumed = False  # Whether an earlier result stands in for the fitted matrix.
 
     @classmethod
     def claims(cls, data: Any) -> bool:
@@ -48,12 +47,12 @@ class Annotated(Array):
         return Column.of(self._obs.get(name, self._obs.index).tolist())
 
     def survey(self) -> Layout:
-        return self._checked_layout(None)
+        return self._layout(None)
 
     def adopt(self, fitted: Layout) -> Layout:
-        layout = self._checked_layout(fitted)
+        layout = self._layout(fitted)
         self.check_dimensions(layout.dimensions, fitted, " Pick another matrix with --use.")
-        if components.differ(fitted.loadings, self.loadings(layout)):
+        if components.differ(fitted.loadings, self._loadings(layout)):
             raise InputError(
                 f"{self.name}: by its loadings in varm, obsm[{layout.part!r}] comes from another "
                 "PCA than the fitted one. Project the cells on the fitted components, as "
@@ -66,32 +65,38 @@ class Annotated(Array):
         matrix, frame = self._array(part), self._frame(part)
         # Columns stay in their places only if the other domain has the same ones.
         alike = layout.dimensions == into.dimensions and into.columns in ([], layout.columns)
-        places = self._rows(layout).columns if alike else None
+        places = self._columns(layout) if alike else None
         group = "obsm" if places is None else self._store.groups[part]
         shape = (matrix.shape[0], into.dimensions) if places is None else matrix.shape
-        dtype = numbers.working(matrix.number_type)
-        if not output and group == "layers" and np.prod(shape) * dtype.itemsize > MOST_HELD_BYTES:
+        dtype = numbers.working(matrix.dtype.name)
+        size = shape[0] * shape[1] * dtype.itemsize
+        if not output and group == "layers" and size > MOST_HELD_BYTES:
             raise InputError(
                 f"{self.name}: mapped genes are dense, and {shape[0]} × {shape[1]} of them "
                 "take too much memory. Fit on components, such as use='X_pca', or save the "
                 "cells as .h5ad and use `unpaired apply`."
             )
-        key = self._results.new_key(part, group)
-        with self._store.copy(output) as root:
+        key = results.SUFFIX if (group, part) == ("layers", "X") else f"{part}_{results.SUFFIX}"
+        key = part if self._resumed else key
+        while key in self._store.groups:
+            key += results.AGAIN
+        if frame is not None:  # Text takes more room in HDF5 than in memory.
+            size += 4 * frame.memory_usage(deep=True).sum()
+        with self._store.copy(output, size) as root:
             if frame is None:
                 result = stores.create(root, group, key, shape, dtype)
             else:
                 result = np.empty(shape, dtype)
-            for rows, block in self._moved(journey, dtype.name):
+            for rows, block in self._moved(journey):
                 if places is not None:  # Columns that were not fitted are copied.
-                    whole = next(matrix.read([rows])).astype(dtype)
+                    whole = blocks.read(matrix, rows).astype(dtype)
                     whole[:, places] = block
                     block = whole
                 result[rows[0] : rows[-1] + 1] = block
-                self._store.check_written()
             if frame is not None:
                 stores.put(root, group, key, _framed(result, frame, places, into))
-            self._results.record(root, key, part)
+            if self.direction:
+                results.record(self._store, root, part, key, self.direction)
         if output:
             log.info("The mapped rows are in %s[%r].", group, key)
         return None if output else root
@@ -104,29 +109,26 @@ class Annotated(Array):
             return []
         return [Naming(list(map(str, _numeric(frame))), f"obsm[{part!r}]", "columns")]
 
-    def loadings(self, layout: Layout) -> dict[str, float]:
-        """Under each name of each gene, the sum of its loadings on the fitted components."""
-        varm = self._store.node("varm")
-        key = components.loadings_key(str(layout.part), list(varm))
-        if key is None or self._holds_genes(layout.part):
-            return {}
-        loadings = Held.of(stores.load(varm[key]), self.name)
-        (values,) = loadings.read([np.arange(loadings.shape[0])])
-        sums = np.nansum(values[:, : layout.dimensions], 1, float).tolist()
-        return {n: value for one in genes.ranked(self._genes) for n, value in zip(one.names, sums)}
-
-    def own_variances(self, layout: Layout) -> np.ndarray | None:
-        """The leading variances, if the layout's part is a PCA of these cells and no others."""
-        pca = "pca" in str(layout.part).lower()
-        return components.own_variances(self._rows(layout)) if pca else None
+    def check_one_pca(self, own: Layout, other: "Annotated", theirs: Layout) -> None:
+        """Refuse components that the loadings, or else the rows, show to be unrelated."""
+        if own.loadings and theirs.loadings:
+            separate = components.differ(own.loadings, other._loadings(theirs))
+            evidence = "their loadings in varm differ; delete any that are out of date"
+        else:
+            named = all("pca" in str(layout.part).lower() for layout in (own, theirs))
+            separate = named and components.are_separate(self._rows(own), other._rows(theirs))
+            evidence = "each is exactly centred and uncorrelated"
+        if separate:
+            raise InputError(
+                f"{self.name} and {other.name} each have a PCA of their own in obsm[{own.part!r}] "
+                f"({evidence}), so the components are not the same coordinates. Make one PCA of "
+                "all the cells, with anndata.concat and scanpy.pp.pca, or fit the genes with "
+                "--use X. For two assays, use --method procrustes."
+            )
 
     @cached_property
     def _store(self) -> stores.Store:
         return stores.Store(self.data)
-
-    @cached_property
-    def _results(self) -> Results:
-        return Results(self._store, self.direction, self.name)
 
     @cached_property
     def _obs(self) -> Any:
@@ -142,17 +144,23 @@ class Annotated(Array):
     def _frame(self, part: str | None) -> Any:
         return matrix if hasattr(matrix := self._store.matrix(str(part)), "iloc") else None
 
-    def _array(self, part: str | None) -> Held:
+    def _array(self, part: str | None) -> Any:
         if (frame := self._frame(part)) is None:
-            return Held(self._store.matrix(str(part)))
-        return Held.of(_numeric(frame).to_numpy(na_value=np.nan), self.name)
+            return self._store.matrix(str(part))
+        return blocks.as_array(_numeric(frame).to_numpy(na_value=np.nan), self.name)
+
+    def _rows(self, layout: Layout) -> Any:
+        return self._array(layout.part)  # Cells are rows, even if the other input is transposed.
 
     def _choose(self, fitted: Layout | None) -> Layout:
         use, keys = self.reading.use, list(self._store.groups)
         if len(use) > 1:
             raise InputError(f"{self.name}: --use names {len(use)} matrices, but one is fitted.")
         usual = "X" if "X" in keys or len(keys) != 1 else keys[0]
-        part = use[0] if use else self._results.starting_key((fitted and fitted.part) or usual)
+        part = asked = use[0] if use else (fitted and fitted.part) or usual
+        if self.direction and not use:
+            part = results.starting_key(self._store, asked, self.direction, self.name)
+        self._resumed = part != asked
         if part not in keys:
             raise InputError(f"{self.name}: --use: {unknown('matrix', part, keys)}.")
         if part in self._store.node("layers") and part in self._store.node("obsm"):
@@ -162,19 +170,19 @@ class Annotated(Array):
         columns = fitted.columns if fitted and fitted.named else genes.ranked(namings)[0].names
         return Layout(part=part, columns=columns)
 
-    def _rows(self, layout: Layout) -> Held:
+    def _columns(self, layout: Layout) -> np.ndarray | None:
         if not (wanted := set(layout.columns)):
-            return self._array(layout.part)
+            return None
         naming = max(self.namings(layout.part), key=lambda one: len(wanted & set(one.names)))
-        places = naming.positions(layout.columns, self.name)
-        return replace(self._array(layout.part), columns=places)
+        return naming.positions(layout.columns, self.name)
 
-    def _checked_layout(self, fitted: Layout | None) -> Layout:
-        layout = self._layout(fitted)
+    def _layout(self, fitted: Layout | None) -> Layout:
+        layout = super()._layout(fitted)
+        matrix, columns = self._rows(layout), self._columns(layout)
         if not self._holds_genes(layout.part):
-            return layout.replace(loadings=components.summary(self.loadings(layout)))
-        rows = self._rows(layout)
-        some = next(rows.read([np.arange(min(100, rows.shape[0]))]))
+            heaviest = sorted(self._loadings(layout).items(), key=lambda pair: -abs(pair[1]))
+            return layout.replace(loadings=dict(heaviest[:KEPT_LOADINGS]))
+        some = blocks.read(matrix, np.arange(min(100, matrix.shape[0])), columns)
         if some.min() >= 0 and some.max() > 1 and not (some % 1).any():
             others = "".join(f" Or add --use {key}." for key in list(self._store.node("obsm"))[:1])
             raise InputError(
@@ -184,17 +192,25 @@ class Annotated(Array):
             )
         return layout
 
+    def _loadings(self, layout: Layout) -> dict[str, float]:
+        """Under each name of each gene, the sum of its loadings on the fitted components."""
+        bare, varm = str(layout.part).lower().removeprefix("x_"), self._store.node("varm")
+        usual = {f"x_{bare}", bare, f"{bare}_loadings", "pcs" if bare == "pca" else bare}
+        keys = [key for key in varm if key.lower() in usual]
+        if not keys or self._holds_genes(layout.part):
+            return {}
+        matrix = blocks.as_array(stores.load(varm[keys[0]]), self.name)
+        values = blocks.read(matrix, np.arange(matrix.shape[0]))[:, : layout.dimensions]
+        sums = np.nansum(values, 1, float).tolist()
+        return dict(pair for one in genes.ranked(self._genes) for pair in zip(one.names, sums))
+
     def _label(self, layout: Layout) -> str:
         return f"{self.name}, {layout.part}"
 
-    def _sample(self, layout: Layout, rows: np.ndarray, taken: np.ndarray, total: int) -> Sample:
+    def _place(self, layout: Layout, row: int, column: int) -> str:
         noun = "gene" if self._holds_genes(layout.part) else "column"
-
-        def place(row: int, column: int) -> str:
-            which = repr(layout.columns[column]) if layout.columns else column
-            return f"{self._label(layout)}, cell {taken[row]} (from 0), {noun} {which}"
-
-        return Sample(rows, taken, total, place)
+        which = repr(layout.columns[column]) if layout.columns else column
+        return f"{self._label(layout)}, cell {row} (from 0), {noun} {which}"
 
 
 def _numeric(frame: Any) -> Any:

@@ -1,45 +1,35 @@
 """Whether two sets of principal components come from one PCA."""
 
-from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from unpaired.formats.arrays.held import Held
+from unpaired.formats.arrays import blocks
 
-KEPT_GENES = 50
 TESTED_COMPONENTS = 10
-BLOCK_ROWS = 50_000
 
 
-def loadings_key(part: str, varm: Sequence[str]) -> str | None:
-    """The key of `varm` that holds the loadings of `obsm[part]`, as scanpy and others name it."""
-    bare = part.lower().removeprefix("x_")
-    names = {part.lower(), bare, f"{bare}_loadings", "pcs" if bare == "pca" else bare}
-    return next((key for key in varm if key.lower() in names), None)
-
-
-def summary(loadings: Mapping[str, float]) -> dict[str, float]:
-    """The genes that weigh most, which are enough to know a PCA again."""
-    return dict(sorted(loadings.items(), key=lambda item: -abs(item[1]))[:KEPT_GENES])
-
-
-def differ(kept: Mapping[str, float], loadings: Mapping[str, float]) -> bool:
-    """Whether a `summary` was made of other loadings than these. Both may be empty."""
-    pairs = np.array([(kept[gene], loadings[gene]) for gene in kept if gene in loadings])
+def differ(fitted: dict[str, float], own: dict[str, float]) -> bool:
+    """Whether some genes' `fitted` loadings are not among an input's `own`. Either may be empty."""
+    pairs = np.array([(fitted[gene], own[gene]) for gene in fitted if gene in own])
     alike = len(pairs) and np.allclose(pairs[:, 0], pairs[:, 1], rtol=1e-3)
-    return bool(kept and loadings and not alike)
+    return bool(fitted and own and not alike)
 
 
-def own_variances(components: Held) -> np.ndarray | None:
-    """The leading variances, if a PCA of just these rows made the (n, d) `components`.
+def are_separate(first: Any, second: Any) -> bool:
+    """Whether each of two (n, d) matrices is the result of a PCA of just its own rows.
 
     Only then are they centred and uncorrelated far more exactly than chance would have it.
     """
-    count, moments = components.shape[0], np.zeros(())
-    for block in components.read(np.array_split(np.arange(count), 1 + count // BLOCK_ROWS)):
-        rows = np.column_stack([np.ones(len(block)), block[:, :TESTED_COMPONENTS]])
-        moments = moments + rows.T @ rows / count
-    squares = moments.diagonal()
-    chance = np.sqrt(np.outer(squares, squares) / count)
-    exact = (np.abs(moments - np.diag(squares)) < 0.05 * chance).all()
-    return squares[1:] if exact and len(squares) > 2 else None
+    variances = []
+    for components in (first, second):
+        count, moments = components.shape[0], np.zeros(())
+        for group in blocks.groups(*components.shape):
+            leading = blocks.read(components, group)[:, :TESTED_COMPONENTS]
+            rows = np.column_stack([np.ones(len(group)), leading])
+            moments = moments + rows.T @ rows / count
+        variances.append(squares := moments.diagonal())
+        chance = np.sqrt(np.outer(squares, squares) / count)
+        if len(squares) < 3 or not (np.abs(moments - np.diag(squares)) < 0.05 * chance).all():
+            return False
+    return not np.allclose(variances[0], variances[1], rtol=1e-4, atol=0)

@@ -15,9 +15,10 @@ import numpy as np
 from unpaired.core.errors import InputError
 from unpaired.formats import base
 from unpaired.formats.annotated import tenx
-from unpaired.formats.arrays.held import is_sparse
+from unpaired.formats.arrays.blocks import is_sparse
 
 BAND_BYTES = 2**27  # Of the rows that one pass over a CSC matrix gathers.
+SPARE_BYTES = 2**20  # For what HDF5 writes beside a result's numbers.
 
 
 def is_zarr(path: Path | None) -> bool:
@@ -48,7 +49,6 @@ class Store:
         if not isinstance(self.node("X"), dict):
             self.groups["X"] = "layers"
         self._matrices: dict[str, Any] = {}
-        self._failures: list[OSError] = []
 
     def node(self, name: str) -> Any:
         """A top-level element such as `X` or `obsm`, unread. One that is absent is empty."""
@@ -63,16 +63,14 @@ class Store:
             node = self.node("X") if key == "X" else self.node(self.groups[key])[key]
             if _is_stored(node) and not hasattr(node, "dtype"):
                 node = load(node) if "_index" in node.attrs else sparse_dataset(node)
-            if is_sparse(node):
-                node = node.tocsr()
-            elif not hasattr(node, "iloc") and getattr(node, "format", None) == "csc":
-                node = ByColumns(node)
+            if not hasattr(node, "iloc") and getattr(node, "format", None) == "csc":
+                node = node.tocsr() if is_sparse(node) else ByColumns(node)
             self._matrices[key] = node
         return self._matrices[key]
 
     @contextmanager
-    def copy(self, output: Path | None) -> Iterator[Any]:
-        """Copy the store to `output`, or in memory, and yield the copy's root for writing."""
+    def copy(self, output: Path | None, room: int) -> Iterator[Any]:
+        """Copy the store to `output`, or in memory, and yield its root to add `room` bytes to."""
         import h5py
         import zarr
         from anndata.io import write_elem
@@ -90,59 +88,19 @@ class Store:
             with warnings.catch_warnings(action="ignore"):  # That Zarr 3 has no standard for it.
                 zarr.consolidate_metadata(output)
         else:
-            if not (fresh := bool(tenx.find(self.data))):
-                shutil.copyfile(self.data, output)
-            raw = _Output(output, "w+" if fresh else "r+", self._failures)
-            with raw, h5py.File(raw, "w" if fresh else "r+") as file:
-                if fresh:
+            if tenx.find(self.data):  # Through memory, where no write fails.
+                with h5py.File(content := io.BytesIO(), "w") as file:
                     write_elem(file, "/", self.root)
-                elif isinstance(file.get("obsm"), h5py.Dataset):  # One table, before anndata 0.7.
-                    write_elem(file, "obsm", dict(self.root.obsm))
+                output.write_bytes(content.getbuffer())
+            else:
+                shutil.copyfile(self.data, output)
+            # Before anndata 0.7, obsm was one table, which takes no new key.
+            old = {} if _is_stored(self.root) else dict(self.root.obsm)
+            _reserve(output, room + sum(array.nbytes for array in old.values()) + SPARE_BYTES)
+            with h5py.File(output, "r+") as file:
+                if old:
+                    write_elem(file, "obsm", old)
                 yield file
-            self.check_written()
-
-    def check_written(self) -> None:
-        """Raise the error of a failed write to the copy, such as that of a full disk."""
-        if self._failures:
-            raise self._failures[0]
-
-
-class _Output(io.FileIO):
-    """A file whose writes never fail, since HDF5 crashes the process after one that does.
-
-    What could not be written is kept in memory, and the error is added to `failures`.
-    """
-
-    def __init__(self, path: Path, mode: str, failures: list[OSError]) -> None:
-        super().__init__(path, mode)
-        self.failures, self.unwritten = failures, list[tuple[int, bytes]]()
-
-    def write(self, data: Any) -> int:
-        start, rest = self.tell(), memoryview(data)
-        try:
-            while rest and not self.failures:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self.failures.append(error)
-        if rest:
-            self.unwritten.append((start, bytes(data)))
-        return len(data)
-
-    def readinto(self, buffer: Any) -> int:
-        start, view = self.tell(), memoryview(buffer)
-        count = super().readinto(view) or 0
-        view[count:] = bytes(len(view) - count)
-        for at, data in self.unwritten:
-            if (first := max(at, start)) < (last := min(at + len(data), start + len(view))):
-                view[first - start : last - start] = data[first - at : last - at]
-        return len(view)
-
-    def truncate(self, size: int | None = None) -> int:
-        try:
-            return super().truncate(size)
-        except OSError as error:
-            self.failures.append(error)
-            return 0
 
 
 class ByColumns:
@@ -196,6 +154,18 @@ def create(root: Any, group: str, key: str, shape: tuple[int, ...], dtype: np.dt
         array = parent.create_dataset(key, shape, dtype)
     array.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
     return array
+
+
+def _reserve(path: Path, size: int) -> None:
+    """Fail now if a file cannot grow, since HDF5 crashes after a failed write.
+
+    HDF5 writes into this room, and cuts off the rest when it closes the file.
+    """
+    with path.open("ab") as file:
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), file.tell(), size)
+        else:
+            file.write(bytes(size))
 
 
 def _mapping(root: Any, name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from unpaired.core.errors import InputError
 from unpaired.formats.arrays.array import Array
-from unpaired.formats.arrays.held import Held
+from unpaired.formats.arrays.blocks import as_array
 from unpaired.formats.base import Journey
 from unpaired.formats.layout import Layout
 
@@ -41,7 +41,7 @@ class Series(Array):
                 f"{self.name}: lacks the fitted columns {absent[:10]}. Rename its labels, or pass "
                 "an array to match them by position."
             )
-        self._arrays = {"array": Held.of(row[fitted.columns], self.name)}
+        self._arrays = {"array": as_array(row[fitted.columns], self.name)}
         return super().adopt(fitted).replace(columns=fitted.columns)
 
     def rewrite(self, journey: Journey, output: Path | None = None) -> Any:

@@ -2,10 +2,16 @@
 
 import re
 
-import ml_dtypes  # noqa: F401  # It teaches NumPy `bfloat16`.
 import numpy as np
 
 BYTES = ("uint8", "int8")
+
+
+def dtype_of(number_type: str) -> np.dtype:
+    """The type of that name. Only `bfloat16` waits for the library that teaches it to NumPy."""
+    if number_type == "bfloat16":
+        import ml_dtypes  # noqa: F401
+    return np.dtype(number_type)
 
 
 def is_real(number_type: str) -> bool:

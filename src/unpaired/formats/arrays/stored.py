@@ -18,6 +18,7 @@ from safetensors import SafetensorError, safe_open
 
 from unpaired.core.errors import InputError
 from unpaired.formats import base
+from unpaired.formats.arrays import numbers
 
 SUFFIXES = (".npy", ".npz", ".safetensors")
 TENSOR_TYPES = {"BOOL": "bool", "BF16": "bfloat16", "F16": "float16"}
@@ -109,7 +110,7 @@ def _tensors(path: Path) -> dict[str, Stored]:
     for name, entry in header.items():
         if name != "__metadata__":
             offset, shape = start + entry["data_offsets"][0], tuple(entry["shape"])
-            dtype = np.dtype(TENSOR_TYPES.get(entry["dtype"], "void"))
+            dtype = numbers.dtype_of(TENSOR_TYPES.get(entry["dtype"], "void"))
             found[name] = Stored(lambda: path, offset, shape, False, dtype)
     return found
 

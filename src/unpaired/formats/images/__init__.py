@@ -14,7 +14,7 @@ import numpy as np
 from unpaired.core.errors import InputError
 from unpaired.core.progress import progress
 from unpaired.formats import base
-from unpaired.formats.arrays import held
+from unpaired.formats.arrays import blocks
 from unpaired.formats.base import Format, Journey, Sample, Selection
 from unpaired.formats.images import depth, finding, profiles, reading, writing
 from unpaired.formats.images.metadata import Metadata
@@ -206,7 +206,7 @@ class PictureArray(Pictures):
 
     @classmethod
     def claims(cls, data: Any) -> bool:
-        return held.are_pictures(data)
+        return blocks.are_pictures(data)
 
     def survey(self) -> Layout:
         self._count()
@@ -214,8 +214,8 @@ class PictureArray(Pictures):
         return Layout(size=min(height, width), channels=channels, number_type="uint8", profile="")
 
     def photo(self, row: int, layout: Layout, side: int = 0) -> tuple[Photo, Metadata]:
-        (values,) = next(held.Held(self.data).read([np.array([row])]))
-        return Photo(values), Metadata(Photo(values).size)
+        photo = Photo(blocks.as_array(self.data[row], self.name))
+        return photo, Metadata(photo.size)
 
     def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
         result = np.empty(0)
@@ -223,7 +223,7 @@ class PictureArray(Pictures):
             if row == 0:
                 result = np.empty((len(self.data), *photo.values.shape), np.uint8)
             result[row] = photo.values
-        return held.like(self.data, result, "uint8")
+        return blocks.like(self.data, result, "uint8")
 
     def _count(self) -> int:
         if self.data.shape[3] not in (1, 3) or not all(self.data.shape):
