@@ -42,8 +42,6 @@ def open_input(
     direction: Direction | None = None,
 ) -> Format:
     """The format of a path or of an object in memory, which messages call `name`."""
-    if isinstance(data, Format):
-        return data
     if isinstance(data, str | PathLike) and not (data := Path(data)).exists():
         raise InputError(f"{data}: no such file or folder.")
     data = as_pandas(data)
