@@ -4,6 +4,7 @@ import sys
 import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -265,6 +266,21 @@ def test_cmyk_goes_through_its_profile_which_the_output_does_not_keep(name):
     with Image.open(f"out/{name}") as image:  # A lightness of 50 is 119 in sRGB.
         assert image.mode == "RGB" and not image.info.get("icc_profile")
         assert np.allclose(image, 119, atol=3)
+
+
+def test_deep_pictures_that_would_lose_bits_are_refused():
+    deep = np.full((8, 8, 4), 1000, "u2")
+    tifffile.imwrite("cmyk.tif", deep, photometric="separated")
+    tifffile.imwrite("lab.tif", deep[..., :3], photometric="cielab")
+    ORANGE.save("colour.sgi", bpc=2)
+    ORANGE.convert("L").save("grey.sgi", bpc=2)
+    Path("text.ppm").write_text("P3 1 1 65535 1000 1000 1000\n")
+    Path("cmyk.jp2").write_bytes(imagecodecs.jpeg2k_encode(deep, level=0, colorspace=5))
+    for name in ("cmyk.tif", "cmyk.jp2", "lab.tif", "colour.sgi", "grey.sgi", "text.ppm"):
+        moved = Path(name).rename(f"a/{name}")
+        with pytest.raises(InputError, match=f"{name}.*only at 8 bits.*Convert it"):
+            sample()
+        moved.unlink()
 
 
 def test_a_damaged_cmyk_profile_is_named():

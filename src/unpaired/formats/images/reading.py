@@ -113,6 +113,8 @@ def _read_tiff(file: BinaryIO, path: Path) -> tuple[np.ndarray, Metadata]:
         orientation = _number(page.tags.valueof("Orientation", 1))
         metadata.take(page.iccprofile, page.tags.valueof("XMP"), sideways=5 <= orientation <= 8)
         if page.photometric > PHOTOMETRIC.RGB or page.bitspersample < 8:
+            if page.bitspersample > 8:
+                raise _too_deep(path, "CMYK, Lab or the like")
             image = identify(file)  # A palette, CMYK or the like. Pillow turns it upright.
             image.seek(page.index)
             return _decoded(image), metadata
@@ -173,19 +175,32 @@ def _decoded(image: Image.Image) -> np.ndarray:
 
 def _deep(image: Image.Image, path: Path) -> np.ndarray | None:
     """Values of 16 bits, if the file has more than 8 and Pillow would give only 8."""
-    if image.mode not in ("RGB", "RGBA", "L", "LA") and "transparency" not in image.info:
+    if image.mode[0] in "IF" and "transparency" not in image.info:
         return None
     tiles = getattr(image, "tile", [])
     if image.format == "PNG" and ";16" in tiles[0].args:
         return imagecodecs.png_decode(path.read_bytes())
-    if image.format == "PPM" and tiles[0].codec_name == "ppm" and tiles[0].args[-1] > 255:
+    if image.format == "SGI" and path.read_bytes()[3] > 1:  # The bytes of each value.
+        raise _too_deep(path, "SGI")
+    if image.format == "PPM" and isinstance(tiles[0].args, tuple) and tiles[0].args[-1] > 255:
+        if tiles[0].codec_name == "ppm_plain" or image.mode != "RGB":
+            raise _too_deep(path, "this kind of PPM")
         values = np.fromfile(path, ">u2", 3 * image.width * image.height, offset=tiles[0].offset)
         return _to_16_bits(values.reshape(image.height, image.width, 3), tiles[0].args[-1])
     if image.format in DEEP_CODECS:
         header, uncounted, decode = DEEP_CODECS[image.format]
         if found := re.search(header, (data := path.read_bytes())[: 2**16], re.DOTALL):
+            if image.mode == "CMYK":
+                raise _too_deep(path, "CMYK")
             return _to_16_bits(decode(data), 2 ** (ord(found[1]) + uncounted) - 1)
     return None
+
+
+def _too_deep(path: Path, kind: str) -> InputError:
+    return InputError(
+        f"{path}: {kind} is read only at 8 bits, and this has more. Convert it to RGB or grey, "
+        "and save it as PNG or TIFF."
+    )
 
 
 def _to_16_bits(values: np.ndarray, white: int) -> np.ndarray:
