@@ -14,7 +14,7 @@ import torch
 
 import unpaired
 from unpaired import InputError
-from unpaired.formats import Journey, Layout, Reading, Selection, base, open_input
+from unpaired.formats import Layout, Reading, Rewriting, Selection, base, open_input
 
 pytestmark = pytest.mark.usefixtures("as_command")
 
@@ -35,8 +35,8 @@ def sample(data, selection=ALL, **options):
 def rewrite(data, move, output=None, fitted=None, into=None, **options):
     given = open_input(data, Reading(**options))
     fitted = fitted or given.survey()
-    journey = Journey(given.adopt(fitted), into or fitted, lambda block: move(block.rows))
-    return given.rewrite(journey, output and Path(output))
+    rewriting = Rewriting(given.adopt(fitted), into or fitted, lambda block: move(block.rows))
+    return given.rewrite(rewriting, output and Path(output))
 
 
 def save(name, array, order="C", **others):

@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image, ImageCms
 
 from unpaired import InputError
-from unpaired.formats import Journey, Layout, Selection, base, open_input
+from unpaired.formats import Layout, Rewriting, Selection, base, open_input
 from unpaired.formats.images import agree_on_pictures
 
 ORANGE = Image.new("RGB", (8, 6), (255, 102, 0))
@@ -32,8 +32,8 @@ def rewrite(data="a", move=lambda x: x, layout=None, into=None, detail=False):
     given = open_input(data)
     layout = given.adopt(layout or given.survey())
     reconstruct = (lambda block: block.rows) if detail else None
-    journey = Journey(layout, into or layout, lambda block: move(block.rows), reconstruct)
-    return given.rewrite(journey, Path("out"))
+    rewriting = Rewriting(layout, into or layout, lambda block: move(block.rows), reconstruct)
+    return given.rewrite(rewriting, Path("out"))
 
 
 def values(path):

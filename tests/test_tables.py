@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from unpaired.core.errors import InputError
-from unpaired.formats import Journey, Reading, Selection, open_input
+from unpaired.formats import Reading, Rewriting, Selection, open_input
 from unpaired.formats.tables import delimited, reader
 
 pytestmark = pytest.mark.usefixtures("as_command")
@@ -33,7 +33,7 @@ def read(content, **options):
 def shifted(content, name="t.csv", output="out.csv", **options):
     given = saved(content, name, **options)
     layout = given.survey()
-    given.rewrite(Journey(layout, layout, lambda block: block.rows + 0.5), Path(output))
+    given.rewrite(Rewriting(layout, layout, lambda block: block.rows + 0.5), Path(output))
     return Path(output).read_bytes()
 
 

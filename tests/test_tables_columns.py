@@ -10,7 +10,7 @@ import pytest
 
 import unpaired as library
 from unpaired.core.errors import InputError
-from unpaired.formats import Journey, Layout, Reading, Selection, open_input
+from unpaired.formats import Layout, Reading, Rewriting, Selection, open_input
 from unpaired.formats.matching import agree
 
 pytestmark = [
@@ -164,7 +164,7 @@ def test_columns_that_overlap():
 def test_an_alignment_writes_the_other_side_s_columns():
     a = table("a.csv", {"x": X, "name": "ann", "y": Y})
     layouts = agree(a, table("b.csv", {"p": X, "q": Y, "r": X}), shared=False)
-    a.rewrite(Journey(*layouts, lambda block: block.rows[:, [1, 0, 0]]), Path("out.csv"))
+    a.rewrite(Rewriting(*layouts, lambda block: block.rows[:, [1, 0, 0]]), Path("out.csv"))
     expected = pd.DataFrame({"name": "ann", "p": Y, "q": X, "r": X})
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), expected)
 
@@ -214,11 +214,11 @@ def test_features_as_rows_are_read_and_written_back_so():
     assert (layout.columns, sample.rows.tolist()) == (["g1", "g3"], [[1.5, 5], [2, 6]])
     assert sample.place(0, 1) == "a.csv, row 'g3', column 'c1'"
     given.rewrite(
-        Journey(layout, layout, lambda block: np.add(block.rows, [1, 10])), Path("out.csv")
+        Rewriting(layout, layout, lambda block: np.add(block.rows, [1, 10])), Path("out.csv")
     )
     assert Path("out.csv").read_text() == "gene;c1;c2;note\ng1;2,5;3;a\ng2;3;4;b\ng3;15;16;c\n"
     other = Layout(dimensions=1, columns=["p"])
-    given.rewrite(Journey(layout, other, lambda block: block.rows[:, 1:]), Path("out.csv"))
+    given.rewrite(Rewriting(layout, other, lambda block: block.rows[:, 1:]), Path("out.csv"))
     assert Path("out.csv").read_text() == "gene,c1,c2\ng2,3,4\np,5,6\n"
 
 

@@ -22,7 +22,7 @@ from openpyxl.worksheet.table import Table
 
 import unpaired as library
 from unpaired.core.errors import InputError
-from unpaired.formats import Journey, Layout, Reading, Selection, open_input
+from unpaired.formats import Layout, Reading, Rewriting, Selection, open_input
 from unpaired.formats.tables import parquet
 
 ROWS = np.array([[1.5, 0, 2, 4], [0.25, 3, 0, 8], [4, 5, 6, 7]])
@@ -44,8 +44,8 @@ def rows_of(data, **options):
 def rewritten(data, output=None, move=lambda rows: rows + 0.5, into=None, **options):
     given = open_input(data, Reading(**options))
     layout = given.survey()
-    journey = Journey(layout, into or layout, lambda block: move(block.rows))
-    return given.rewrite(journey, output and Path(output))
+    rewriting = Rewriting(layout, into or layout, lambda block: move(block.rows))
+    return given.rewrite(rewriting, output and Path(output))
 
 
 def spark(row):

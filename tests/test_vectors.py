@@ -11,7 +11,7 @@ from gensim.models.fasttext import save_facebook_model
 from gensim.test.utils import datapath
 
 from unpaired import InputError
-from unpaired.formats import Journey, Layout, Selection, base, open_input, vectors
+from unpaired.formats import Layout, Rewriting, Selection, base, open_input, vectors
 
 CLEAN = b"3 2\nthe 0.5 -1.0\ncat 0.25 2.0\ndog 100.0 3.0\n"
 ROWS = [[0.5, -1], [0.25, 2], [100, 3]]
@@ -177,13 +177,13 @@ def test_rewriting_keeps_the_first_of_each_word_and_warns_once(monkeypatch, capl
     firsts = [words.index(word) for word in dict.fromkeys(words)]
     layout = given.survey()
     assert given.sample(layout, Selection(999)).taken.tolist() == firsts
-    journey = Journey(layout, Layout(dimensions=100), lambda s: s.rows.repeat(50, axis=1) - 1)
-    given.rewrite(journey, Path("out.bin"))
+    rewriting = Rewriting(layout, Layout(dimensions=100), lambda s: s.rows.repeat(50, axis=1) - 1)
+    given.rewrite(rewriting, Path("out.bin"))
     found = KeyedVectors.load_word2vec_format("out.bin", binary=True)
     assert found.index_to_key == list(dict.fromkeys(words))
     assert found.vectors[:, 0].tolist() == firsts and caplog.text.count("repeated") == 1
     with pytest.raises(InputError, match="2 dimensions, but the model takes 100"):
-        given.adopt(journey.into)
+        given.adopt(rewriting.into)
 
 
 @pytest.mark.parametrize("name", ["v.vec.gz", "v.bin.gz"])
@@ -196,7 +196,7 @@ def test_long_words_do_not_fill_the_memory(name, monkeypatch, caplog):
     given = open_input(name)
     layout = given.survey()
     assert len(given.sample(layout, Selection(400)).names) <= 10
-    given.rewrite(Journey(layout, layout, lambda block: block.rows), Path("out.vec"))
+    given.rewrite(Rewriting(layout, layout, lambda block: block.rows), Path("out.vec"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50_000_000 and "words fit in memory" in caplog.text

@@ -53,8 +53,8 @@ def paired_scores(
     pairs = known.among(*both).rows if known else _by_name(*both)
     pairs = np.random.default_rng(0).permutation(pairs)[:MOST_PAIRS]
     rows = both[0].taken[pairs[:, 0]], both[1].taken[pairs[:, 1]]
-    journey = model.route(*SIDES).journey(given, source.layout)
-    outputs = model.space.pictures(given, journey, rows[0])
+    rewriting = model.route(*SIDES).rewriting(given, source.layout)
+    outputs = model.space.pictures(given, rewriting, rows[0])
     found, pixels = [], 0
     triples = zip(_photos(source, rows[0]), outputs, _photos(target, rows[1]))
     for photos in progress(triples, "Scoring pairs", len(pairs)):

@@ -7,16 +7,16 @@ from typing import Any
 
 from unpaired.core.errors import InputError
 from unpaired.formats.arrays.labelled import as_pandas
-from unpaired.formats.base import Direction, Format, Journey, Sample, Selection
+from unpaired.formats.base import Direction, Format, Rewriting, Sample, Selection
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
 
 __all__ = [
     "Direction",
     "Format",
-    "Journey",
     "Layout",
     "Reading",
+    "Rewriting",
     "Sample",
     "Selection",
     "open_input",

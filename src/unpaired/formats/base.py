@@ -77,7 +77,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Journey:
+class Rewriting:
     """How to rewrite an input.
 
     Attributes:
@@ -190,7 +190,7 @@ class Format(ABC):
         """Some rows, in the input's order."""
 
     @abstractmethod
-    def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> Any:
         """Map every row, a block at a time, and keep all else as it was.
 
         An input on disk is written to `output`, a draft with the name that the user typed. A

@@ -249,16 +249,16 @@ class Model:
         start, _ = ends[0]
         direction = self._direction(routes, reverse or (self.two_sided and start == "target"))
         given, layout = self.open(data, start, changes or {}, direction)
-        journey = routes[0].journey(given, layout, detail=detail)
+        rewriting = routes[0].rewriting(given, layout, detail=detail)
         if len(routes) > 1:
             owners = self.owners(given)
-            journey = replace(journey, move=lambda block: _each_its_own(block, owners, routes))
+            rewriting = replace(rewriting, move=lambda block: _each_its_own(block, owners, routes))
         if output:
             check_output(output, given.path, folder=given.writes_folder(output))
         elif given.path:
             raise InputError(f"{given.path}: read it into memory first, or use `unpaired apply`.")
         with whole(output) if output else nullcontext() as draft:
-            result = given.rewrite(journey, draft)
+            result = given.rewrite(rewriting, draft)
         for name, route in zip(sources, routes):
             route.warn(given.name if len(routes) == 1 else f"{given.name}, domain {name}")
         return result

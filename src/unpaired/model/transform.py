@@ -11,7 +11,7 @@ from torch import Tensor
 
 from unpaired.core.errors import InputError
 from unpaired.core.wording import worded
-from unpaired.formats import Format, Journey, Layout, Sample
+from unpaired.formats import Format, Layout, Rewriting, Sample
 from unpaired.formats.base import Place
 from unpaired.maps import Map
 from unpaired.model.domain import Domain
@@ -62,13 +62,13 @@ class Transform:
         codes = self.start.encode(block.rows, self.names[0], block.place)
         return self.end.coder.decode(self.move(codes, block.place)).cpu().numpy()
 
-    def journey(self, given: Format, layout: Layout, *, detail: bool = False) -> Journey:
+    def rewriting(self, given: Format, layout: Layout, *, detail: bool = False) -> Rewriting:
         """How to rewrite the part `layout` of an input. With `detail`, pictures keep theirs."""
         if detail and not given.holds_pictures:
             raise InputError("--detail is for images.")
         reconstruct = self._reconstruct if detail else None
-        journey = Journey(layout, self.end.layout, self, reconstruct, self.time)
-        return self.space.journey(journey, given, *self.legs[0]) if self.legs else journey
+        rewriting = Rewriting(layout, self.end.layout, self, reconstruct, self.time)
+        return self.space.rewriting(rewriting, given, *self.legs[0]) if self.legs else rewriting
 
     def move(self, codes: Tensor, place: Place) -> Tensor:
         """Map (n, d) codes. A cell that marks a missing value stays as it is."""

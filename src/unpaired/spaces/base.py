@@ -12,7 +12,7 @@ from torch import Tensor
 from unpaired.checks.case import Case
 from unpaired.checks.verdict import Check, Verdict
 from unpaired.evaluation.scores import summarise
-from unpaired.formats import Format, Journey, Layout, Sample, Selection, matching
+from unpaired.formats import Format, Layout, Rewriting, Sample, Selection, matching
 from unpaired.formats.images import Pictures
 from unpaired.formats.images.photo import Photo
 from unpaired.maps import Map
@@ -88,13 +88,15 @@ class Space(ABC):
         """(n, d) rows as this space tells them apart."""
         return rows
 
-    def journey(self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool) -> Journey:
-        """How to rewrite `given`, starting from the journey that maps it in blocks."""
-        return journey
+    def rewriting(
+        self, rewriting: Rewriting, given: Format, mapping: Map[Any], reverse: bool
+    ) -> Rewriting:
+        """How to rewrite `given`, starting from the rewriting that maps it in blocks."""
+        return rewriting
 
-    def pictures(self, given: Pictures, journey: Journey, rows: np.ndarray) -> Iterator[Photo]:
+    def pictures(self, given: Pictures, rewriting: Rewriting, rows: np.ndarray) -> Iterator[Photo]:
         """What `apply` would write for some of an input's pictures."""
-        return given.enlarged(journey, rows)
+        return given.enlarged(rewriting, rows)
 
     def scores(self, case: Case, unmapped: Tensor | None) -> dict[str, Any]:
         """Scores under `map` and `identity`. The latter may be against an `unmapped` target."""

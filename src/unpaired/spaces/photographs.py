@@ -14,9 +14,9 @@ from unpaired.checks.verdict import Check
 from unpaired.core.errors import InputError
 from unpaired.core.progress import progress
 from unpaired.evaluation import metrics
-from unpaired.formats import Format, Journey, Layout, Sample, Selection, base
+from unpaired.formats import Format, Layout, Rewriting, Sample, Selection, base
 from unpaired.formats.images import Pictures
-from unpaired.formats.images.photo import Photo, WholeJourney
+from unpaired.formats.images.photo import Photo, WholeRewriting
 from unpaired.formats.images.pixels import Box
 from unpaired.maps import Map
 from unpaired.maps.pixels import NO_ROWS, PixelMap
@@ -60,7 +60,9 @@ class Photographs(Space):
         photo_set = PhotoSet.of(photos, count, base.SAMPLE_BYTES // (3 * count), seed % 2**64)
         return replace(photo_set, channels=layout.channels)
 
-    def journey(self, journey: Journey, given: Format, mapping: Map[Any], reverse: bool) -> Journey:
+    def rewriting(
+        self, rewriting: Rewriting, given: Format, mapping: Map[Any], reverse: bool
+    ) -> Rewriting:
         pixels = cast(PixelMap, mapping)
         least, greatest = pixels.whole_picture(not reverse).colour.levels
 
@@ -74,15 +76,15 @@ class Photographs(Space):
                     *(given.name, "brighter" if own > greatest else "darker", SIDES[reverse]),
                 )
             pieces = pixels.whole_picture(reverse).tiles(
-                lambda box: floats(photo.levels(box)).to(whole), photo.size, whole, journey.time
+                lambda box: floats(photo.levels(box)).to(whole), photo.size, whole, rewriting.time
             )
             return ((box, piece[0].cpu().numpy()) for box, piece in pieces)
 
-        return WholeJourney(**vars(journey), tiles=tiles)
+        return WholeRewriting(**vars(rewriting), tiles=tiles)
 
-    def pictures(self, given: Pictures, journey: Journey, rows: np.ndarray) -> Iterator[Photo]:
-        photos = (given.photo(row, journey.layout)[0] for row in rows)
-        return (cast(WholeJourney, journey).translate(p, p.values.dtype.name) for p in photos)
+    def pictures(self, given: Pictures, rewriting: Rewriting, rows: np.ndarray) -> Iterator[Photo]:
+        photos = (given.photo(row, rewriting.layout)[0] for row in rows)
+        return (cast(WholeRewriting, rewriting).translate(p, p.values.dtype.name) for p in photos)
 
     def scores(self, case: Case, unmapped: Tensor | None) -> dict[str, Any]:
         """Discrepancies and variances are those of each picture's colours and textures."""

@@ -13,7 +13,7 @@ from unpaired.core.settings import unknown
 from unpaired.formats.annotated import components, genes, results, stores, tenx
 from unpaired.formats.annotated.genes import Naming
 from unpaired.formats.arrays import Array, blocks, numbers
-from unpaired.formats.base import Journey
+from unpaired.formats.base import Rewriting
 from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
 
@@ -60,8 +60,8 @@ class Annotated(Array):
             )
         return layout
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
-        layout, into, part = journey.layout, journey.into, str(journey.layout.part)
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> Any:
+        layout, into, part = rewriting.layout, rewriting.into, str(rewriting.layout.part)
         matrix, frame = self._array(part), self._frame(part)
         # Columns stay in their places only if the other domain has the same ones.
         alike = layout.dimensions == into.dimensions and into.columns in ([], layout.columns)
@@ -87,7 +87,7 @@ class Annotated(Array):
                 result = stores.create(root, group, key, shape, dtype)
             else:
                 result = np.empty(shape, dtype)
-            for rows, block in self._moved(journey):
+            for rows, block in self._moved(rewriting):
                 if places is not None:  # Columns that were not fitted are copied.
                     whole = blocks.read(matrix, rows).astype(dtype)
                     whole[:, places] = block

@@ -12,7 +12,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
 from unpaired.core.progress import progress
 from unpaired.formats.arrays import blocks, numbers, stored, writing
-from unpaired.formats.base import Format, Journey, Sample, Selection
+from unpaired.formats.base import Format, Rewriting, Sample, Selection
 from unpaired.formats.layout import Layout
 
 
@@ -68,14 +68,14 @@ class Array(Format):
         self.warn(message, self._label(layout), (~finite).sum(), len(taken))
         return sample.part(np.flatnonzero(finite))
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
-        layout, into = journey.layout, journey.into
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> Any:
+        layout, into = rewriting.layout, rewriting.into
         given, total = self._array(layout.part), self._rows(layout).shape[0]
         width = into.dimensions // 8 if into.bits else into.dimensions
         shape = (width,) if len(given.shape) == 1 and total == 1 else (total, width)
         turned = self.reading.transpose and len(given.shape) == 2
-        preferred, safe = _output_types(given.dtype.name, journey, output)
-        moved = self._moved(journey)
+        preferred, safe = _output_types(given.dtype.name, rewriting, output)
+        moved = self._moved(rewriting)
         if into.bits:
             moved = ((rows, numbers.pack(block, safe)) for rows, block in moved)
         if self.path is None:
@@ -181,14 +181,14 @@ class Array(Format):
                 )
             yield block
 
-    def _moved(self, journey: Journey) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _moved(self, rewriting: Rewriting) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Row numbers and their mapped rows. A skipped row stays, or is NaN in another width."""
-        layout, into, skipped = journey.layout, journey.into, 0
+        layout, into, skipped = rewriting.layout, rewriting.into, 0
         groups = blocks.groups(self._rows(layout).shape[0], max(layout.dimensions, into.dimensions))
         for block in self._read(layout, groups):
             moved, finite = block.rows, np.isfinite(block.rows).all(1)
             if finite.all():
-                moved = journey.move(block)
+                moved = rewriting.move(block)
             elif into.bits:
                 raise InputError(
                     f"{self._label(layout)}, row {block.taken[finite.argmin()]} (from 0): packed "
@@ -198,7 +198,7 @@ class Array(Format):
                 if layout.dimensions != into.dimensions:
                     moved = np.full((len(moved), into.dimensions), np.nan, moved.dtype)
                 if finite.any():
-                    moved[finite] = journey.move(block.part(np.flatnonzero(finite)))
+                    moved[finite] = rewriting.move(block.part(np.flatnonzero(finite)))
                 skipped += int((~finite).sum())
             yield block.taken, moved
         if skipped:
@@ -210,9 +210,9 @@ def is_usable(array: Any) -> bool:
     return numbers.is_real(array.dtype.name) and len(array.shape) in (1, 2) and all(array.shape)
 
 
-def _output_types(own: str, journey: Journey, output: Path | None) -> tuple[str, str]:
+def _output_types(own: str, rewriting: Rewriting, output: Path | None) -> tuple[str, str]:
     """The type that an output has if its numbers fit, and the one that it has otherwise."""
-    layout, into, safe = journey.layout, journey.into, numbers.working(own).name
+    layout, into, safe = rewriting.layout, rewriting.into, numbers.working(own).name
     if into.bits:
         return ("int8", "int8") if into.number_type == "int8" else ("uint8", "uint8")
     lacking = output and ("float128" if output.suffix.lower() == ".safetensors" else "bfloat16")

@@ -7,7 +7,7 @@ from typing import Any
 from unpaired.core.errors import InputError
 from unpaired.formats.arrays.array import Array
 from unpaired.formats.arrays.blocks import as_array
-from unpaired.formats.base import Journey
+from unpaired.formats.base import Rewriting
 from unpaired.formats.layout import Layout
 
 
@@ -44,8 +44,8 @@ class Series(Array):
         self._arrays = {"array": as_array(row[fitted.columns], self.name)}
         return super().adopt(fitted).replace(columns=fitted.columns)
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
-        values = super().rewrite(journey, output)
-        if journey.layout.named and journey.into.named:
-            return type(self.data)(values, journey.into.columns, name=self.data.name)
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> Any:
+        values = super().rewrite(rewriting, output)
+        if rewriting.layout.named and rewriting.into.named:
+            return type(self.data)(values, rewriting.into.columns, name=self.data.name)
         return values

@@ -15,10 +15,10 @@ from unpaired.core.errors import InputError
 from unpaired.core.progress import progress
 from unpaired.formats import base
 from unpaired.formats.arrays import blocks
-from unpaired.formats.base import Format, Journey, Sample, Selection
+from unpaired.formats.base import Format, Rewriting, Sample, Selection
 from unpaired.formats.images import depth, finding, profiles, reading, writing
 from unpaired.formats.images.metadata import Metadata
-from unpaired.formats.images.photo import Photo, WholeJourney, enlarge
+from unpaired.formats.images.photo import Photo, WholeRewriting, enlarge
 from unpaired.formats.layout import Layout
 from unpaired.formats.shards import shards_in
 
@@ -59,10 +59,10 @@ class Pictures(Format):
     def photo(self, row: int, layout: Layout, side: int = 0) -> tuple[Photo, Metadata]:
         """A picture in the colour profile of `layout`. It may shrink towards `side` pixels."""
 
-    def enlarged(self, journey: Journey, rows: np.ndarray) -> Iterator[Photo]:
+    def enlarged(self, rewriting: Rewriting, rows: np.ndarray) -> Iterator[Photo]:
         """Some pictures' mapped squares, each at its picture's own size."""
-        for row, square in self._mapped_squares(journey, rows):
-            yield enlarge(square, self.photo(row, journey.layout)[0], journey)
+        for row, square in self._mapped_squares(rewriting, rows):
+            yield enlarge(square, self.photo(row, rewriting.layout)[0], rewriting)
 
     @abstractmethod
     def _count(self) -> int: ...
@@ -87,30 +87,31 @@ class Pictures(Format):
         return self._sample(squares, taken)
 
     def _mapped_squares(
-        self, journey: Journey, rows: np.ndarray
+        self, rewriting: Rewriting, rows: np.ndarray
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Each row number with its mapped square or, if it is to keep its detail, its change."""
-        side = max(journey.layout.size, journey.into.size)
+        side = max(rewriting.layout.size, rewriting.into.size)
         step = min(MOST_AT_ONCE, max(1, base.BLOCK_BYTES // (12 * side**2)))
         for start in range(0, len(rows), step):
-            after = journey.move(block := self._squares(journey.layout, rows[start : start + step]))
-            if journey.reconstruct:
-                after = after.astype(np.float32) - journey.reconstruct(block)
+            block = self._squares(rewriting.layout, rows[start : start + step])
+            after = rewriting.move(block)
+            if rewriting.reconstruct:
+                after = after.astype(np.float32) - rewriting.reconstruct(block)
             yield from zip(block.taken, after)
 
-    def _outputs(self, journey: Journey) -> Iterator[tuple[int, Photo, Metadata]]:
+    def _outputs(self, rewriting: Rewriting) -> Iterator[tuple[int, Photo, Metadata]]:
         """Each row number with its mapped picture, and the metadata of its input."""
-        layout, rows, counts, larger = journey.layout, np.arange(self._count()), np.zeros(3), 0
-        squares = self._mapped_squares(journey, rows)
+        layout, rows, counts, larger = rewriting.layout, np.arange(self._count()), np.zeros(3), 0
+        squares = self._mapped_squares(rewriting, rows)
         for row in progress(rows.tolist(), f"Mapping {self.name}", len(rows)):
-            if isinstance(journey, WholeJourney):
+            if isinstance(rewriting, WholeRewriting):
                 photo, metadata = self.photo(row, layout)
-                result = journey.translate(photo, photo.values.dtype.name)
+                result = rewriting.translate(photo, photo.values.dtype.name)
                 counts += np.array([result.clipped(), photo.clipped(), np.prod(photo.size)])
             else:
                 (_, square), (photo, metadata) = next(squares), self.photo(row, layout)
-                result = enlarge(square, photo, journey)
-                larger += not journey.reconstruct and max(photo.size) > layout.size
+                result = enlarge(square, photo, rewriting)
+                larger += not rewriting.reconstruct and max(photo.size) > layout.size
             del photo
             yield row, result, metadata
             del result
@@ -144,10 +145,10 @@ class ImageFolder(Pictures):
             metadata.profile = profiles.convert(values, metadata.profile, layout.profile)
         return Photo(values, depth.span_for(values, layout, path, self.warn), alpha), metadata
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> None:
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> None:
         assert output is not None
-        for row, photo, metadata in self._outputs(journey):
-            metadata.profile = profiles.on_arrival(photo.values, metadata.profile, journey)
+        for row, photo, metadata in self._outputs(rewriting):
+            metadata.profile = profiles.on_arrival(photo.values, metadata.profile, rewriting)
             writing.write(self._place(output, row, photo), photo, metadata)
             del photo
 
@@ -217,9 +218,10 @@ class PictureArray(Pictures):
         photo = Photo(blocks.as_array(self.data[row], self.name))
         return photo, Metadata(photo.size)
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> Any:
         result = np.empty(0)
-        for row, photo, _ in self._outputs(replace(journey, into=journey.into.replace(span=None))):
+        as_bytes = replace(rewriting, into=rewriting.into.replace(span=None))
+        for row, photo, _ in self._outputs(as_bytes):
             if row == 0:
                 result = np.empty((len(self.data), *photo.values.shape), np.uint8)
             result[row] = photo.values

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 from PIL import Image
 
-from unpaired.formats.base import Journey
+from unpaired.formats.base import Rewriting
 from unpaired.formats.images import depth
 from unpaired.formats.images.depth import BYTE_SPAN, Span
 from unpaired.formats.images.pixels import Box, image_of, slices, strips, values_of
@@ -107,8 +107,8 @@ class Photo:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WholeJourney(Journey):
-    """A journey on which each picture keeps its own size, and `move` is not used.
+class WholeRewriting(Rewriting):
+    """A rewriting in which each picture keeps its own size, and `move` is not used.
 
     Attributes:
         tiles: from a picture to the boxes and the (3, h, w) pieces of its translation, in [0, 1].
@@ -135,17 +135,17 @@ class WholeJourney(Journey):
         return result
 
 
-def enlarge(square: np.ndarray, photo: Photo, journey: Journey) -> Photo:
+def enlarge(square: np.ndarray, photo: Photo, rewriting: Rewriting) -> Photo:
     """A model's (side, side, channels) square at the size and the depth of `photo`.
 
-    On a journey that keeps detail, the square is a change, which is added to `photo`.
+    Where detail is kept, the square is a change, which is added to `photo`.
     """
-    into, original = journey.into, photo if journey.reconstruct else None
+    into, original = rewriting.into, photo if rewriting.reconstruct else None
     channels, own, span = square.shape[2], photo.values.dtype, photo.span
     if original:  # A model of format 1 gave RGB.
         channels = max(channels, photo.values.shape[2]) if into.number_type else 3
     if into.span and photo.is_deep_grey:
-        channels, (own, span) = 1, depth.grey_output(own, span, into, journey.time)
+        channels, (own, span) = 1, depth.grey_output(own, span, into, rewriting.time)
     elif into.span:
         channels, own, span = 1, np.dtype(into.number_type), into.span
     elif photo.is_deep_grey:

@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 
 from unpaired.core.errors import InputError
-from unpaired.formats.base import Journey
+from unpaired.formats.base import Rewriting
 from unpaired.formats.images import pixels
 
 _dated = imagecodecs.cms_profile("adobergb")  # Bytes 24 to 35 say when it was made.
@@ -46,16 +46,16 @@ def convert(values: np.ndarray, own: str, wanted: str, share: float = 1.0) -> st
     return wanted
 
 
-def on_arrival(values: np.ndarray, own: str, journey: Journey) -> str:
+def on_arrival(values: np.ndarray, own: str, rewriting: Rewriting) -> str:
     """The profile of mapped values, whose input had `own`: that of the domain at which they arrive.
 
     Part of the way, they are a blend of two domains' values, and are converted in place.
     """
-    start, end = journey.layout.profile, journey.into.profile
-    if start is None or end is None or not journey.time or alike(start, end):
+    start, end = rewriting.layout.profile, rewriting.into.profile
+    if start is None or end is None or not rewriting.time or alike(start, end):
         return own
-    if journey.time < 1:
-        convert(values, start, end, 1 - journey.time)
+    if rewriting.time < 1:
+        convert(values, start, end, 1 - rewriting.time)
     return end if channels(end) == values.shape[2] else ""
 
 

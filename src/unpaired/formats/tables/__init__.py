@@ -11,7 +11,7 @@ import pyarrow as pa
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
 from unpaired.formats.arrays.numbers import may_be_bits
-from unpaired.formats.base import Format, Journey, Sample, Selection
+from unpaired.formats.base import Format, Rewriting, Sample, Selection
 from unpaired.formats.columns import Column
 from unpaired.formats.compressed import ending
 from unpaired.formats.layout import Layout
@@ -78,10 +78,10 @@ class Table(Format):
     def sample(self, layout: Layout, selection: Selection) -> Sample:
         return self.reader(layout.columns).sample(selection, self.warn)
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> Any:
-        store, reader = self.store, self.reader(journey.layout.columns)
-        renamed = [] if reader.lone_vector else self._new_names(journey.layout, journey.into)
-        changes = reader.changes(journey, renamed, self.warn)
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> Any:
+        store, reader = self.store, self.reader(rewriting.layout.columns)
+        renamed = [] if reader.lone_vector else self._new_names(rewriting.layout, rewriting.into)
+        changes = reader.changes(rewriting, renamed, self.warn)
         if isinstance(store, Transposed):
             reader, (store, changes) = store.samples, store.turned_back(changes)
         if output is None:

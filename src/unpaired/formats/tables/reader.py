@@ -11,7 +11,7 @@ import pyarrow as pa
 from unpaired.core.errors import InputError
 from unpaired.core.progress import progress
 from unpaired.formats.arrays.numbers import fit_in, pack, unpack
-from unpaired.formats.base import BLOCK_BYTES, SAMPLE_BYTES, Journey, Sample, Selection
+from unpaired.formats.base import BLOCK_BYTES, SAMPLE_BYTES, Rewriting, Sample, Selection
 from unpaired.formats.tables import numbers, vectors
 from unpaired.formats.tables.roles import Role
 from unpaired.formats.tables.store import Block, Change, Store, as_text, columns_of, is_text
@@ -62,14 +62,14 @@ class Reader:
         return _joined(chosen, total)
 
     def changes(
-        self, journey: Journey, renamed: list[str], warn: Callable[..., None]
+        self, rewriting: Rewriting, renamed: list[str], warn: Callable[..., None]
     ) -> Iterator[Change]:
         """Every block, mapped. If there are `renamed` columns, they take the place of these."""
-        into, blocks = journey.into, self.store.blocks()
+        into, blocks = rewriting.into, self.store.blocks()
         width = max(self.dimensions, into.dimensions)
         for block, values, part in self._parts(blocks, width, warn, "not mapped"):
             nothing = np.empty((0, into.dimensions), values.dtype)
-            mapped = journey.move(part) if len(part.rows) else nothing
+            mapped = rewriting.move(part) if len(part.rows) else nothing
             skipped = ~np.isfinite(values).all(1)
             moved = np.full((len(values), mapped.shape[1]), np.nan, mapped.dtype)
             moved[~skipped] = mapped

@@ -15,7 +15,7 @@ from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
 from unpaired.core.progress import progress
 from unpaired.formats import base, compressed
-from unpaired.formats.base import Format, Journey, Sample, Selection
+from unpaired.formats.base import Format, Rewriting, Sample, Selection
 from unpaired.formats.compressed import TEXT_ERRORS
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
@@ -87,14 +87,14 @@ class WordVectors(Format):
         """All the words in order."""
         return (Vectors(block.names, block.rows) for block in self._blocks(self._open()))
 
-    def rewrite(self, journey: Journey, output: Path | None = None) -> None:
+    def rewrite(self, rewriting: Rewriting, output: Path | None = None) -> None:
         assert output is not None
         if compressed.ending(output) not in SUFFIXES:
             raise InputError(
                 f"{output.name}: the output is word vectors, so end it like {self.data.name}."
             )
-        blocks = self._blocks(self._open(), journey.into.dimensions)
-        write(output, (Vectors(one.names, journey.move(one)) for one in blocks if one.names))
+        blocks = self._blocks(self._open(), rewriting.into.dimensions)
+        write(output, (Vectors(one.names, rewriting.move(one)) for one in blocks if one.names))
 
     def _open(self) -> text.Stream:
         stream = binary.stream(self.data) if compressed.ending(self.data) == ".bin" else None
