@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import samples
 import torch
@@ -170,6 +171,10 @@ def test_python_users_are_told_of_keywords_and_not_of_flags(random, caplog):
     with pytest.warns(UserWarning) as warned:
         model = library.fit(x * [1, 1000], np.abs(y), "identity")
         model.transform(x + 1e4)
+        table = pd.DataFrame(
+            {"name": [f"n{i}" for i in range(30)], "x": x[:30, 0], "sex": [0, 1] * 15}
+        )
+        library.fit(table, table, "identity")
     said = [
         *caplog.messages,
         *(str(w.message) for w in warned),

@@ -93,14 +93,15 @@ def _for_pairs(sides: Sequence[Side], pairs: np.ndarray) -> dict[str, str]:
     """An alignment gives directions alone, so only embeddings get one."""
     some = pairs[:: len(pairs) // COMPARED_PAIRS + 1].T
     x, y = (side.numbers()[rows].double() for side, rows in zip(sides, some))
+    target = sides[1].numbers()[:: len(sides[1]) // COMPARED_PAIRS + 1].double()
     names = sides[1].layout.names
     regression = {"regression": "because it gives the known partners in the target's own units"}
     procrustes = {"procrustes": "because these are embeddings, and it can start from known pairs"}
     if coordinates.meaningful(names):
         return regression
-    if y.shape[1] > 2 and equally_long(y[y.any(1)]):
+    if y.shape[1] > 2 and equally_long(target[target.any(1)]):
         return procrustes | regression
-    off_scale = ranges.off_scale(functional.normalize(y), y, names).float().mean()
+    off_scale = ranges.off_scale(functional.normalize(target), target, names).float().mean()
     measured = column_correlation(x, y) > SAME_COLUMNS or off_scale > ranges.ROGUE_SHARE
     narrow = min(x.shape[1], y.shape[1]) < coordinates.FEW
     return regression | procrustes if measured or narrow else procrustes | regression

@@ -1,6 +1,5 @@
 """A model's queries on an index, scored against judgements."""
 
-import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.evaluation.search import NO_DOCUMENT, Ranking
 from unpaired.fitting.data import Side
@@ -25,8 +25,6 @@ OWN_ID_NAMES = {
     "query": re.compile(r"(q|query|question|topic)[ _-]?ids?", re.IGNORECASE),
     "document": re.compile(r"(doc|document|corpus|p|passage)[ _-]?(ids?|no)", re.IGNORECASE),
 }
-
-log = logging.getLogger(__name__)
 
 
 def add_search_scores(
@@ -133,8 +131,8 @@ def _ids(side: Side, judged: Column, kind: str, column: str | None, path: Path) 
                 f"{one.name}, whose ids are such as {columns[0].values[:1]}."
             )
         if min(absent):
-            message = "%s: %d of its %d %s ids are not in %s"
-            log.warning(message, path, min(absent), len(judged.values), kind, one.name)
+            lacking = f"{min(absent)} of its {len(judged.values)} {kind} ids"
+            warn(f"{path}: {lacking} are not in {one.name}")
         return columns[np.argmin(absent)]
     for value in judged.values:
         if not value.isdecimal() or int(value) >= total:

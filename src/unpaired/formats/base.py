@@ -1,6 +1,5 @@
 """What every kind of input can do: be surveyed, sampled, and rewritten in its own form."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from unpaired.core import console
 from unpaired.core.errors import InputError
-from unpaired.core.wording import worded
 from unpaired.formats.columns import Column
 from unpaired.formats.layout import Layout
 from unpaired.formats.reading import Reading
@@ -142,7 +141,7 @@ class Format(ABC):
         """Log a warning, unless an earlier pass over this input gave the same `message`."""
         if message not in self._warned:
             self._warned.add(message)
-            logging.getLogger(type(self).__module__).warning(worded(message), *values)
+            console.warn(message % values)
 
     def check_dimensions(self, found: int, fitted: Layout, hint: str = "") -> None:
         """Refuse rows of another width than a model was fitted on."""

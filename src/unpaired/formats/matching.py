@@ -1,8 +1,8 @@
 """Two inputs side by side: whether they can meet, and which of their columns correspond."""
 
-import logging
 from typing import TYPE_CHECKING, cast
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.formats.annotated import Annotated, genes
 from unpaired.formats.base import Format
@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from unpaired.formats.tables import Table
 
 FEWEST_GENES = 10
-
-log = logging.getLogger(__name__)
 
 
 def agree(
@@ -76,7 +74,7 @@ def _agree_on_genes(source: Format, target: Format, *, shared: bool) -> tuple[La
     both = Layout(dimensions=len(common), columns=common)
     layouts = source.adopt(both), target.adopt(both)
     if len(common) < max(sizes):
-        log.warning("%s. The %d that they share are fitted", counts, len(common))
+        warn(f"{counts}. The {len(common)} that they share are fitted")
     return layouts
 
 

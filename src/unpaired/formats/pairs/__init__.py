@@ -1,6 +1,5 @@
 """Known pairs: a dictionary of words, pictures' names, or row numbers."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.formats.base import Format, Sample
 from unpaired.formats.columns import EMPTY
@@ -18,8 +18,6 @@ from unpaired.formats.pairs.listing import Entry, row_number
 ID_NAME = re.compile(
     r"(.*[ _.-])?ids?|.*(?-i:[a-z]I[dD])|name|sample|barcode|obs_names|__index_level_0__", re.I
 )
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -81,8 +79,10 @@ def locate(path: Path, source: Sample, target: Sample) -> Pairs:
     firsts, seconds = set(source.names), set(target.names)
     swapped = sum(b in firsts and a in seconds for a, b in listed.values())
     if swapped > 1.5 * covered > 0 and 2 * covered < len(listed):
-        message = "%s: %d pairs are found, but %d with its columns swapped. Put the source first"
-        log.warning(message, path, covered, swapped)
+        warn(
+            f"{path}: {covered} pairs are found, but {swapped} with its columns swapped. Put the "
+            "source first"
+        )
     return _covered(found, f"{path}: ")
 
 

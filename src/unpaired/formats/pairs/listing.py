@@ -2,13 +2,13 @@
 
 import csv
 import itertools
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from unpaired.core import console
 from unpaired.core.errors import InputError
 from unpaired.core.limits import LONGEST_LINE, MOST_PAIR_BYTES, MOST_PAIRS
 from unpaired.formats import compressed
@@ -26,7 +26,6 @@ CURE = "Write a source and a target on each line, with a tab between if they hol
 
 Entry = tuple[str, str]  # A source and a target.
 Line = tuple[int, list[str]]  # Its number, and its fields.
-log = logging.getLogger(__name__)
 
 
 def row_number(entry: str) -> int | None:
@@ -34,7 +33,7 @@ def row_number(entry: str) -> int | None:
     return int(entry if entry.isdecimal() else float(entry)) if whole else None
 
 
-def read(path: Path, warn: Callable[..., None] = log.warning) -> dict[int, Entry]:
+def read(path: Path, warn: Callable[[str], None] = console.warn) -> dict[int, Entry]:
     """The pairs of a file, by their lines. A few lines that hold none are skipped and counted."""
     numbered = enumerate(compressed.lines(path, LONGEST_LINE), 1)
     lines = ((number, line.rstrip("\r\n")) for number, line in numbered if line.strip(" \t\r\n"))
@@ -51,7 +50,7 @@ def read(path: Path, warn: Callable[..., None] = log.warning) -> dict[int, Entry
         if max(source, target) < len(fields) <= width and fields[source] and fields[target]:
             size += len(fields[source]) + len(fields[target])
             if len(listed) == MOST_PAIRS or size > MOST_PAIR_BYTES:
-                warn("%s: only its first %d pairs are read", path, len(listed))
+                warn(f"{path}: only its first {len(listed)} pairs are read")
                 break
             listed[number] = fields[source], fields[target]
         elif fields and not fields[0].startswith("#"):
@@ -61,8 +60,8 @@ def read(path: Path, warn: Callable[..., None] = log.warning) -> dict[int, Entry
     if not listed:
         raise InputError(f"{path}: holds no pairs. {CURE}")
     if odd:
-        message = "%s, line %d: not a pair. Skipped %d of its %d lines. %s"
-        warn(message, path, odd[0], len(odd), len(odd) + len(listed), CURE)
+        skipped = f"Skipped {len(odd)} of its {len(odd) + len(listed)} lines"
+        warn(f"{path}, line {odd[0]}: not a pair. {skipped}. {CURE}")
     return listed
 
 

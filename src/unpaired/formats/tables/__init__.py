@@ -1,6 +1,5 @@
 """Tables, on disk or in memory. Columns of measurements are fitted, and the rest pass through."""
 
-import logging
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
 from unpaired.formats.arrays.numbers import may_be_bits
@@ -23,8 +23,6 @@ from unpaired.formats.tables.store import INDEX_NAME, STORES, Store, store_for
 from unpaired.formats.tables.transposed import Transposed
 
 BESIDE = "beside the vectors"
-
-log = logging.getLogger(__name__)
 
 
 class Table(Format):
@@ -128,8 +126,10 @@ class Table(Format):
         reader.read(next(self.store.head.split(100)))  # A plain fault is told before a doubt.
         for doubt in () if self.used else (CLASS, ID):
             if doubted := [name for name in columns if self.roles[name].doubt == doubt]:
-                message = "%s: %s: fitted as numbers, but may be %s. If so, add --set ignore=%s"
-                log.warning(message, self.name, names.listed(doubted), doubt, ",".join(doubted[:8]))
+                warn(
+                    f"{self.name}: {names.listed(doubted)}: fitted as numbers, but may be {doubt}. "
+                    f"If so, add --set ignore={','.join(doubted[:8])}"
+                )
         beside = list(layout.passed.values()).count(BESIDE)
         short = beside > layout.dimensions or (beside > 1 and layout.dimensions <= FEW_ENTRIES)
         if short and not is_vector_name(columns[0]):

@@ -1,7 +1,6 @@
 """Matching the columns of two tables by name."""
 
-import logging
-
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.formats.layout import Layout
 from unpaired.formats.tables import Table, names
@@ -9,8 +8,6 @@ from unpaired.formats.tables.header import is_word
 from unpaired.formats.tables.roles import CLASS, CODE, DATE, ID
 
 NO_MEASUREMENTS = (ID, CLASS, CODE, DATE, "categories", "an index")
-
-log = logging.getLogger(__name__)
 
 
 def check_ignored(tables: list[Table]) -> None:
@@ -28,11 +25,10 @@ def warn_of_same_rows(source: Table, target: Table) -> None:
     first, second = (t.store.head[t.store.names[0]][:1000].to_pylist() for t in (source, target))
     same = {a for a, b in zip(first, second) if isinstance(a, str) and a == b and is_word(a)}
     if len(same) == min(len(first), len(second)) > 2 and source.name != target.name:
-        log.warning(
-            "%s and %s have the same row names in the same order (%s, %s, ...). If the rows are "
-            "features and the columns samples, add --set transpose=true. If they are the same "
-            "samples, add --paired",
-            *(source.name, target.name, *first[:2]),
+        warn(
+            f"{source.name} and {target.name} have the same row names in the same order "
+            f"({first[0]}, {first[1]}, ...). If the rows are features and the columns samples, add "
+            "--set transpose=true. If they are the same samples, add --paired"
         )
 
 

@@ -1,7 +1,6 @@
 """Where a table starts among the first rows of a text file or a sheet, and what it calls them."""
 
 import itertools
-import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.formats.tables.names import has_names, listed
 from unpaired.formats.tables.numbers import CENSORED, MEASURED, MISSING
@@ -23,7 +23,6 @@ TOTALS = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECA
 SPLIT_VECTOR = re.compile(r"(^|\0)\s*\[+[-+.\deE]+\0.*\]\s*(\0|$)")  # Among cells joined by NUL.
 
 Row = tuple[int, list[str]]  # The number of its first line, and its cells.
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def find_header(rows: Sequence[Row], store: Store) -> Header:
                 "header, add --set header=false."
             )
     if titles and stated is None:
-        log.warning("%s: the table starts here, and what is above is taken for a title", where)
+        warn(f"{where}: the table starts here, and what is above is taken for a title")
     names = [(_name(c) or f"Unnamed: {at}") if named else str(at) for at, c in enumerate(top)]
     check_names(names, where)
     if not named:

@@ -2,7 +2,6 @@
 
 import datetime
 import itertools
-import logging
 import re
 import warnings
 import zipfile
@@ -18,6 +17,7 @@ import numpy as np
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_WORKBOOK_TEXT
 from unpaired.formats.base import BLOCK_BYTES
@@ -30,8 +30,6 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError, TypeEr
 OWN_CELL = re.compile(r"(?<![!:$\w])\$?[A-Z]{1,3}\$?\d+(?![\w(!])|\[@|\[#This Row")
 PLAIN = Number | datetime.date | datetime.time | datetime.timedelta | None
 UNCALCULATED = "formulas with no stored value"
-
-log = logging.getLogger(__name__)
 
 
 class Workbook(Store):
@@ -105,8 +103,10 @@ class Workbook(Store):
                 "lose. Name the output .xlsx, or save the workbook in Excel first."
             )
         if stale := [name for name in formulas if name not in lost]:
-            message = "%s: %s: formulas, which keep their old values until Excel calculates them"
-            log.warning(message, self.name, names.listed(stale))
+            warn(
+                f"{self.name}: {names.listed(stale)}: formulas, which keep their old values until "
+                "Excel calculates them"
+            )
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[Block]:
         labels, last = self.heading.names, None

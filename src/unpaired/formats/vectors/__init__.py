@@ -1,6 +1,5 @@
 """Word vectors: fastText and GloVe text, word2vec and fastText binaries, compressed or not."""
 
-import logging
 import shutil
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_DIMENSIONS
 from unpaired.core.progress import progress
@@ -23,8 +23,6 @@ from unpaired.formats.vectors import binary, text
 
 SUFFIXES = (".vec", ".txt", ".bin", ".emb", ".w2v")
 WORD_BYTES = 100  # What Python spends on a word, beyond its letters.
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -170,4 +168,4 @@ def write(path: Path, parts: Iterable[Vectors]) -> None:
             file.write(b"%d %d\n" % (count, dimensions))
             shutil.copyfileobj(body, file)
     if spaced:
-        log.warning("%s: %d words hold a space, which gensim cannot read", path.name, spaced)
+        warn(f"{path.name}: {spaced} words hold a space, which gensim cannot read")
