@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import samples
 import torch
+from sklearn.preprocessing import normalize
 
 import unpaired as library
 from unpaired.autoencoder.model import Autoencoder
@@ -195,13 +196,13 @@ def test_python_users_are_told_of_keywords_and_not_of_flags(random, caplog):
 
 
 def test_the_adapters_verdict_is_about_the_map_that_it_applies():
-    x, y = samples.embeddings(rows=400)
-    X, domain = np.concatenate([x, y]), np.repeat([1, -1], 400)
-    adapter = library.Adapter().fit(X, sample_domain=domain)
-    assert adapter.model_.method == "procrustes" and adapter.model_.settings.orthogonal
-    same = library.fit(x, y, "procrustes")
-    assert adapter.model_.checks == same.checks
-    assert np.allclose(adapter.transform(x, 1), same.transform(x), atol=1e-6)
+    x, y = samples.embeddings(rows=700, dimensions=64)
+    x, y = normalize(x), normalize(y * np.linspace(0.5, 2, 64, dtype="f4"))
+    assert not library.fit(x, y).settings.orthogonal  # The adapter must not take this map.
+    adapter = library.Adapter().fit(np.concatenate([x, y]), sample_domain=np.repeat([1, -1], 700))
+    rotation = library.fit(x, y, "procrustes", orthogonal=True)
+    assert adapter.model_.checks == rotation.checks
+    assert np.allclose(adapter.transform(x, 1), rotation.transform(x), atol=1e-6)
 
 
 def test_the_adapter_gives_each_source_its_own_map(random):

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from unpaired.transport.neighbours import search
+from unpaired.transport.sampling import strided
 from unpaired.transport.wide import principal_axes
 
 PROBES = 300
@@ -16,7 +17,7 @@ def unmirror(x: Tensor, y: Tensor, q: Tensor) -> Tensor:
     The convex start finds principal axes more surely than their signs. With a few signs wrong,
     most rows still meet their partners, and what parts them lies along those axes.
     """
-    probes = x[:: len(x) // PROBES + 1]
+    probes = strided(x, PROBES)
     cosines, nearest = search(probes @ q, y, 1)
     for _ in range(len(q)):
         _, axis = principal_axes(probes @ q - y[nearest[:, 0]], 1)

@@ -18,12 +18,12 @@ from unpaired.maps.regression import column_correlation
 from unpaired.photos.field import blurred
 from unpaired.training.images import to_float
 from unpaired.transport.normalisation import equally_long
+from unpaired.transport.sampling import strided
 
 NOISY, ROWS_A_DIMENSION = 128, 4
 TINY, SMALL = 48, 256  # Sides below which any pictures, and up to which aligned ones, are coded.
 ALIGNED = 0.04  # The share of their outlines that aligned pictures have in common.
 SAME_COLUMNS = 0.5  # The mean correlation of partners' columns from which they measure the same.
-COMPARED_PAIRS = 2000
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,8 @@ def _keys(method: str) -> set[str]:
 
 def _for_pairs(sides: Sequence[Side], pairs: np.ndarray) -> dict[str, str]:
     """An alignment gives directions alone, so only embeddings get one."""
-    some = pairs[:: len(pairs) // COMPARED_PAIRS + 1].T
-    x, y = (side.numbers()[rows].double() for side, rows in zip(sides, some))
-    target = sides[1].numbers()[:: len(sides[1]) // COMPARED_PAIRS + 1].double()
+    x, y = (side.numbers()[rows].double() for side, rows in zip(sides, strided(pairs).T))
+    target = strided(sides[1].numbers()).double()
     names = sides[1].layout.names
     regression = {"regression": "because it gives the known partners in the target's own units"}
     procrustes = {"procrustes": "because these are embeddings, and it can start from known pairs"}

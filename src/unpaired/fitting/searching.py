@@ -19,6 +19,7 @@ from unpaired.formats.columns import EMPTY, Column
 from unpaired.model.domain import Domain
 from unpaired.model.model import Model
 from unpaired.problem import SIDES
+from unpaired.transport.sampling import strided
 
 ID_NAMES = ("_id", "id", "ids")
 OWN_ID_NAMES = {
@@ -106,7 +107,7 @@ def _open_queries(
     asked = Side("queries", given.name, given, Domain(layout=layout), sample)
 
     def centre(side: Side) -> Tensor:
-        rows = torch.tensor(side.sample.rows[:: len(side.sample.rows) // 2000 + 1]).float()
+        rows = torch.tensor(strided(side.sample.rows)).float()
         return functional.normalize(rows).mean(0)
 
     own = centre(asked)

@@ -28,6 +28,7 @@ from unpaired.training.checkpoint import fingerprint
 from unpaired.training.loop import Run, choose_device
 from unpaired.training.ownership import owned
 from unpaired.transport import plugins
+from unpaired.transport.sampling import strided
 
 TRAINING_CODE = ("alignment", "autoencoder", "maps", "networks", "photos", "training", "transport")
 FINISHED = "finished.safetensors"
@@ -113,7 +114,7 @@ def pretrain(pictures: np.ndarray, changes: Mapping[str, Any], context: Context)
     announce(f"Autoencoder: {listed(settings.model_dump())}")
     with context.run(settings, torch.from_numpy(pictures)) as run:
         autoencoder = Autoencoder.fit(pictures, settings, run)
-    some = pictures[:: len(pictures) // 100 + 1]
+    some = strided(pictures, 100)
     again = autoencoder.decode(autoencoder.encode(some)).cpu().numpy()
     error = np.mean(np.square((again.astype(np.float32) - some) / 255))
     announce(f"  Its reconstructions reach {-10 * np.log10(error + 1e-10):.1f} dB.")

@@ -84,7 +84,7 @@ class Photographs(Space):
 
     def pictures(self, given: Pictures, rewriting: Rewriting, rows: np.ndarray) -> Iterator[Photo]:
         photos = (given.photo(row, rewriting.layout)[0] for row in rows)
-        return (cast(WholeRewriting, rewriting).translate(p, p.values.dtype.name) for p in photos)
+        return map(cast(WholeRewriting, rewriting).translate, photos)
 
     def scores(self, case: Case, unmapped: Tensor | None) -> dict[str, Any]:
         """Discrepancies and variances are those of each picture's colours and textures."""

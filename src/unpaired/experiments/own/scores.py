@@ -16,6 +16,7 @@ from unpaired.fitting.pairs import Known
 from unpaired.fitting.request import Request
 from unpaired.problem import SIDES
 from unpaired.training.images import to_bytes
+from unpaired.transport.sampling import strided
 
 SHOWN, MEASURED = 6, 100  # Photographs of each side.
 
@@ -82,7 +83,7 @@ def _rows_of_many(trial: Trial, result: Outcome) -> list[Row]:
         shown = {
             "source": before[name][:SHOWN_POINTS],
             "source_path": after[name][None, :SHOWN_POINTS],
-            "target": rest[:: len(rest) // SHOWN_POINTS + 1],
+            "target": strided(rest, SHOWN_POINTS),
         }
         trial.show_points(shown, *before.values())
     return _rows(trial, summary, own)

@@ -106,7 +106,7 @@ class Pictures(Format):
         for row in progress(rows.tolist(), f"Mapping {self.name}", len(rows)):
             if isinstance(rewriting, WholeRewriting):
                 photo, metadata = self.photo(row, layout)
-                result = rewriting.translate(photo, photo.values.dtype.name)
+                result = rewriting.translate(photo)
                 counts += np.array([result.clipped(), photo.clipped(), np.prod(photo.size)])
             else:
                 (_, square), (photo, metadata) = next(squares), self.photo(row, layout)

@@ -116,9 +116,9 @@ class WholeRewriting(Rewriting):
 
     tiles: Callable[[Photo], Iterable[tuple[Box, np.ndarray]]]
 
-    def translate(self, photo: Photo, number_type: str) -> Photo:
+    def translate(self, photo: Photo) -> Photo:
         """The translation, as deep as `photo`. A grey one gains colour only if its domain does."""
-        channels, own, span = photo.values.shape[2], np.dtype(number_type), photo.span
+        channels, own, span = photo.values.shape[2], photo.values.dtype, photo.span
         if self.layout.channels < self.into.channels:
             channels = 3
             own, span = (np.dtype("u2"), (0, 65535)) if photo.is_deep_grey else (own, span)
