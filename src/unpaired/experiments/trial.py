@@ -91,8 +91,10 @@ class Trial:
         return scores
 
     def add_own_scores(self, row: Row, scores: dict[str, float]) -> Row:
-        for name in set(row) & set(scores):
-            raise InputError(f"metrics: a column is called {name!r} already. Rename the function.")
+        if both := set(row) & set(scores):
+            raise InputError(
+                f"metrics: a column is called {min(both)!r} already. Rename the function."
+            )
         return row | scores
 
     def show(self, x: Tensor, y: Tensor, originals: list[np.ndarray] | None = None) -> None:

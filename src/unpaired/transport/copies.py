@@ -34,7 +34,9 @@ def first_directions(rows: Tensor) -> Tensor:
     firsts = torch.full((len(rows),), -1, device=rows.device)
     (kept,) = sketch.isfinite().all(1).nonzero(as_tuple=True)
     firsts[kept] = kept[first_copies(sketch[kept].float())]
-    for axis in range(3) if rows.shape[1] >= FEWEST_DIMENSIONS and len(kept) > 1 else ():
+    if rows.shape[1] < FEWEST_DIMENSIONS or len(kept) < 2:
+        return firsts
+    for axis in range(3):
         # In the order of one projection, copies follow each other unless another row intrudes.
         left = distinct(firsts)
         order = left[sketch[left, axis].argsort()]

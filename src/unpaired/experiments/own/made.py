@@ -29,8 +29,8 @@ def write(name: str, settings: Mapping[str, Any], seed: int, folder: Path) -> No
     found = function(**keywords)
     if not isinstance(found, Mapping) or "source" not in found:
         raise InputError(f"{name} must return a dict with the keys source and target.")
-    for role in set(found) - set(ROLES):
-        raise InputError(f"{name} returned an {unknown('key', str(role), ROLES)}")
+    if strangers := [str(role) for role in found if role not in ROLES]:
+        raise InputError(f"{name} returned an {unknown('key', strangers[0], ROLES)}")
     if ("source_test" in found) != ("target_test" in found):
         raise InputError(f"{name} must return both test sets, or neither.")
     shutil.rmtree(folder, ignore_errors=True)
