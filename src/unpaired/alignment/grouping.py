@@ -55,8 +55,7 @@ class _Groups:
     """The groups of the rows' directions, with their sizes and log distances on the CPU."""
 
     def __init__(self, rows: Tensor) -> None:
-        unit = functional.normalize(rows.float())
-        points = reduced(unit, unit)[0]
+        (points,) = reduced(functional.normalize(rows.float()))
         (some,) = subsample([points])
         centre = some.mean(0)
         # Groups stand out as an alignment sees them, but centring depends on their sizes.

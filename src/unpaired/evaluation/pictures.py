@@ -20,7 +20,7 @@ def ssim(x: Tensor, y: Tensor) -> float:
     taps = torch.exp(-((torch.arange(size) - (size - 1) / 2) ** 2) / (2 * SIGMA**2))
     weights = (taps / taps.sum()).tolist()
 
-    strips = []
+    total = 0.0
     for top in range(0, x.shape[2] - size + 1, STRIP):
         a, b = (whole[:, :, top : top + STRIP + size - 1] for whole in (x, y))
         first, second, product, squares = (
@@ -29,8 +29,8 @@ def ssim(x: Tensor, y: Tensor) -> float:
         both, each = first * second, first * first + second * second
         luminance = (2 * both + 0.01**2) / (each + 0.01**2)
         structure = (2 * (product - both) + 0.03**2) / (squares - each + 0.03**2)
-        strips.append((luminance * structure).mean((1, 3)))
-    return float(torch.cat(strips, 1).mean())
+        total += float((luminance * structure).mean((0, 1, 3)).sum())
+    return total / (x.shape[2] - size + 1)
 
 
 def _smoothed(planes: Tensor, weights: list[float]) -> Tensor:

@@ -21,7 +21,7 @@ from unpaired.model.model import Model
 from unpaired.photos.photo_set import floats
 from unpaired.problem import SIDES
 
-MOST_PAIRS, MOST_PIXELS = 1000, 200_000_000  # That are scored.
+MOST_PAIRS, MOST_PIXELS, MOST_SIDE = 1000, 200_000_000, 4096  # That are scored.
 SAME_SCENE = 0.4  # The least `likeness` of two pictures of one scene.
 EVERY = Selection(leading=2**62)
 
@@ -56,14 +56,13 @@ def paired_scores(
     rewriting = model.route(*SIDES).rewriting(given, source.layout)
     outputs = model.space.pictures(given, rewriting, rows[0])
     found, pixels = [], 0
-    triples = zip(_photos(source, rows[0]), outputs, _photos(target, rows[1]))
-    for photos in progress(triples, "Scoring pairs", len(pairs)):
-        if photos[0].size != photos[2].size:
-            continue
-        before, after, truth = map(_whole, photos)
-        scores = [score(x, truth) for x in (after, before) for score in (psnr, ssim)]
-        found.append([*scores, likeness(before, truth)])
-        if (pixels := pixels + truth.numel() // 3) > MOST_PIXELS:
+    photos = _photos(source, rows[0]), outputs, _photos(target, rows[1])
+    triples = progress(zip(*(map(_middle, own) for own in photos)), "Scoring pairs", len(pairs))
+    for (size, before), (_, after), (true_size, truth) in triples:
+        if size == true_size:
+            found.append(_scores(floats(before), floats(after), floats(truth)))
+            pixels += truth.shape[0] * truth.shape[1]
+        if pixels > MOST_PIXELS:
             break
     if known and not found:
         given.warn("no pair of pictures has one size, so there is no PSNR or SSIM")
@@ -100,5 +99,14 @@ def _photos(side: Side, rows: np.ndarray) -> Iterator[Photo]:
     return (cast(Pictures, side.input).photo(row, side.layout)[0] for row in rows)
 
 
-def _whole(photo: Photo) -> Tensor:
-    return floats(photo.levels((0, 0, *photo.size)))
+def _middle(photo: Photo) -> tuple[tuple[int, int], np.ndarray]:
+    """A picture's size, and the levels of all of it, or of as much as memory allows."""
+    width, height = photo.size
+    left, top = max(0, width - MOST_SIDE) // 2, max(0, height - MOST_SIDE) // 2
+    return photo.size, photo.levels((left, top, width - left, height - top))
+
+
+def _scores(before: Tensor, after: Tensor, truth: Tensor) -> list[float]:
+    """PSNR and SSIM with the map, the same without it, and the `likeness` of the scenes."""
+    scores = [score(x, truth) for x in (after, before) for score in (psnr, ssim)]
+    return [*scores, likeness(before, truth)]

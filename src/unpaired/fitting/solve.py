@@ -86,8 +86,8 @@ def _encode(data: Data, space: Space, context: Context) -> None:
     sides = [side for side in data.sides if not len(side.codes)]
     if sides and sides[0].domain.pictures and space.coded:
         if not isinstance(coder := data.autoencoder, Autoencoder):
-            trained = [side.sample.rows[side.parts <= Part.STOP] for side in sides]
-            coder = pretrain(np.concatenate(trained), coder, context)
+            trained = (side.sample.rows[_positions(side.parts <= Part.STOP)] for side in sides)
+            coder = pretrain(np.concatenate(list(trained)), coder, context)
         for side in sides:
             side.domain = replace(side.domain, coder=coder)
     for side in sides:

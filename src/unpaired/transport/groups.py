@@ -9,7 +9,7 @@ from torch.nn import functional
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.neighbours import search
 from unpaired.transport.sampling import SMALL_SAMPLE, generator, strided
-from unpaired.transport.wide import leading_axes
+from unpaired.transport.wide import blocks, by_blocks, leading_axes
 
 MOST_PIECES, ROWS_A_PIECE = 30, 25
 FEWEST_MEMBERS = 8
@@ -66,16 +66,15 @@ def vote(rows: Tensor, among: Tensor, classes: Tensor, count: int) -> Tensor:
     return classes[nearest(rows, among, count)].mode(1).values
 
 
-def reduced(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """(n, d) and (m, d) rows on their leading common axes, with a total variance of one."""
-    some = torch.cat([strided(rows, SMALL_SAMPLE) for rows in (x, y)])
-    centre = some.mean(0)
-    x, y = (x - centre).float(), (y - centre).float()
-    if x.shape[1] > MOST_AXES:
-        axes = leading_axes(lambda: [(some - centre).float()], MOST_AXES)
-        x, y = x @ axes, y @ axes
-    unit = (x.var(0).sum() + y.var(0).sum()).sqrt().clamp(min=1e-12)
-    return x / unit, y / unit
+def reduced(*sides: Tensor) -> list[Tensor]:
+    """Each side's (n, d) rows on their leading common axes, with a total variance of one."""
+    some = torch.cat([strided(rows, SMALL_SAMPLE) for rows in sides])
+    centre, wide = some.mean(0), some.shape[1] > MOST_AXES
+    some = some.sub_(centre).float()
+    axes = leading_axes(lambda: blocks(some), MOST_AXES) if wide else torch.eye(len(centre))
+    points = [by_blocks(lambda part: (part - centre).float() @ axes.to(some), s) for s in sides]
+    unit = torch.stack([rows.var(0).sum() for rows in points]).sum().sqrt().clamp(min=1e-12)
+    return [rows / unit for rows in points]
 
 
 def neighbour_graph(rows: Tensor, groups: Tensor | None = None) -> Tensor:

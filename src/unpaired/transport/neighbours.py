@@ -38,8 +38,10 @@ def search(
     (a, step_a), (b, step_b) = _to_int8(queries), _to_int8(rows)
     unit = step_a * step_b
     rough, shortlist = _scan(a, b, listed, None if penalty is None else (penalty / unit).int())
-    rows, parts = rows.contiguous(), zip(queries[:, None].split(16), shortlist.split(16))
-    exact = torch.cat([functional.embedding(own, rows).mul_(part).sum(2) for part, own in parts])
+    # Filled in place, since small results between large temporaries keep those from being reused.
+    rows, exact = rows.contiguous(), queries.new_empty(shortlist.shape)
+    for part, own, out in zip(queries[:, None].split(16), shortlist.split(16), exact.split(16)):
+        torch.sum(functional.embedding(own, rows).mul_(part), 2, out=out)
     exact -= 0 if penalty is None else penalty[shortlist]
     scores, places = exact.topk(top)
     found, margin = shortlist.gather(1, places), 1.5 * (exact - unit * rough).abs().max()

@@ -152,15 +152,14 @@ def enlarge(square: np.ndarray, photo: Photo, rewriting: Rewriting) -> Photo:
         own, span = np.dtype("u1"), BYTE_SPAN
     (width, height), side = photo.size, len(square)
     result = Photo(np.empty((height, width, channels), own), span)
-    square = square if own == np.uint8 else square.astype(np.float32)
-    bands = [Image.fromarray(band) for band in square.transpose(2, 0, 1)]
+    bands = [Image.fromarray(band) for band in square.astype(np.float32).transpose(2, 0, 1)]
     for box in strips(photo.size):
         size = width, box[3] - box[1]
         part = 0, box[1] * side / height, side, box[3] * side / height
-        planes = np.array([band.resize(size, BICUBIC, part) for band in bands])
-        if planes.dtype == np.uint8:
-            result.values[slices(box)] = np.dstack(list(planes))
+        if own == square.dtype == np.uint8:
+            result.values[slices(box)] = values_of(image_of(square).resize(size, BICUBIC, part))
             continue
+        planes = np.array([band.resize(size, BICUBIC, part) for band in bands])
         if original:
             planes = planes + original.on_white(box).transpose(2, 0, 1)
         if len(planes) > channels:
