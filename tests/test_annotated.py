@@ -351,7 +351,8 @@ def test_a_write_limit_is_named_and_leaves_no_output(folder, random):
     cells().write_h5ad("in.h5ad")
     write_10x(random.poisson(5, (200, 14)), "in.h5")
     shifted(cells(), cells(2)).save("m")
-    result = subprocess.run([sys.executable, "-c", LIMITED], capture_output=True, text=True)
+    # Without -B the limit would cut short the byte code of a package, and break its later imports.
+    result = subprocess.run([sys.executable, "-B", "-c", LIMITED], capture_output=True, text=True)
     assert result.returncode == 0 and result.stderr.count("File too large") == 11
     assert {path.name for path in folder.iterdir()} == {"in.h5ad", "in.h5", "m"}
 
