@@ -755,6 +755,8 @@ stages:
     - results/quick/times/digits_matching.json
     - results/quick/scores/digits_matching_shift
     - results/quick/times/digits_matching_shift.json
+    - results/quick/scores/digits_probe_as_published-digit_swap
+    - results/quick/times/digits_probe_as_published-digit_swap.json
     params:
     - stages/digests.json:
       - quick-tables-digit_swap
@@ -782,11 +784,14 @@ stages:
     - results/quick/times/digits_matching.json
     - results/quick/scores/digits_matching_shift
     - results/quick/times/digits_matching_shift.json
+    - results/quick/scores/digits_probe_as_published-digit_swap
+    - results/quick/times/digits_probe_as_published-digit_swap.json
     - results/quick/curves/digits_cyclegan.csv
     - results/quick/curves/digits_flow.csv
     - results/quick/curves/digits_flow_probe.csv
     - results/quick/curves/digits_matching.csv
     - results/quick/curves/digits_matching_shift.csv
+    - results/quick/curves/digits_probe_as_published-digit_swap.csv
     params:
     - stages/digests.json:
       - quick-figures-digit_swap
@@ -1030,6 +1035,45 @@ stages:
     outs:
     - results/quick/report.html:
         persist: true
+  quick-train-digits_probe_as_published-digit_swap:
+    cmd: exec python -P stages/train.py quick-train-digits_probe_as_published-digit_swap
+    deps:
+    - stages/train.py
+    - data/quick/codes/digit_swap
+    - results/quick/networks/digit_swap/autoencoder
+    params:
+    - seed
+    - device
+    - experiments.digits_probe_as_published.sweep
+    - experiments.digits_probe_as_published.method
+    - experiments.digits_probe_as_published.cost
+    - experiments.digits_probe_as_published.seeds
+    - experiments.digits_probe_as_published.settings
+    - experiments.digits_probe_as_published.probe
+    - experiments.digits_probe_as_published.quick.seeds
+    - experiments.digits_probe_as_published.quick.settings
+    - stages/digests.json:
+      - quick-train-digits_probe_as_published-digit_swap
+    outs:
+    - results/quick/models/digits_probe_as_published-digit_swap
+    - results/quick/curves/digits_probe_as_published-digit_swap.csv
+    - results/quick/times/digits_probe_as_published-digit_swap.json
+  quick-evaluate-digits_probe_as_published-digit_swap:
+    cmd: exec python -P stages/evaluate.py quick-evaluate-digits_probe_as_published-digit_swap
+    deps:
+    - stages/evaluate.py
+    - data/quick/datasets/digit_swap
+    - data/quick/codes/digit_swap
+    - results/quick/models/digits_probe_as_published-digit_swap
+    - results/quick/networks/digit_swap/judge
+    params:
+    - device
+    - stages/digests.json:
+      - quick-evaluate-digits_probe_as_published-digit_swap
+    outs:
+    - results/quick/scores/digits_probe_as_published-digit_swap
+    metrics:
+    - results/quick/metrics/digits_probe_as_published-digit_swap.json
 plots:
 - results/quick/curves/digits_cyclegan.csv:
     x: step
@@ -1044,6 +1088,9 @@ plots:
     x: step
     y: loss
 - results/quick/curves/digits_matching_shift.csv:
+    x: step
+    y: loss
+- results/quick/curves/digits_probe_as_published-digit_swap.csv:
     x: step
     y: loss
 - results/quick/curves/gain_cyclegan.csv:

@@ -9,27 +9,27 @@ datasets:
     group: digits
     kind: digit_swap
     digits: mnist
-    autoencoder: {isometry: 0.3, learning_rate: 0.004}
+    autoencoder: {latent: 128, attention: true, isometry: 0.3}
     quick:
       digits: sample
       per_class: 200
-      autoencoder: {width: 8, latent: 32, steps: 800}
+      autoencoder: {width: 8, latent: 32, attention: false, steps: 800, learning_rate: 0.004}
       judge: {steps: 200}
     standard:
-      per_class: 2900
-      autoencoder: {width: 12, latent: 32, steps: 1500}
+      per_class: 2700
+      autoencoders: 3
+      autoencoder: {width: 8, steps: 1200}
       judge: {steps: 800}
-    paper: &paper_digits
+    paper:
       per_class: 5000
       disjoint: false
-      autoencoder: &paper_autoencoder
-        {width: 64, latent: 128, attention: true, isometry: 0, steps: 100000, batch_size: 64,
-         learning_rate: 0.0005}
+      autoencoders: 3
+      autoencoder: {width: 64, steps: 30000, batch_size: 64}
       judge: {width: 16, steps: 2000}
-  digit_swap_isometry:
+  digit_swap_plain:  # The autoencoder's only loss is reconstruction.
     <<: *digit_swap
-    only: [paper]
-    paper: {<<: *paper_digits, autoencoder: {<<: *paper_autoencoder, isometry: 0.3}}
+    only: [standard, paper]
+    autoencoder: {latent: 128, attention: true}
 
   gaussian_gain: {group: gaussians, kind: gaussians, dimensions: 2}
   layer_dynamics: {group: gaussians, kind: gaussians, dimensions: 1}
@@ -62,87 +62,69 @@ datasets:
 
   celeba_translation:
     group: faces
-    only: [standard, paper]
+    only: [standard]
     kind: celeba
     source: Male
     target: not Male
-    standard:
-      crop: 148
-      autoencoder: {width: 32, latent: 128, steps: 8000, structure: 0.1, mirror: true}
-      judge: {width: 24, steps: 2000, mirror: true}
-    paper:
-      size: 128
-      autoencoder: *paper_autoencoder
-      judge: {width: 64, steps: 20000, mirror: true}
-
-  celeba_biased:
+    crop: 148
+    autoencoder: {width: 32, latent: 128, steps: 8000, structure: 0.1, mirror: true}
+    judge: {width: 24, steps: 2000, mirror: true}
+  celeba_biased: &celeba_biased
     group: faces
-    only: [standard, paper]
+    only: [standard]
     kind: celeba
     source: not Male and Black_Hair and not Smiling
     target: not Male and Blond_Hair and Smiling
     report: [Smiling, Black_Hair, Blond_Hair]
     networks_from: celeba_translation
 
+  celeba_as_published:  # Whole pictures, and the paper's autoencoder.
+    group: faces
+    only: [standard, paper]
+    kind: celeba
+    source: Male
+    target: not Male
+    autoencoder: {latent: 128, attention: true, structure: 0.1}
+    judge: {mirror: true}
+    standard:
+      autoencoder: {width: 24, steps: 4000}
+      judge: {width: 24, steps: 2000}
+    paper:
+      size: 128
+      autoencoder: {width: 64, steps: 100000, batch_size: 64}
+      judge: {width: 64, steps: 20000}
+  celeba_biased_as_published:
+    {<<: *celeba_biased, only: [standard, paper], networks_from: celeba_as_published}
+
   low_light: {group: photographs, only: [standard, paper], kind: photographs, collection: lol}
   zebras: {group: photographs, only: [standard, paper], kind: photographs, collection: horse2zebra, size: 128}
 
-# At `paper` scale a row has its paper's settings, unless its note names an addition of ours.
+# A row labelled `as_published` keeps all that its paper states. docs/methods.md lists what we
+# chose where the paper is silent. From `standard` to `paper`, only sizes change.
 experiments:
   digits_cyclegan:
     dataset: digit_swap
     method: cyclegan
     settings: {width: 64, steps: 800, learning_rate: 0.002}
     note: &isometry with our isometry loss in the autoencoder
-    standard: &three_seeds {seeds: 3, settings: {steps: 1500}}
-    paper: &paper_cyclegan
-      seeds: 3
-      note: null
-      settings:
-        {layers: 9, width: 128, batch_norm: true, slope: 1, betas: &paper_betas [0.5, 0.999], steps: 20000,
-         learning_rate: 0.0002}
+    standard: {seeds: 3, settings: {steps: 1500}}
+    paper: {seeds: 3, settings: {width: 128, steps: 5000}}
   digits_flow: &digits_flow
     dataset: digit_swap
     method: flow
     cost: euclidean
-    settings: {width: 64, layers: 5, gain: 0.1, steps: 800, learning_rate: 0.003, lambda_end: 1}
-    note: *isometry
-    standard: {seeds: 3, settings: {layers: 9, steps: 2000, learning_rate: 0.002}}
-    paper: &paper_flow
-      seeds: 3
-      note: null
-      settings: &paper_flow_settings
-        {field: blocks, layers: 9, width: 128, gain: 0.01, slope: 1, lambda_start: 1, lambda_end: 0,
-         lambda_share: 1, margin: 0, inverse: explicit, betas: *paper_betas, steps: 20000, batch_size: 256,
-         learning_rate: 0.0002}
-  digits_flow_ours:
-    <<: *digits_flow
-    only: [paper]
-    label: flow_ours
-    note: &our_flow with our isometry loss, smooth field, λ and exact inverse
-    paper: &our_digits
-      {dataset: digit_swap_isometry, table: digit_swap, seeds: 3, settings: {layers: 9, width: 128, steps: 5000}}
-  digits_flow_position: &digits_flow_position
-    <<: *digits_flow
-    only: [standard, paper]
-    cost: probe
-    probe: position
-    note: the probe sees positions alone; with our isometry loss, smooth field and λ
-    standard:
-      {seeds: 3, settings: &position {steps: 2500, lambda_start: 100, lambda_end: 0, lambda_share: 0.2}}
-  digits_flow_position_ours:
-    <<: *digits_flow_position
-    only: [paper]
-    label: flow_ours
-    note: *our_flow
-    paper: {<<: *our_digits, settings: {<<: *position, width: 128, steps: 5000}}
+    settings:
+      {gain: 0.1, slope: 1, lambda_start: 30, lambda_end: 0, lambda_share: 0.3, noise: 1,
+       straightening: 3, width: 64, layers: 5, steps: 800, batch_size: 128, learning_rate: 0.003}
+    note: with our isometry loss, smooth field, straightening and exact inverse
+    standard: {seeds: 3, settings: {width: 128, layers: 9, steps: 1600}}
+    paper: {seeds: 3, settings: {width: 128, layers: 9, steps: 5000}}
+  digits_flow_position: {<<: *digits_flow, only: [standard, paper], cost: probe, probe: position}
   digits_flow_probe:
     <<: *digits_flow
     cost: probe
     label: flow_with_digit_labels
     note: the probe also uses the digits' labels, unlike the paper's; with our isometry loss
-    standard: *three_seeds
-    paper: *our_digits
   digits_matching: &digits_matching
     dataset: digit_swap
     method: matching
@@ -150,10 +132,44 @@ experiments:
     settings: {steps: 2000, couplings: 2, noise: 0.3}
     note: *isometry
     standard: {seeds: 3, settings: {steps: 3000, coupling_size: 2000, couplings: 6}}
-    paper: {<<: *our_digits, settings: {steps: 20000, width: 512, couplings: 100}}
-  digits_matching_shift:
-    <<: *digits_matching
-    cost: shift_invariant
+    paper: {seeds: 3, settings: {steps: 20000, width: 512, couplings: 100}}
+  digits_matching_shift: {<<: *digits_matching, cost: shift_invariant}
+
+  digits_cyclegan_as_published:
+    only: [standard, paper]
+    sweep: &both_autoencoders {dataset: [digit_swap, digit_swap_plain]}
+    table: digit_swap
+    method: cyclegan
+    label: cyclegan_as_published
+    note: &open_loss the paper gives no loss for its autoencoder; only digit_swap has our isometry loss
+    seeds: 3
+    settings: &published_cyclegan
+      {layers: 9, batch_norm: true, gain: 0.01, slope: 1, betas: [0.5, 0.999], learning_rate: 0.001}
+    standard: {settings: {width: 64, steps: 800, batch_size: 64}}
+    paper: &paper_digits {settings: {width: 128, steps: 5000, batch_size: 128}}
+  digits_flow_as_published: &digits_flow_as_published
+    only: [standard, paper]
+    sweep: *both_autoencoders
+    table: digit_swap
+    method: flow
+    cost: euclidean
+    label: flow_as_published
+    note: *open_loss
+    seeds: 3
+    settings:
+      <<: &published_flow
+        {field: blocks, layers: 9, gain: 0.01, slope: 1, lambda_end: 0, lambda_share: 1, kinetic: 0,
+         inverse: explicit, betas: [0.5, 0.999], learning_rate: 0.003}
+      lambda_start: 10
+      noise: 1
+    standard: {settings: &small_flow {width: 64, steps: 1600, batch_size: 64}}
+    paper: *paper_digits
+  digits_probe_as_published:
+    <<: *digits_flow_as_published
+    only: [quick, standard, paper]
+    cost: probe
+    probe: position
+    quick: {seeds: 1, settings: *small_flow, note: "on a small autoencoder, with our isometry loss and no attention"}
 
   gain_cyclegan:
     dataset: gaussian_gain
@@ -161,19 +177,23 @@ experiments:
     settings: {width: 32, steps: 400, learning_rate: 0.005}
     sweep: &gains {gain: [0.01, 0.5, 1.0, 1.5]}
     seeds: 5
-    paper: &paper_gaussians {settings: {betas: *paper_betas, steps: 5000, learning_rate: 0.001}}
+    standard: &standard_gaussians
+      {label: cyclegan_as_published, settings: {betas: [0.5, 0.999], steps: 1500, learning_rate: 0.001}}
+    paper: &paper_gaussians
+      {label: cyclegan_as_published, settings: {betas: [0.5, 0.999], steps: 5000, learning_rate: 0.001}}
   gain_flow:
     dataset: gaussian_gain
     method: flow
     settings: {width: 32, layers: 5, steps: 700, learning_rate: 0.02, lambda_end: 0.2}
     sweep: *gains
     seeds: 5
-    paper: {note: "our addition, with our settings; the paper's figure has CycleGAN alone"}
+    note: our addition; the paper's figure has CycleGAN alone
   layers_cyclegan:
     dataset: layer_dynamics
     method: cyclegan
     settings: {width: 32, steps: 1000, learning_rate: 0.005, slope: 10}
     sweep: {gain: [0.01, 1.5]}
+    standard: *standard_gaussians
     paper: *paper_gaussians
 
   known_identity: {dataset: known_maps, method: identity}
@@ -185,6 +205,7 @@ experiments:
   words_supervised: {dataset: word_translation, method: supervised}
   words_adversarial:
     dataset: word_translation
+    only: [quick, standard]
     method: adversarial
     quick:
       settings: {words: 3000, components: 24, width: 128, epochs: 4, steps: 2000, critic_steps: 2,
@@ -194,6 +215,15 @@ experiments:
       settings: {words: 5000, components: 48, width: 128, epochs: 3, steps: 8000, critic_steps: 2,
                  learning_rate: 0.4, refine_rows: 5000}
       note: "in 48 principal components, which is our addition; below its published size: width 128, not 2048; 24,000 steps at a rate of 0.4, not 156,250 at 0.1"
+  words_adversarial_as_published:
+    dataset: word_translation
+    only: [standard, paper]
+    method: adversarial
+    label: adversarial_as_published
+    standard:
+      parts: [en-fr]
+      settings: {width: 256, steps: 20000}
+      note: "below its published size: width 256, not 2048; 100,000 steps, not 156,250"
     paper: {settings: {rows: 75000}}
   words_icp:
     dataset: word_translation
@@ -203,9 +233,10 @@ experiments:
                  refine_rows: 5000}
       note: "below its published size: 2,000 words, not 5,000, of which a step matches 512; 12 restarts, not 500"
     standard:
-      settings: {words: 2500, components: 25, restarts: 50, steps: 150, step_rows: 512,
-                 learning_rate: 0.03, refine_rows: 5000}
-      note: "below its published size: 2,500 words, not 5,000, of which a step matches 512; 50 restarts, not 500"
+      label: icp_as_published
+      settings: {restarts: 60, step_rows: 1024}
+      note: "below its published size: a step matches 1,024 of the 5,000 words; 60 restarts, not 500"
+    paper: {label: icp_as_published}
   words_gromov_wasserstein:
     dataset: word_translation
     method: gromov_wasserstein
@@ -213,52 +244,58 @@ experiments:
       settings: {words: 500, steps: 30, regularisation: 0.002}
       note: "below its published size: 500 words, not 20,000"
     standard:
+      label: gromov_wasserstein_as_published
       settings: {words: 1000, steps: 50, refine_rows: 5000}
       note: "below its published size: 1,000 words, not 20,000"
+    paper: {label: gromov_wasserstein_as_published}
   words_random_start:
     dataset: word_translation
     method: procrustes
     label: procrustes_random_start
     settings: {starts: [random], attempts: 1}
-    paper: {settings: {schedule: slides}}
-  words_procrustes:
+  words_procrustes: {dataset: word_translation, method: procrustes}
+  words_procrustes_as_published:
     dataset: word_translation
+    only: [standard, paper]
     method: procrustes
-    paper: {settings: {schedule: slides}}
-  words_procrustes_ours:
-    {dataset: word_translation, only: [paper], method: procrustes, label: procrustes_ours,
-     note: "with our whitening, further starts and early stop"}
+    label: procrustes_as_published
+    settings: {schedule: slides}
+    standard:
+      parts: [en-fr]
+      settings: {steps: 2000, epochs: 3}
+      note: "below its published size: 3 epochs from 2,000 steps, not 5 from 5,000"
   words_batch_size: &words_batch_size
     dataset: word_translation
     table: word_batch_size
     method: procrustes
-    settings: {schedule: slides, epochs: 1, steps: 4000, learning_rate: 60, refinements: 0, snapshots: 10}
+    settings: &one_epoch
+      {schedule: slides, epochs: 1, steps: 4000, learning_rate: 60, refinements: 0, snapshots: 10}
     sweep: {batch_size: [100, 200, 400, 800, 1600]}
+    note: at our learning rate of 60, not the 500 of the authors' script
     quick:
       settings: {steps: 100, convex_rows: 1000, convex_steps: 15, snapshots: 5}
       note: 100 steps, not 4,000
-    standard: {parts: [en-fr], settings: {convex_rows: 2000, convex_steps: 15}}
-    paper: {timed: true, settings: {learning_rate: 500}}
-  words_batch_size_ours:
+    standard: &short_start {parts: [en-fr], settings: {convex_rows: 2000, convex_steps: 15}}
+    paper: {timed: true}
+  words_batch_size_as_published:
     <<: *words_batch_size
-    only: [paper]
-    label: procrustes_ours
-    paper: {timed: true, note: "at our learning rate of 60, not the 500 of the authors' script"}
+    only: [standard, paper]
+    label: procrustes_as_published
+    settings: {<<: *one_epoch, learning_rate: 500}
+    note: null
   words_curve:
     dataset: word_translation
-    only: [paper]
+    only: [standard, paper]
     table: word_curve
     method: procrustes
-    parts: [en-ru]
-    settings: {schedule: slides, epochs: 1, steps: 4000, batch_size: 2000, refinements: 0, snapshots: 40}
+    label: procrustes_as_published
+    settings: {schedule: slides, epochs: 1, batch_size: 2000, refinements: 0, snapshots: 40}
+    standard: {parts: [en-fr], settings: {steps: 400, convex_rows: 2000, convex_steps: 15}}
+    paper: {parts: [en-ru], settings: {steps: 4000}}
 
   faces_reconstruction: {dataset: celeba_translation, method: identity, label: reconstruction}
   faces_mean_shift: {dataset: celeba_translation, method: mean_shift}
-  faces_cyclegan: &faces_cyclegan
-    dataset: celeba_translation
-    method: cyclegan
-    settings: {steps: 700}
-    paper: *paper_cyclegan
+  faces_cyclegan: &faces_cyclegan {dataset: celeba_translation, method: cyclegan, settings: {steps: 700}}
   faces_flow: &faces_flow
     dataset: celeba_translation
     method: flow
@@ -266,27 +303,17 @@ experiments:
       {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 12,
        margin: 0.5}
     note: with our margin of 0.5
-    paper: *paper_flow
-  faces_flow_ours:
-    <<: *faces_flow
-    only: [paper]
-    label: flow_ours
-    note: with our margin of 0.5, smooth field, λ and exact inverse
-    paper: &our_faces {seeds: 3, settings: {steps: 5000}}
   faces_flow_no_margin: &faces_flow_no_margin
     dataset: celeba_translation
     method: flow
     label: flow_no_margin
     settings: {layers: 5, steps: 1000, batch_size: 128, learning_rate: 0.002, lambda_start: 20, lambda_end: 6}
-    paper: {<<: *our_faces, note: "with our smooth field, λ and exact inverse"}
-  faces_gain_cyclegan:
-    <<: [&gain_study {table: celeba_gain, rows: forward, sweep: *gains, seeds: 3}, *faces_cyclegan]
-  faces_gain_flow:
-    <<: [*gain_study, *faces_flow]
+  faces_gain_cyclegan: {<<: *faces_cyclegan, table: celeba_gain, rows: forward, sweep: *gains, seeds: 3}
+  faces_gain_flow: {<<: *faces_flow, table: celeba_gain, rows: forward, sweep: *gains, seeds: 3}
 
   biased_reconstruction: {dataset: celeba_biased, method: identity, label: reconstruction, rows: forward}
   biased_cyclegan: {<<: *faces_cyclegan, dataset: celeba_biased, rows: forward}
-  biased_flow: {<<: *faces_flow_no_margin, label: flow, dataset: celeba_biased, rows: forward, paper: *paper_flow}
+  biased_flow: {<<: *faces_flow_no_margin, label: flow, dataset: celeba_biased, rows: forward}
   biased_histogram: &biased_histogram
     dataset: celeba_biased
     method: flow
@@ -296,14 +323,57 @@ experiments:
       {layers: 1, width: 64, gain: 0.01, steps: 400, batch_size: 16, learning_rate: 0.002, slope: 4,
        lambda_start: 1900, lambda_end: 1900, kinetic: 0.0002, margin: 0.6, standardise: true}
     note: with our margin of 0.6, a constant λ and standardised codes
-    paper:
-      <<: *paper_flow
-      settings: {<<: *paper_flow_settings, batch_size: 64, kinetic: 0, standardise: false}
+
+  # The paper's rows and ours, on the paper's autoencoder.
+  faces_reconstruction_as_published: {dataset: celeba_as_published, method: identity, label: reconstruction}
+  faces_cyclegan_as_published: &faces_cyclegan_as_published
+    dataset: celeba_as_published
+    method: cyclegan
+    label: cyclegan_as_published
+    seeds: 3
+    settings: *published_cyclegan
+    standard: {settings: {width: 64, steps: 1600, batch_size: 64}}
+    paper: &paper_faces {settings: {width: 128, steps: 20000, batch_size: 256}}
+  faces_flow_as_published: &faces_flow_as_published
+    dataset: celeba_as_published
+    method: flow
+    label: flow_as_published
+    seeds: 3
+    settings: {<<: *published_flow, lambda_start: 20}
+    standard: {settings: {width: 64, steps: 3200, batch_size: 64}}
+    paper: *paper_faces
+  faces_flow_ours: {<<: *faces_flow, dataset: celeba_as_published, seeds: 3, paper: {settings: {steps: 5000}}}
+  faces_gain_cyclegan_as_published:
+    <<: *faces_cyclegan_as_published
+    table: celeba_gain_as_published
+    rows: forward
+    sweep: *gains
+    note: &scaled_gain weights start with deviation gain / √inputs; with the paper's plain gain, its table 1 was not reproduced
+  faces_gain_flow_as_published:
+    <<: *faces_flow_as_published
+    table: celeba_gain_as_published
+    rows: forward
+    sweep: *gains
+    note: *scaled_gain
+
+  biased_reconstruction_as_published:
+    {dataset: celeba_biased_as_published, method: identity, label: reconstruction, rows: forward}
+  biased_cyclegan_as_published:
+    {<<: *faces_cyclegan_as_published, dataset: celeba_biased_as_published, rows: forward}
+  biased_flow_as_published: {<<: *faces_flow_as_published, dataset: celeba_biased_as_published, rows: forward}
+  biased_histogram_as_published:
+    <<: *faces_flow_as_published
+    dataset: celeba_biased_as_published
+    cost: histogram
+    rows: forward
+    settings: {<<: *published_flow, lambda_start: 2000}
+    standard: {settings: {width: 64, steps: 400, batch_size: 16}}
+    paper: {settings: {width: 128, steps: 2000, batch_size: 64}}
   biased_histogram_ours:
     <<: *biased_histogram
-    only: [paper]
-    label: flow_ours
-    paper: {seeds: 3, settings: {steps: 2000, batch_size: 64}}
+    dataset: celeba_biased_as_published
+    seeds: 3
+    paper: {settings: {steps: 2000, batch_size: 64}}
 
   tokens_supervised: {dataset: token_translation, method: supervised}
   tokens_adversarial:

@@ -81,7 +81,7 @@ def shrunk(paper):
         for network in {"autoencoder", "judge"} & set(dataset):
             dataset[network] |= FEW_PICTURES
         if dataset["kind"] == "digit_swap":
-            dataset["per_class"] = 4
+            dataset |= {"per_class": 4, "autoencoders": 1}
         if dataset["kind"] in ("gaussians", "convex"):
             dataset["rows"] = 200
         if dataset["kind"] == "token_tables":

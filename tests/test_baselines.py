@@ -86,6 +86,19 @@ def test_a_rotation_between_principal_components_is_carried_to_the_full_spaces(m
     assert accuracy(samples.baseline("adversarial", x, y, components=8, refinements=0), x, y) > 0.9
 
 
+def test_icp_tries_both_signs_of_an_axis_however_skewed_it_is(random, monkeypatch):
+    same_way = []
+
+    def iterate(self, points, run):
+        same_way.append(bool(points[:, :, 0].pow(3).mean(1).prod() > 0))
+        return torch.eye(points.shape[2]).repeat(2, 1, 1)
+
+    monkeypatch.setattr(icp.ICP, "_iterate", iterate)
+    x = random.normal(size=(500, 6)) + np.outer(4 * (random.random(500) < 0.15), np.ones(6))
+    samples.baseline("icp", x, x, restarts=24, refinements=0)
+    assert all(same_way[: icp.SKEWED_RESTARTS]) and not all(same_way)
+
+
 def test_icp_descends_the_gradient_of_its_objective(random):
     maps = torch.tensor(random.normal(size=(2, 3, 3)), requires_grad=True)
     rows, goals = torch.tensor(random.normal(size=(2, 2, 7, 3)))

@@ -191,7 +191,7 @@ def test_every_layout_of_celeba_is_the_same_dataset():
 
 
 def test_the_digit_domains_are_balanced_and_share_no_digit(folder):
-    options = {"seed": 0, "digits": "sample", "per_class": 200, "disjoint": True}
+    options = {"seed": 0, "digits": "sample", "per_class": 200, "disjoint": True, "split": "test"}
     swap.prepare(options, {}, folder)
     made = {path.stem: np.load(path) for path in Path("all").glob("*.npy")}
     assert made["source"].shape == made["target"].shape == (400, 64, 64, 1)
@@ -204,6 +204,17 @@ def test_the_digit_domains_are_balanced_and_share_no_digit(folder):
     assert (swap.moved(made["source_test"]) == made["target_test"]).all()
     with pytest.raises(InputError, match="at most 200"):
         swap.prepare(options | {"per_class": 201}, {}, folder)
+
+
+def test_validation_digits_are_neither_fitted_nor_test_digits(folder):
+    options = {"seed": 0, "digits": "sample", "per_class": 184, "disjoint": True}
+    seen = {}
+    for split in ("test", "validation"):
+        swap.prepare(options | {"split": split}, {}, folder)
+        seen[split] = {digit.tobytes() for digit in np.load("all/source_test.npy")}
+    fitted = np.load("all/pool.npy")
+    others = seen["test"] | {digit.tobytes() for digit in (*fitted, *swap.moved(fitted))}
+    assert len(seen["validation"]) == 64 and not seen["validation"] & others
 
 
 def test_the_generated_map_is_the_gradient_of_a_convex_function(random):

@@ -7,7 +7,7 @@ import unpaired
 from unpaired import CycleGAN, Flow, InputError, Matching, Potential, RunError
 from unpaired.autoencoder.model import Autoencoder, AutoencoderSettings
 from unpaired.autoencoder.networks import SelfAttention
-from unpaired.evaluation.metrics import l2_uvp
+from unpaired.evaluation.metrics import l2_uvp, straightness
 from unpaired.experiments.known import synthetic
 from unpaired.maps.flow import FlowSettings, multiplier
 from unpaired.networks import euler
@@ -139,6 +139,34 @@ def test_the_papers_blocks_train_and_their_explicit_reverse_is_only_approximate(
         < l2_uvp(model.map.with_explicit_reverse().move(mapped, reverse=True), test)
         < 50
     )
+
+
+TINY_FLOW = {"steps": 200, "width": 16, "layers": 3, "batch_size": 64}
+
+
+def test_noise_lets_the_explicit_reverse_undo_a_flow_between_thin_sheets(random):
+    x, y = random.normal(size=(2, 400, 2)) * [[[1, 0.01]], [[0.01, 1]]]
+    flows = (Flow(**TINY_FLOW, inverse="explicit", noise=noise).fit(x, y) for noise in (0, 1))
+    without, noisy = (np.abs(f.inverse_transform(f.transform(x)) - x).mean() for f in flows)
+    assert noisy < 0.7 * without
+
+
+def test_straightening_holds_the_paths_where_the_cost_leaves_them_free(random):
+    x, y = torch.tensor(random.normal([[[0, 0]], [[5, 0]]], size=(2, 400, 2))).float()
+    flows = (Flow(**TINY_FLOW, weights=[0, 1], straightening=w).fit(x, y).map for w in (0, 3))
+    paths = (torch.stack([flow.move(x, time=k / 3) for k in range(4)]) for flow in flows)
+    free, held = map(straightness, paths)
+    assert free < 0.95 and held > 0.99
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [([0, 1, 2], 1), ([0, 2, 2], 0.5), ([0, 1, 1 + 1j], 0.5), ([0, 1, 0], 0)],
+    ids=["straight", "uneven", "bent", "there-and-back"],
+)
+def test_straightness(path, expected):
+    positions = torch.view_as_real(torch.tensor(path, dtype=torch.complex64))
+    assert straightness(positions[:, None]) == pytest.approx(expected)
 
 
 def test_newton_inverts_a_step_that_is_no_contraction():

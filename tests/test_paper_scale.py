@@ -10,11 +10,18 @@ import rehearsal
 
 import unpaired
 from unpaired import maps
+from unpaired.autoencoder.model import AutoencoderSettings
 from unpaired.pipeline import commands
 from unpaired.pipeline.plan import Plan
 from unpaired.pipeline.project import Project
 
 ROOT = Path(__file__).parents[1]
+PUBLISHED = "procrustes_as_published"
+WIDTHS = {"width", "size"}
+STEPS = {"steps", "epochs", "restarts", "couplings", "convex_steps"}
+DATA = {"per_class", "disjoint", "pairs", "parts", "wikipedia_only", "words", "rows"}
+SAMPLES = {"batch_size", "coupling_size", "step_rows", "convex_rows", "refine_rows"}
+SIZES = WIDTHS | STEPS | DATA | SAMPLES
 
 
 @pytest.fixture
@@ -39,27 +46,66 @@ def test_the_rehearsal_runs_every_stage_with_the_papers_architectures(paper):
     for picture in ("word_batch_size/batch_size.png", "word_curve/steps.png"):
         assert Path("results/paper/figures", picture).exists()
 
-    faces = unpaired.load("results/paper/models/faces_flow/all-seed=0.safetensors")
+    faces = unpaired.load("results/paper/models/faces_flow_as_published/all-seed=0.safetensors")
     coder = faces.link.domains[0].coder
     assert (coder.size, coder.settings.latent, coder.settings.attention) == (128, 128, True)
     assert len(faces.map.network.blocks) == 9
 
 
-def test_a_row_with_no_note_has_none_of_our_additions(paper):
-    groups = {name: paper.datasets[e.dataset].group for name, e in paper.experiments.items()}
-    of_papers = (name for name in groups if groups[name] in ("digits", "words", "faces"))
-    published = {name: e for name in of_papers if not (e := paper.experiments[name]).note}
-    flows = {name for name, e in published.items() if e.method == "flow"}
-    assert flows >= {"digits_flow", "digits_flow_position", "faces_flow", "biased_histogram"}
-    for name, experiment in published.items():
-        dataset = paper.datasets[experiment.dataset]
-        s = maps.method(experiment.method).settings_class.parse(experiment.settings)
-        assert not getattr(dataset, "autoencoder", {}).get("isometry"), name
+def settings_of(experiment):
+    return maps.method(experiment.method).settings_class.parse(experiment.settings)
+
+
+def test_a_row_labelled_as_published_keeps_what_its_paper_states(paper):
+    rows = {name: e for name, e in paper.experiments.items() if "as_published" in (e.label or "")}
+    costs = {(paper.datasets[e.dataset].group, e.cost) for e in rows.values() if e.method == "flow"}
+    assert costs == {
+        ("digits", "euclidean"),
+        ("digits", "probe"),
+        ("faces", None),
+        ("faces", "histogram"),
+    }
+    for name, experiment in rows.items():
+        dataset, s = paper.datasets[experiment.dataset], settings_of(experiment)
         assert experiment.cost != "probe" or experiment.probe == "position", name
         assert getattr(s, "betas", (0.5, 0.999)) == (0.5, 0.999), name
         assert getattr(s, "schedule", "slides") == "slides", name
-        if name in flows:
-            assert (s.lambda_start, s.lambda_end, s.lambda_share, s.margin) == (1, 0, 1, 0), name
+        assert experiment.method != "adversarial" or s.components is None, name
+        if dataset.group in ("digits", "faces"):
+            owner = paper.datasets[getattr(dataset, "networks_from", None) or experiment.dataset]
+            coder = AutoencoderSettings.parse(owner.autoencoder)
+            assert (coder.latent, coder.attention, coder.mirror) == (128, True, False), name
+            assert (s.layers, s.slope, getattr(dataset, "crop", None)) == (9, 1, None), name
+            assert experiment.method == "flow" or s.batch_norm, name
+        if experiment.method == "flow":
+            assert (s.field, s.inverse, s.discrepancy) == ("blocks", "explicit", "adversarial")
+            assert (s.lambda_end, s.lambda_share) == (0, 1), name
+            assert not (s.margin or s.straightening or s.kinetic), name
+
+
+def differences(first, second):
+    """The names of the values, at any depth, in which two mappings differ."""
+    for key in first:
+        if isinstance(first[key], dict):
+            yield from differences(dict.fromkeys(second[key]) | first[key], second[key])
+        elif first[key] != second.get(key):
+            yield key
+
+
+def test_the_paper_scale_differs_from_the_standard_one_in_size_alone(paper):
+    standard = rehearsal.parameters_at("standard")
+    for name, large in paper.experiments.items():
+        if paper.datasets[large.dataset].group not in ("digits", "gaussians", "words", "faces"):
+            continue
+        pair = [
+            {
+                "experiment": experiment.model_dump(exclude={"only", "note", "timed", "settings"}),
+                "settings": settings_of(experiment).model_dump(),
+                "dataset": at.datasets[experiment.dataset].model_dump(exclude={"only"}),
+            }
+            for at, experiment in ((standard, standard.experiments[name]), (paper, large))
+        ]
+        assert set(differences(*pair)) <= SIZES, name
 
 
 @pytest.mark.parametrize("scale", ["quick", "standard", "paper"])
@@ -69,7 +115,7 @@ def test_a_note_names_every_margin_isometry_and_use_of_labels(scale, paper):
         dataset, note = at.datasets[experiment.dataset], experiment.note or ""
         assert bool(experiment.settings.get("margin")) == ("margin" in note), name
         isometry = getattr(dataset, "autoencoder", {}).get("isometry")
-        assert bool(isometry) == ("isometry" in note), name
+        assert not isometry or "isometry" in note, name
         by_digit = experiment.cost == "probe" and experiment.probe != "position"
         assert by_digit == ("labels" in note), name
 
@@ -77,7 +123,7 @@ def test_a_note_names_every_margin_isometry_and_use_of_labels(scale, paper):
 def test_the_slides_rows_run_alone_and_stand_beside_the_slides_figures(paper, monkeypatch):
     project = Path("data/slides")
     (tables := project / "results/paper/tables").mkdir(parents=True)
-    rows = [(p, m, 50.04) for p in ("en-ru", "en-es") for m in ("procrustes", "identity")]
+    rows = [(p, m, 50.04) for p in ("en-ru", "en-es") for m in (PUBLISHED, "identity")]
     ours = pd.DataFrame(rows, columns=["pair", "method", "p_at_1"])
     ours.to_csv(tables / "word_translation.csv")
     shutil.copytree(ROOT / "profiles", "profiles")
@@ -93,5 +139,5 @@ def test_the_slides_rows_run_alone_and_stand_beside_the_slides_figures(paper, mo
     assert "words_icp" in alone.chosen() and "words_batch_size" not in alone.chosen()
     table = pd.read_csv(project / "results/paper/slides.csv", index_col="method")
     assert table.columns[:2].tolist() == ["en-ru ours", "en-ru slides"]
-    assert table.loc["procrustes"].tolist() == [50, 45.2, 50, 82.8]
+    assert table.loc[PUBLISHED].tolist() == [50, 45.2, 50, 82.8]
     assert table.loc["identity"].isna().tolist() == [False, True] * 2

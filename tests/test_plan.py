@@ -66,7 +66,7 @@ def test_the_committed_graph_is_that_of_the_committed_parameters():
         (
             "field: blocks",
             "field: block",
-            "experiments.digits_flow.settings.field: .*'smooth' or 'blocks'",
+            "experiments.digits_probe_as_published.settings.field: .*'smooth' or 'blocks'",
         ),
         ("dataset: gaussian_gain", "dataset: gain", "experiments.gain_cyclegan.dataset: unknown"),
         ("  gain_flow:", "  $(touch x):", r"experiments.\$\(touch x\).*pattern"),
@@ -93,7 +93,7 @@ def test_a_mistake_gets_its_path_and_what_is_allowed(old, new, message):
 def test_a_parameter_reaches_only_its_stage_and_the_report(old, new, reached):
     before = orders()
     edit(old, new)
-    edit("per_class: 2900", "per_class: 2000")  # These are of another scale.
+    edit("per_class: 2700", "per_class: 2000")  # These are of another scale.
     edit("steps: 1500}}", "steps: 9}}")
     assert changed(before) == {f"quick-{name}" for name in (*reached, "report-all")}
 
@@ -159,7 +159,7 @@ def test_groups_and_scales_choose_the_stages():
     assert not any("download" in name or "celeba" in name for name in orders())
     edit("scale: quick", "scale: paper")
     assert (
-        "paper-download-celeba_translation" in orders()
+        "paper-download-celeba_as_published" in orders()
         and "paper-train-tokens_procrustes" not in orders()
     )
     edit("[digits,", "[tokens,")

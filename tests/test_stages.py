@@ -11,7 +11,7 @@ import samples
 import torch
 from projects import edit, run_here
 
-from unpaired import InputError, RunError
+from unpaired import InputError, RunError, load
 from unpaired.experiments import networks
 from unpaired.experiments.digits import training as digit_training
 from unpaired.experiments.job import Job, write_part
@@ -127,13 +127,40 @@ def test_light_stages_import_no_torch_and_others_no_torchvision():
     assert Path("results/quick/report.html").exists()
 
 
+def test_seeds_take_the_autoencoders_in_turn_each_with_its_own_codes():
+    Path("params.yaml").write_text("""
+scale: quick
+groups: []
+datasets:
+  d: {kind: digit_swap, digits: sample, per_class: 8, split: validation, autoencoders: 2,
+      autoencoder: {width: 2, latent: 4, steps: 2}, judge: {width: 2, steps: 2}}
+experiments:
+  a: {dataset: d, method: mean_shift, seeds: 3}
+""")
+    run_here(*(f"quick-{rule}-d" for rule in ("dataset", "pretrain", "judge", "encode")))
+    run_here("quick-train-a", "quick-evaluate-a")
+    pictures = Path("data/quick/datasets/d/all")
+    records = json.loads(Path("results/quick/scores/a/runs.json").read_text())
+    errors = {r["seed"]: r["scores"]["reconstruction_pixel_error"] for r in records}
+    assert errors[0] == errors[2] != errors[1]
+    for seed in range(3):
+        model = load(f"results/quick/models/a/all-seed={seed}.safetensors")
+        coder = model.link.domains[0].coder
+        x, y = (coder.encode(np.load(pictures / f"{side}.npy")) for side in ("source", "target"))
+        assert torch.allclose(model.map.move(x) - x, y.mean(0) - x.mean(0), atol=1e-6)
+        held_out = np.load(pictures / "source_test.npy").astype(float)
+        rebuilt = coder.decode(coder.encode(held_out.astype(np.uint8))).numpy()
+        error = 100 * np.square(rebuilt - held_out).sum() / np.square(held_out).sum()
+        assert errors[seed] == pytest.approx(error)
+
+
 def test_the_probe_on_positions_does_not_read_the_digits_labels(random):
     """Coordinate 0 tells the position, and 1 tells it one way for zeros and the other for ones."""
     digits, positions = labels = random.random((2, 400)) < 0.5
     codes = random.normal(0, 0.1, (400, 3)) + np.c_[positions, positions ^ digits, digits]
     arrays = {"source": codes[:200], "target": codes[200:], "probe_labels": labels.T}
     write_part(Path("all"), "made up", arrays)
-    run = {"part": "all", "seed": 0, "settings": {"cost": "probe", "steps": 1}}
+    run = {"part": "all", "seed": 0, "draw": 0, "settings": {"cost": "probe", "steps": 1}}
     for probe, weights in (("position", [0, 1.5, 1.5]), ("position_by_digit", [0, 0, 3])):
         job = Job("train", "quick", "a", {"method": "flow", "probe": probe}, {"codes": Path()}, {})
         assert digit_training.fit(job, run).settings.weights == weights

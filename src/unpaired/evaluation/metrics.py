@@ -57,6 +57,15 @@ def round_trip_error(x: Tensor, returned: Tensor) -> float:
     return 100 * float((returned - x).norm() / (x - x.mean(0)).norm().clamp(min=1e-30))
 
 
+def straightness(path: Tensor) -> float:
+    """|φ₁ − φ₀|² over the kinetic energy, for (K + 1, n, d) positions at even times.
+
+    It is one if every path is straight and its speed constant, as the optimal ones are.
+    """
+    energy = (len(path) - 1) * path.diff(dim=0).square().sum()
+    return float((path[-1] - path[0]).square().sum() / energy)
+
+
 def l2_uvp(mapped: Tensor, truth: Tensor) -> float:
     """The mean squared error as a percentage of the truth's total variance."""
     return 100 * transport_cost(truth, mapped) / float(truth.var(0).sum())

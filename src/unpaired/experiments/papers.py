@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 PAPER = "Optimal Unsupervised Domain Translation"
+AS_PUBLISHED = "_as_published"  # Ends the name of a row or a table that keeps to its paper.
 # For each of our tables: where the figures come from, their columns, and their rows.
 PUBLISHED = {
     "digit_swap": (
@@ -45,6 +46,8 @@ def beside_the_slides(path: Path) -> pd.DataFrame:
     """From our table of words: a row a method, and for each pair our P@1 and the slides'."""
     ours = pd.read_csv(path).pivot_table("p_at_1", "method", "pair", sort=False).round(1)
     _, columns, *rows = PUBLISHED["word_translation"]
-    slides = pd.DataFrame(rows, columns=columns).set_index("method").reindex_like(ours)
+    slides = pd.DataFrame(rows, columns=columns).set_index("method")
+    methods = ours.index.str.removesuffix(AS_PUBLISHED)
+    slides = slides.reindex(index=methods, columns=ours.columns).set_axis(ours.index)
     both = {"ours": ours, "slides": slides}
     return pd.DataFrame({f"{pair} {who}": both[who][pair] for pair in ours for who in both})

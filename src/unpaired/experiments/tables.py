@@ -13,9 +13,9 @@ OTHERS = (
     "zebra ssim_to_input frechet_vit_features psnr ssim ndcg_at_10 p_at_1 class_kept "
     "label_accuracy discrepancy transport_cost round_trip_error"
 )
-# A table shows the first few of its family's scores that it has, or else of `OTHERS`.
+# A table shows those of its family's scores that it has, or else the first few of `OTHERS`.
 HEADLINES = {
-    "digits": "coherence task1 task2 round_trip_error",
+    "digits": "coherence task1 task2 reverse_task1 reverse_task2 round_trip_error straightness",
     "faces": "success attributes_kept frechet_judge_features transport_cost",
     "known": "l2_uvp reverse_l2_uvp discrepancy transport_cost",
     "words": "p_at_1 p_at_10 nn_p_at_1 coverage",
@@ -43,7 +43,8 @@ def averaged(long: pd.DataFrame, scores: Sequence[str] = ()) -> pd.DataFrame:
 def headlines(long: pd.DataFrame, family: str, extra: Sequence[str]) -> list[str]:
     """The scores that a table shows unless its owner chooses."""
     found = set(long["score"])
-    first = [name for name in HEADLINES.get(family, OTHERS).split() if name in found][:MOST_SCORES]
+    others = [name for name in OTHERS.split() if name in found][:MOST_SCORES]
+    first = HEADLINES[family].split() if family in HEADLINES else others
     return [name for name in (*first, *extra, "reliable", "seconds") if name in found]
 
 

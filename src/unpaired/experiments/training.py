@@ -1,6 +1,7 @@
 """One run of an experiment, on the codes or rows that its dataset stored."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from unpaired import maps
 from unpaired.autoencoder.model import Autoencoder
 from unpaired.experiments.job import Job
-from unpaired.experiments.networks import load_network
+from unpaired.experiments.networks import drawn, load_network
 from unpaired.fitting.data import Data, Side
 from unpaired.fitting.solve import solve
 from unpaired.fitting.training import Context
@@ -21,9 +22,9 @@ from unpaired.problem import SIDES
 
 def fit(job: Job, run: dict[str, Any], *, words: bool = False, **defaults: Any) -> Model:
     """Only a method that needs pairs is given any. Procrustes on `words` gets a verdict."""
-    folder, domain = job.inputs["codes"] / run["part"], Domain()
+    folder, domain = codes_of(job, run), Domain()
     if "autoencoder" in job.inputs:
-        coder = load_network(job, "autoencoder", Autoencoder)
+        coder = load_network(job, "autoencoder", Autoencoder, run["draw"])
         domain = Domain(coder, Layout(size=coder.size, channels=coder.channels))
     mapping = maps.method(job.options["method"])(**defaults | run["settings"])
     sides = [
@@ -33,6 +34,10 @@ def fit(job: Job, run: dict[str, Any], *, words: bool = False, **defaults: Any) 
     pairs = np.load(folder / "train_pairs.npy") if mapping.needs_pairs else None
     data, checked = Data(sides, [mapping], pairs=pairs), words and mapping.name == "procrustes"
     return solve(data, context_of(job, run), hold_out=False, check=checked).model
+
+
+def codes_of(job: Job, run: dict[str, Any]) -> Path:
+    return drawn(job.inputs["codes"], run["draw"]) / run["part"]
 
 
 def context_of(job: Job, run: dict[str, Any]) -> Context:

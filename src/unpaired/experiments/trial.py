@@ -10,6 +10,7 @@ from torch import Tensor
 
 from unpaired.core.errors import InputError
 from unpaired.experiments.job import Job, read_json
+from unpaired.experiments.networks import drawn
 from unpaired.maps.identity import Identity
 from unpaired.model.coders import as_tensor
 from unpaired.model.domain import Link
@@ -37,6 +38,7 @@ class Trial:
     model: Model
     first_seed: bool
     first_run: bool = False
+    draw: int = 0  # Which of the dataset's autoencoders made the codes.
     samples: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
@@ -60,7 +62,8 @@ class Trial:
 
     def codes(self, name: str) -> Tensor:
         """As `array`, but encoded if the dataset is of images."""
-        return as_tensor(np.load(self.folder("codes") / f"{name}.npy")).to(self.model.device)
+        folder = drawn(self.job.inputs["codes"], self.draw) / self.part
+        return as_tensor(np.load(folder / f"{name}.npy")).to(self.model.device)
 
     def decode(self, codes: Tensor) -> np.ndarray:
         return self.model.domain(None).coder.decode(codes).cpu().numpy()

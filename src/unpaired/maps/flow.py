@@ -33,8 +33,12 @@ class FlowSettings(EulerSettings):
     """The share of the steps over which it falls."""
     kinetic: NonNegativeFloat = 0.05
     """The weight of a squared-distance term that is added to a custom cost, to keep paths short."""
+    straightening: NonNegativeFloat = 0.0
+    """The weight of the variance of velocity along each path, which is zero in an optimal flow."""
     margin: NonNegativeFloat = 0.0
     """Moves the targets this fraction farther from the source, which improves the reverse map."""
+    noise: NonNegativeFloat = 0.0
+    """Gaussian jitter of both domains in training, relative to their spread."""
     slope: PositiveFloat = 10.0
     """The weight of the discrepancy."""
     regularisation: PositiveFloat = 0.1
@@ -81,13 +85,20 @@ class FlowMap(EulerMap[FlowSettings]):
             ascent.descend(critic.loss(mapped, real), i)
             return critic.discrepancy(mapped)
 
+        def sample(rows: Tensor) -> Tensor:
+            """Only between densities has the optimal map an inverse (theorem 1), hence `noise`."""
+            batch = run.batch(rows, s.batch_size)
+            return batch + s.noise * run.normal(*batch.shape) if s.noise else batch
+
         def step(i: int) -> dict[str, Tensor]:
-            positions, velocities = euler.integrate(field, run.batch(x, s.batch_size), s.layers)
+            positions, velocities = euler.integrate(field, sample(x), s.layers)
             transport = dynamic_cost(cost, positions, velocities) / unit
             if not isinstance(cost, Norm):  # Such a cost leaves most directions free.
                 transport = transport + s.kinetic * torch.stack(velocities).square().mean() / 2
-            gap = discrepancy(positions[-1], run.batch(y, s.batch_size), i)
+            gap = discrepancy(positions[-1], sample(y), i)
             loss = multiplier(i, s) * transport + gap
+            if s.straightening:
+                loss = loss + s.straightening * torch.stack(velocities).var(0, correction=0).mean()
             descent.descend(loss, i)
             average.update_parameters(field)
             return {"loss": loss, "cost": transport, "discrepancy": gap}

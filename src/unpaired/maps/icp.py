@@ -13,6 +13,7 @@ from unpaired.training.loop import Run
 BATCH_SIZE = 128
 BETAS = 0.5, 0.999
 CACHED_ENTRIES = 2**18
+SKEWED_RESTARTS = 8
 
 
 class ICPSettings(AlignerSettings):
@@ -50,7 +51,8 @@ class ICP(Aligner[ICPSettings]):
         lowest, best = x.new_tensor(torch.inf), x.new_zeros(x.shape[1], y.shape[1])
 
         def restart(i: int) -> dict[str, Tensor]:
-            points = torch.stack([_random_start(rows, components, run) for rows in sides])
+            starts = (_random_start(rows, components, i < SKEWED_RESTARTS, run) for rows in sides)
+            points = torch.stack(list(starts))
             mapped = points @ self._iterate(points, run)
             forward, back = partners = _partners(points, mapped)
             loss = (points - _across(mapped, partners)).square().sum(2).mean(1).min()
@@ -81,12 +83,13 @@ class ICP(Aligner[ICPSettings]):
         return maps
 
 
-def _random_start(rows: Tensor, components: int, run: Run) -> Tensor:
+def _random_start(rows: Tensor, components: int, by_skew: bool, run: Run) -> Tensor:
     """The rows along the principal axes of a sample of them, with a mean square of one."""
     points = rows @ Reduction(run.batch(rows, len(rows)), components, 0).axes
-    # An axis has no sign of its own. Skew suggests one, and where it is faint, chance does.
+    # An axis has no sign of its own. Skew finds the right one quickly between near copies, but
+    # two languages can be skewed in opposite ways, and then only chance does.
     standard = functional.normalize(points, dim=0) * len(points) ** 0.5
-    signs = (standard.pow(3).mean(0) + 0.1 * run.normal(components)).sign()
+    signs = (by_skew * standard.pow(3).mean(0) + 0.1 * run.normal(components)).sign()
     return points * signs / points.square().mean().sqrt().clamp(min=1e-12)
 
 

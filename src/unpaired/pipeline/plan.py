@@ -15,7 +15,7 @@ from unpaired.pipeline.schema import AUTO, SCALES, Dataset, Experiment, Files, I
 
 PIXELS = "pixels"  # The method for pictures that needs no autoencoder.
 CLOSED_FORMS = ("barycentric", "identity", "linear", "mean_shift", "regression", "supervised")
-NOT_OF_THE_DATA = {"only", *SCALES, "group", "autoencoder", "judge", "report", "metrics"}
+NOT_OF_THE_DATA = {*SCALES, *"only group autoencoder autoencoders judge report metrics".split()}
 DOWNLOADED = ("pairs", "words", "wikipedia_only")
 OF_FILES = {"reading", "use", "ignore", "labels", "paired", "pair_on", "by", "to", "balanced"}
 OF_A_FIT = "dataset method cost probe settings sweep seeds parts timed unsupervised".split()
@@ -98,25 +98,26 @@ class Plan:
 
         networks = self._networks(name)
         trained_here = networks if owner == name else {}
+        draws = {"autoencoders": getattr(dataset, "autoencoders", 1)}
         for role, path in trained_here.items():
             options = {"seed": seed, "settings": getattr(dataset, role)}
             rule, inputs = "pretrain", {"images": folder / "all" / "pool.npy"}
             if role == "judge":
                 rule, inputs["labels"] = "judge", folder / "all" / "pool_labels.npy"
             else:
-                options["choose"] = isinstance(dataset, Files)
+                options |= draws | {"choose": isinstance(dataset, Files)}
             yield self._job(rule, name, options, inputs, {role: path}, gpu=True)
         if isinstance(dataset, ImageDataset):
             inputs = {"dataset": folder, "autoencoder": networks["autoencoder"]}
             codes = {"codes": self.data / "codes" / name}
-            yield self._job("encode", name, {}, inputs, codes, gpu=True)
+            yield self._job("encode", name, draws, inputs, codes, gpu=True)
 
     def _runs(self, name: str) -> list[dict[str, Any]]:
         """One for each part of the dataset, point of the sweep and seed."""
         experiment, first = self.experiments[name], self.params.top.seed
         outer = self.params.origins[name][1]
         outer = {k: v for k, v in outer.items() if k not in ("dataset", "method", "seeds", "parts")}
-        runs = []
+        runs, draws = [], getattr(self._dataset(name), "autoencoders", 1)
         for part in experiment.parts or self._dataset(name).parts():
             for point, _ in variants(experiment):
                 cells = {key: _cell(value) for key, value in (outer | point).items()}
@@ -124,6 +125,7 @@ class Plan:
                 sweep = {key + "_setting" * (key in COLUMNS): cells[key] for key in cells}
                 for seed in range(first, first + experiment.seeds):
                     run = {"name": "-".join([part, *words, f"seed={seed}"]), "part": part}
+                    run["draw"] = (seed - first) % draws
                     runs.append(run | {"sweep": sweep, "settings": point, "seed": seed})
         if len({run["name"] for run in runs}) < len(runs):
             problem = "a part or a swept value is repeated"

@@ -93,6 +93,8 @@ class DigitSwap(ImageDataset):
     digits: Literal["sample", "mnist"]
     per_class: int = Field(ge=4)
     disjoint: bool = True
+    split: Literal["test", "validation"] = "test"
+    autoencoders: PositiveInt = 1
 
 
 class Celeba(ImageDataset):

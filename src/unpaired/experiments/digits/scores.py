@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unpaired.evaluation.metrics import rate, round_trip_error, transport_cost
+from unpaired.evaluation.metrics import rate, round_trip_error, straightness, transport_cost
 from unpaired.experiments.digits import swap
 from unpaired.experiments.judge import Judge
 from unpaired.experiments.networks import load_network
@@ -25,6 +25,8 @@ def score(trial: Trial) -> Iterator[Row]:
     if isinstance(mapping, EulerMap):
         returned = mapping.with_explicit_reverse().move(mapped, reverse=True)
         row["explicit_reverse_error"] = round_trip_error(x, returned)
+        times = np.linspace(0, 1, mapping.settings.layers + 1).tolist()
+        row["straightness"] = straightness(torch.stack([mapping.move(x, time=t) for t in times]))
     reverse = _tasks(trial, judge, mapping.move(y, reverse=True), "target")
     row |= {f"reverse_{name}": value for name, value in reverse.items()}
     row["task2_pixel_error"] = _pixel_error(trial.decode(mapped), swap.moved(images))

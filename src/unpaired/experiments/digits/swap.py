@@ -12,6 +12,7 @@ from unpaired.experiments.job import write_part
 
 SIZE, DIGIT = 64, 32
 SAMPLE_HELD_OUT = 100  # Of the 500 digits of each class.
+VALIDATION_SHARE = 0.08  # Of the training digits.
 
 
 def download(options: dict[str, Any], folder: Path) -> None:
@@ -26,6 +27,8 @@ def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> N
     else:
         origin = "MNIST"
         train, test = (_by_class(mnist.read(inputs["files"], p), random) for p in ("train", "t10k"))
+    if options["split"] == "validation":
+        test, train = np.split(train, [int(VALIDATION_SHARE * train.shape[1])], axis=1)
     if count > (limit := train.shape[1] // (2 if options["disjoint"] else 1)):
         raise InputError(f"per_class is {count}, but these digits allow at most {limit}.")
     arrays, labels = {}, []
@@ -35,7 +38,8 @@ def prepare(options: dict[str, Any], inputs: dict[str, Path], folder: Path) -> N
         labels.append(own)
     arrays["pool"] = np.concatenate([arrays["source"], arrays["target"]])
     arrays["pool_labels"] = arrays["probe_labels"] = np.concatenate(labels)
-    data = f"{origin}: {2 * count} training and {2 * test.shape[1]} test digits a domain"
+    scored = f"{2 * test.shape[1]} {options['split']}"
+    data = f"{origin}: {2 * count} training and {scored} digits a domain"
     write_part(folder / "all", data, arrays)
 
 

@@ -15,7 +15,7 @@ from unpaired.transport.costs import probe_weights
 def fit(job: Job, run: dict[str, Any]) -> Model:
     if run["settings"].get("cost") != "probe":
         return training.fit(job, run)
-    folder = job.inputs["codes"] / run["part"]
+    folder = training.codes_of(job, run)
     digits, positions = torch.from_numpy(np.load(folder / "probe_labels.npy")).T
     codes = torch.from_numpy(np.concatenate([np.load(folder / f"{side}.npy") for side in SIDES]))
     groups = digits if job.options["probe"] == "position_by_digit" else None

@@ -1,18 +1,25 @@
 """Turn a dataset's images into codes."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 
 from unpaired.autoencoder.model import Autoencoder
 from unpaired.experiments.job import Job
-from unpaired.experiments.networks import load_network
+from unpaired.experiments.networks import drawn, load_network
 
 
 def run(job: Job) -> None:
-    autoencoder = load_network(job, "autoencoder", Autoencoder)
-    images, codes = job.inputs["dataset"] / "all", job.folder("codes") / "all"
-    codes.mkdir()
+    for draw in range(job.options["autoencoders"]):
+        autoencoder = load_network(job, "autoencoder", Autoencoder, draw)
+        _encode(
+            autoencoder, job.inputs["dataset"] / "all", drawn(job.folder("codes"), draw) / "all"
+        )
+
+
+def _encode(autoencoder: Autoencoder, images: Path, codes: Path) -> None:
+    codes.mkdir(parents=True)
     for name in ("source.npy", "target.npy", "source_test.npy", "target_test.npy"):
         encoded = autoencoder.encode(np.load(images / name, mmap_mode="r"))
         np.save(codes / name, encoded.cpu().numpy())

@@ -25,7 +25,8 @@ def _score(job: Job, entry: dict[str, Any]) -> list[dict[str, Any]]:
     """Save one run's samples, and return its records."""
     path, runs = job.inputs["models"] / f"{entry['name']}.safetensors", job.options["runs"]
     model = Model.read(path, job.device, job.options["method"])
-    trial = Trial(job, entry["part"], model, entry["seed"] == runs[0]["seed"], entry == runs[0])
+    first_seed = entry["seed"] == runs[0]["seed"]
+    trial = Trial(job, entry["part"], model, first_seed, entry == runs[0], entry["draw"])
     rows = list(job.helper().score(trial))
     if trial.samples:
         path = job.folder("scores") / f"{entry['name']}.npz"

@@ -15,7 +15,7 @@ import pandas as pd
 from unpaired.core.files import digest
 from unpaired.experiments import tables
 from unpaired.experiments.job import Job, files_under, read_json
-from unpaired.experiments.papers import PUBLISHED
+from unpaired.experiments.papers import AS_PUBLISHED, PUBLISHED
 
 PACKAGES = "unpaired torch numpy scipy pot scikit-learn gensim dvc snakemake".split()
 
@@ -50,7 +50,7 @@ def _section(job: Job, name: str) -> dict[str, Any]:
         "data": table["data"].unique(),
         "table": tables.readable(full[shown]),
         "full": tables.readable(full),
-        "published": PUBLISHED.get(name),
+        "published": PUBLISHED.get(name.removesuffix(AS_PUBLISHED)),
         "figures": figures,
     }
 
