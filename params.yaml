@@ -275,7 +275,7 @@ experiments:
     quick:
       settings: {steps: 100, convex_rows: 1000, convex_steps: 15, snapshots: 5}
       note: 100 steps, not 4,000
-    standard: &short_start {parts: [en-fr], settings: {convex_rows: 2000, convex_steps: 15}}
+    standard: {parts: [en-fr], settings: {steps: 2000, convex_rows: 2000, convex_steps: 15}}
     paper: {timed: true}
   words_batch_size_as_published:
     <<: *words_batch_size

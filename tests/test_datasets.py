@@ -15,6 +15,7 @@ from safetensors.numpy import save_file
 from torchvision.datasets import MNIST, CelebA
 
 from unpaired import InputError, RunError
+from unpaired.core.download import download
 from unpaired.experiments.digits import mnist, swap
 from unpaired.experiments.faces import celeba, files
 from unpaired.experiments.known import synthetic
@@ -39,11 +40,15 @@ def breaking():
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            version = f'"{md5(served.content)}"'
+            same = self.headers.get("If-Range", version) == version
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if same else 0
             served.starts.append(start)
             rest = served.content[start:]
             self.send_response(200 if not start else 206 if rest else 416)
-            self.send_header("Content-Length", len(rest))
+            self.send_header("ETag", version)
+            if served.gives_length:
+                self.send_header("Content-Length", len(rest))
             self.end_headers()
             self.wfile.write(rest[: served.most])
 
@@ -51,7 +56,8 @@ def breaking():
             pass
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
-        served = SimpleNamespace(url=f"http://127.0.0.1:{running.server_port}", starts=[])
+        url = f"http://127.0.0.1:{running.server_port}"
+        served = SimpleNamespace(url=url, starts=[], gives_length=True)
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield served
         running.shutdown()
@@ -89,6 +95,30 @@ def test_a_bad_download_is_not_used_and_says_what_to_put_where(served, cause, sm
     with pytest.raises(RunError, match=f"{cause}.*UNPAIRED_DATA/mnist/{NAME}"):
         mnist.fetch(folder)
     assert not Path(NAME).exists()
+
+
+def test_mnist_comes_from_the_next_mirror_if_one_lacks_it(small_mnist, folder, monkeypatch):
+    (small_mnist / NAME).write_bytes(PACKED)
+    monkeypatch.setattr(MNIST, "mirrors", [f"{MNIST.mirrors[0]}gone/", *MNIST.mirrors])
+    mnist.fetch(folder)
+    assert Path(NAME).read_bytes() == PACKED
+
+
+def test_a_file_that_changed_since_the_break_is_not_spliced(breaking, folder):
+    breaking.content, breaking.most = b"old " * 100, 150
+    with pytest.raises(RunError, match="ended early"):
+        download(breaking.url, folder / "file", "file", Path.stat)
+    breaking.content, breaking.most = b"new " * 100, 400
+    download(breaking.url, folder / "file", "file", Path.stat)
+    assert Path("file").read_bytes() == breaking.content
+    assert [path.name for path in folder.iterdir()] == ["file"]
+
+
+def test_a_cut_answer_with_no_length_is_refused(breaking, folder):
+    breaking.content, breaking.most, breaking.gives_length = b"cat gato\n" * 100, 90, False
+    with pytest.raises(RunError, match="no length"):
+        download(breaking.url, folder / "file", "file", Path.stat)
+    assert not Path("file").exists()
 
 
 def test_only_the_needed_rows_of_wikipedia_vectors_are_downloaded(server, folder, monkeypatch):
@@ -154,6 +184,7 @@ def test_celeba_is_downloaded_in_pieces_and_verified(breaking, folder, monkeypat
     celeba.download({}, folder)
     assert Path("list.txt").read_bytes() == CONTENT
     Path("list.txt").rename("part-list.txt")  # As if killed while it was being verified.
+    Path("version-list.txt").write_text(f'"{md5(CONTENT)}"')
     celeba.download({}, folder)
     assert Path("list.txt").read_bytes() == CONTENT
     assert breaking.starts == [0, 0, 0, 3000, len(CONTENT)]

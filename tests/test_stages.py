@@ -56,6 +56,17 @@ def test_a_device_that_the_machine_lacks_is_refused():
         planned(PARAMS.replace("cpu", "cuda:99"), "train-a")
 
 
+def test_auto_takes_the_cpu_and_says_why_if_torch_has_no_kernels_for_the_gpu(monkeypatch, caplog):
+    def ones(*_, device):
+        raise RuntimeError("CUDA error: no kernel image is available\nCompile with ...")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", ones)
+    monkeypatch.setattr(loop, "_gpu_works", loop._gpu_works.__wrapped__)
+    assert loop.choose_device("auto").type == "cpu"
+    assert caplog.text.endswith("no kernel image is available\n")
+
+
 def test_a_networks_checkpoints_are_kept_apart_by_device(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(networks, "Run", lambda seed, device, folder: folder)

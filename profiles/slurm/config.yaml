@@ -13,4 +13,4 @@ default-resources:
   mem_mb: 2000
 
 # set-resources:
-#   paper-pretrain-celeba_translation: {runtime: 2880}
+#   paper-pretrain-celeba_as_published: {runtime: 2880}

@@ -47,24 +47,28 @@ def download(
 ) -> None:
     """Save `url`, or its first `lines`, as `path`. `verify` raises InputError for wrong content.
 
-    What arrived before a break stays beside `path`, and the next call asks only for the rest.
+    What arrived before a break stays beside `path`, and the next call asks only for the rest,
+    provided that the server still has that version of the file.
     """
     if path.exists():
         return
-    part = path.with_name(f"part-{path.name}")
+    part, version = (path.with_name(f"{kind}-{path.name}") for kind in ("part", "version"))
     with fetching(url, place):
-        _extend(part, url, lines)
+        _extend(part, version, url, lines)
         try:
             verify(part)
         except InputError:
             part.unlink()
             raise
+    version.unlink()
     part.replace(path)
 
 
-def _extend(part: Path, url: str, lines: int | None) -> None:
-    held = part.stat().st_size if part.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={held}-"} if held else {})
+def _extend(part: Path, version: Path, url: str, lines: int | None) -> None:
+    """`version` keeps the server's name for the content that `part` is the start of."""
+    held = version.read_text() if part.exists() and version.exists() else ""
+    rest = {"Range": f"bytes={part.stat().st_size}-", "If-Range": held} if held else {}
+    request = urllib.request.Request(url, headers=rest)
     try:
         response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS)
     except urllib.error.HTTPError as error:
@@ -76,7 +80,13 @@ def _extend(part: Path, url: str, lines: int | None) -> None:
         start = b"" if resumed else response.peek(64).lstrip().lower()
         if start.startswith((b"<!doctype", b"<html", b"<?xml")):
             raise InputError("the answer is a web page, such as a notice of a used-up quota")
+        if response.length is None and not response.chunked:
+            raise InputError("the answer has no length, so a cut in it would go unnoticed")
         with part.open("a+b" if resumed else "w+b") as file:
+            if not resumed:
+                version.write_text(
+                    response.headers["ETag"] or response.headers["Last-Modified"] or ""
+                )
             if lines is None:
                 shutil.copyfileobj(response, file)
             else:

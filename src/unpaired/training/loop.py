@@ -1,5 +1,6 @@
 """The loop that owns the device, the randomness, progress, checkpoints and the loss history."""
 
+import functools
 import logging
 import math
 import signal
@@ -26,15 +27,27 @@ log = logging.getLogger(__name__)
 
 
 def choose_device(device: str | torch.device) -> torch.device:
-    """The device of that name; `auto` is CUDA where there is one."""
+    """The device of that name; `auto` is CUDA where there is a GPU that torch can use."""
     if (name := str(device)) == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() and _gpu_works() else "cpu"
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (index or "0").isdigit()):
         raise InputError(f"device: unknown device {name!r}. Allowed: auto, cpu, cuda, cuda:N")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise InputError(f"device: this machine has no {name!r}. Use cpu or auto.")
     return torch.device(name)
+
+
+@functools.cache
+def _gpu_works() -> bool:
+    """Torch counts a GPU as available even if it was built with no kernels for one so old."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        log.warning("using the CPU, since this build of torch cannot run on the GPU: %s", cause)
+        return False
+    return True
 
 
 class Run:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from unpaired.core.download import download, local_copy
-from unpaired.core.errors import InputError
+from unpaired.core.errors import InputError, RunError
 
 # Of the decompressed bytes, since copies differ in their gzip wrappers.
 MD5 = {
@@ -31,8 +31,15 @@ def fetch(folder: Path) -> None:
         if copy := local_copy(place := f"mnist/{name}"):
             _verify(copy, md5)
             shutil.copyfile(copy, folder / name)
-        else:
-            download(MNIST.mirrors[0] + name, folder / name, place, partial(_verify, md5=md5))
+            continue
+        for mirror in MNIST.mirrors:
+            try:
+                download(mirror + name, folder / name, place, partial(_verify, md5=md5))
+            except RunError:
+                if mirror == MNIST.mirrors[-1]:
+                    raise
+            else:
+                break
 
 
 def read(folder: Path, part: str) -> Digits:
