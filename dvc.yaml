@@ -193,6 +193,7 @@ stages:
     - experiments.digits_flow_probe.method
     - experiments.digits_flow_probe.cost
     - experiments.digits_flow_probe.settings
+    - experiments.digits_flow_probe.quick.settings
     - stages/digests.json:
       - quick-train-digits_flow_probe
     outs:

@@ -125,6 +125,7 @@ experiments:
     cost: probe
     label: flow_with_digit_labels
     note: the probe also uses the digits' labels, unlike the paper's; with our isometry loss
+    quick: {settings: {steps: 1600}}
   digits_matching: &digits_matching
     dataset: digit_swap
     method: matching
