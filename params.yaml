@@ -283,7 +283,7 @@ experiments:
     only: [standard, paper]
     label: procrustes_as_published
     settings: {<<: *one_epoch, learning_rate: 500}
-    note: null
+    note: at standard scale the slides' score with a batch of 100 is not reproduced, at this learning rate or at 60
   words_curve:
     dataset: word_translation
     only: [standard, paper]
@@ -349,7 +349,9 @@ experiments:
     table: celeba_gain_as_published
     rows: forward
     sweep: *gains
-    note: &scaled_gain weights start with deviation gain / √inputs; with the paper's plain gain, its table 1 was not reproduced
+    note: &scaled_gain >-
+      the paper's table 1 is reproduced only in part. CycleGAN's cost grew less than there, after 800 steps or 1,600.
+      Weights start with deviation gain / √inputs, since from its plain gain the flow fell short at rates of 0.003 and 0.03
   faces_gain_flow_as_published:
     <<: *faces_flow_as_published
     table: celeba_gain_as_published
