@@ -125,8 +125,8 @@ class Plan:
                 sweep = {key + "_setting" * (key in COLUMNS): cells[key] for key in cells}
                 for seed in range(first, first + experiment.seeds):
                     run = {"name": "-".join([part, *words, f"seed={seed}"]), "part": part}
-                    run["draw"] = (seed - first) % draws
-                    runs.append(run | {"sweep": sweep, "settings": point, "seed": seed})
+                    seeds = {"seed": seed, "draw": (seed - first) % draws}
+                    runs.append(run | seeds | {"sweep": sweep, "settings": point})
         if len({run["name"] for run in runs}) < len(runs):
             problem = "a part or a swept value is repeated"
             raise InputError(f"params.yaml: experiments.{name}: {problem}.")
