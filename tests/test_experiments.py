@@ -52,7 +52,8 @@ experiments:
 """)["digit_swap"]
     shown = pd.read_csv("results/quick/tables/digit_swap.csv").filter(regex="(?<!_std)$")
     assert " ".join(shown) == (
-        "method cost coherence task1 task2 round_trip_error seconds seeds experiment data scale"
+        "method cost coherence task1 task2 reverse_task1 reverse_task2 round_trip_error "
+        "straightness seconds seeds experiment data scale"
     )
     assert table["cost"].tolist() == ["probe", "shift_invariant", "none", "euclidean", "none"]
     assert table["seeds"].tolist() == [1, 1, 2, 1, 1]
