@@ -124,9 +124,15 @@ class Plan:
                 words = [re.sub(r"[^\w.+=-]", "_", f"{key}={cells[key]}") for key in point]
                 sweep = {key + "_setting" * (key in COLUMNS): cells[key] for key in cells}
                 for seed in range(first, first + experiment.seeds):
-                    run = {"name": "-".join([part, *words, f"seed={seed}"]), "part": part}
-                    seeds = {"seed": seed, "draw": (seed - first) % draws}
-                    runs.append(run | seeds | {"sweep": sweep, "settings": point})
+                    run = {
+                        "name": "-".join([part, *words, f"seed={seed}"]),
+                        "part": part,
+                        "sweep": sweep,
+                        "settings": point,
+                        "seed": seed,
+                        "draw": (seed - first) % draws,
+                    }
+                    runs.append(run)
         if len({run["name"] for run in runs}) < len(runs):
             problem = "a part or a swept value is repeated"
             raise InputError(f"params.yaml: experiments.{name}: {problem}.")
