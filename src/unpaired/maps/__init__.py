@@ -13,15 +13,18 @@ from unpaired.maps._exported import Affine, Alignment
 from unpaired.maps._groups import thinned
 from unpaired.maps._own import own_method
 from unpaired.maps._shared_space import CostMap, SharedSpaceMap
+from unpaired.maps._stackable import Batch, Stackable
 
 __all__ = [
     "Affine",
     "Aligner",
     "Alignment",
+    "Batch",
     "CostMap",
     "EulerMap",
     "Map",
     "SharedSpaceMap",
+    "Stackable",
     "method",
     "method_names",
     "thinned",

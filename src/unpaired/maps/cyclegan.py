@@ -1,17 +1,26 @@
 """CycleGAN on codes (section 1), the baseline of the first paper."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
-from unpaired.networks.discriminator import BETAS, Beta, Discriminator
+from unpaired.maps._shared_space import SpaceSettings
+from unpaired.maps._stackable import Stackable
+from unpaired.networks.discriminator import (
+    BETAS,
+    Beta,
+    adversarial_discrepancy,
+    discriminators,
+    logistic_loss,
+)
 from unpaired.networks.fields import BlockField, Layers, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Descent, averaged
+from unpaired.training.optimise import Average, Descent
+from unpaired.training.stack import stacked, unstack
 
 
 class CycleGANSettings(SpaceSettings):
@@ -46,8 +55,11 @@ class Generator(BlockField):
             positions.append(positions[-1] + block(positions[-1]))
         return positions
 
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        return self.path(x)[-1]
 
-class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
+
+class CycleGANMap(Stackable[CycleGANSettings]):
     """Two generators T and S and two discriminators, under coherence and L1 cycle losses."""
 
     name = "cyclegan"
@@ -65,30 +77,35 @@ class CycleGANMap(SharedSpaceMap[CycleGANSettings]):
         pair = (Generator(dimensions, s.width, s.layers, norm=s.batch_norm) for _ in range(2))
         return initialise(nn.ModuleList(pair), s.gain)
 
-    def _train(self, problem: Problem, run: Run) -> None:
-        s, generators, (x, y) = self.settings, self.network, problem.domains
-        with run.seeded():
-            on_source, on_target = (Discriminator(real, s.width, s.slope) for real in (x, y))
-        critics = nn.ModuleList([on_source, on_target]).to(run.device)
+    def _optimise(self, networks: Sequence[nn.Module], problem: Problem, run: Run) -> None:
+        """Both directions are one stack too: every run's T, and then every run's S."""
+        s, (x, y), count = self.settings, problem.domains, len(networks)
+        each = [one for own in zip(*(pair.children() for pair in networks)) for one in own]
+        generators = stacked(each)
+        critics = stacked(
+            [c for real in (y, x) for c in discriminators(real, s.width, s.slope, run)]
+        )
         descent = Descent(generators.parameters(), s.learning_rate, s.steps, betas=s.betas)
         ascent = Descent(critics.parameters(), 4 * s.learning_rate, s.steps, betas=s.betas)
-        average = averaged(generators)
+        average = Average(generators)
 
         def step(i: int) -> dict[str, Tensor]:
-            a, b = run.batch(x, s.batch_size), run.batch(y, s.batch_size)
-            fake_b, fake_a = self._carry(a, False), self._carry(b, True)
-            ascent.descend(on_target.loss(fake_b, b) + on_source.loss(fake_a, a), i)
-            coherence = on_target.discrepancy(fake_b) + on_source.discrepancy(fake_a)
-            errors = torch.cat([self._carry(fake_b, True) - a, self._carry(fake_a, False) - b])
-            cycle = 2 * errors.abs().mean()
-            loss = coherence + s.cycle * cycle
-            descent.descend(loss, i)
-            average.update_parameters(generators)
-            return {"loss": loss, "discrepancy": coherence, "cycle": cycle}
+            batches = [
+                member.batch(own, s.batch_size).T for own in (x, y) for member in run.members
+            ]
+            rows = torch.stack(batches).mT
+            fakes, reals = generators(rows), rows.roll(count, 0)
+            ascent.descend(logistic_loss(critics, fakes, reals), i)
+            coherence = adversarial_discrepancy(critics, fakes)
+            cycle = (generators(fakes.roll(count, 0)) - reals).abs().mean((1, 2))
+            descent.descend(loss := coherence + s.cycle * cycle, i)
+            average.update(i)
+            losses = {"loss": loss, "discrepancy": coherence, "cycle": cycle}
+            return {name: both[:count] + both[count:] for name, both in losses.items()}
 
         state = {"generators": generators, "average": average, "critics": critics}
         run.loop("cyclegan", s.steps, step, {**state, "descent": descent, "ascent": ascent})
-        generators.load_state_dict(average.module.state_dict())
+        unstack(average.module, each)
 
     def _carry(self, points: Tensor, reverse: bool, time: float = 1.0) -> Tensor:
-        return self.network[int(reverse)].path(points)[-1]
+        return self.network[int(reverse)](points)

@@ -1,5 +1,6 @@
 """The dynamic-transport flow of section 3.2 and appendix A."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import torch
@@ -7,12 +8,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from unpaired.maps._euler_map import EulerMap, EulerSettings
-from unpaired.networks import euler
-from unpaired.networks.discriminator import BETAS, Beta, Discriminator
+from unpaired.maps._stackable import Stackable
+from unpaired.networks import discriminator, euler
+from unpaired.networks.discriminator import BETAS, Beta
 from unpaired.networks.fields import BlockField, SmoothField, initialise
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Descent, averaged
+from unpaired.training.optimise import Average, Descent
+from unpaired.training.stack import stacked, unstack
 from unpaired.transport.costs import Cost, Norm
 from unpaired.transport.discrepancies import energy_distance, sinkhorn_divergence
 from unpaired.transport.gaussian import covariance
@@ -53,28 +56,32 @@ class FlowSettings(EulerSettings):
     """Adam's β₁ and β₂. The paper's are 0.5 and 0.999."""
 
 
-class FlowMap(EulerMap[FlowSettings]):
+class FlowMap(Stackable[FlowSettings], EulerMap[FlowSettings]):
     """Minimises λ · cost + discrepancy (equation 5, times λ), while λ falls linearly."""
 
     name = "flow"
     settings_class = FlowSettings
+
+    @property
+    def can_stack(self) -> bool:
+        s = self.requested
+        return s.discrepancy == "adversarial" and s.cost in ("euclidean", "probe")
 
     def _network(self, dimensions: int) -> nn.Module:
         s = self.settings
         kind = SmoothField if s.field == "smooth" else BlockField
         return initialise(kind(dimensions, s.width, s.layers), s.gain)
 
-    def _train(self, problem: Problem, run: Run) -> None:
+    def _optimise(self, networks: Sequence[nn.Module], problem: Problem, run: Run) -> None:
         cost, (x, y) = self._resolve_cost(problem), problem.domains
-        s, field, dimensions = self.settings, self.network, x.shape[1]
-        unit = _cost_unit(cost, x, y, run)
+        s, field, dimensions = self.settings, stacked(networks), x.shape[1]
+        unit = torch.stack([_cost_unit(cost, x, y, member) for member in run.members]).squeeze(0)
         if s.margin:
             y = with_margin(x, y, s.margin)
-        with run.seeded():
-            critic = Discriminator(y, s.width, s.slope).to(run.device)
+        critic = stacked(discriminator.discriminators(y, s.width, s.slope, run))
         descent = Descent(field.parameters(), s.learning_rate, s.steps, betas=s.betas)
         ascent = Descent(critic.parameters(), 2 * s.learning_rate, s.steps, betas=s.betas)
-        average = averaged(field)
+        average = Average(field)
 
         def discrepancy(mapped: Tensor, real: Tensor, i: int) -> Tensor:
             if s.discrepancy == "mmd":
@@ -82,30 +89,32 @@ class FlowMap(EulerMap[FlowSettings]):
             if s.discrepancy == "sinkhorn":
                 value = sinkhorn_divergence(mapped, real, s.regularisation * dimensions)
                 return s.slope * value / dimensions
-            ascent.descend(critic.loss(mapped, real), i)
-            return critic.discrepancy(mapped)
+            ascent.descend(discriminator.logistic_loss(critic, mapped, real), i)
+            return discriminator.adversarial_discrepancy(critic, mapped)
 
         def sample(rows: Tensor) -> Tensor:
             """Only between densities has the optimal map an inverse (theorem 1), hence `noise`."""
             batch = run.batch(rows, s.batch_size)
-            return batch + s.noise * run.normal(*batch.shape) if s.noise else batch
+            return batch + s.noise * run.noise_like(batch) if s.noise else batch
 
         def step(i: int) -> dict[str, Tensor]:
-            positions, velocities = euler.integrate(field, sample(x), s.layers)
+            positions, each_step = euler.integrate(field, sample(x), s.layers)
+            velocities = torch.stack(each_step)
             transport = dynamic_cost(cost, positions, velocities) / unit
             if not isinstance(cost, Norm):  # Such a cost leaves most directions free.
-                transport = transport + s.kinetic * torch.stack(velocities).square().mean() / 2
+                transport = transport + s.kinetic * velocities.square().mean() / 2
             gap = discrepancy(positions[-1], sample(y), i)
             loss = multiplier(i, s) * transport + gap
             if s.straightening:
-                loss = loss + s.straightening * torch.stack(velocities).var(0, correction=0).mean()
+                bending = (velocities - velocities.mean(0)).square().mean((0, -2, -1))
+                loss = loss + s.straightening * bending
             descent.descend(loss, i)
-            average.update_parameters(field)
+            average.update(i)
             return {"loss": loss, "cost": transport, "discrepancy": gap}
 
         state = {"field": field, "average": average, "critic": critic}
         run.loop("flow", s.steps, step, {**state, "descent": descent, "ascent": ascent})
-        field.load_state_dict(average.module.state_dict())
+        unstack(average.module, networks)
 
 
 def multiplier(i: int, settings: FlowSettings) -> float:
@@ -127,10 +136,10 @@ def with_margin(x: Tensor, y: Tensor, margin: float) -> Tensor:
     return y + margin * distance[:, None] * shift
 
 
-def dynamic_cost(cost: Cost, positions: list[Tensor], velocities: list[Tensor]) -> Tensor:
+def dynamic_cost(cost: Cost, positions: list[Tensor], velocities: Tensor) -> Tensor:
     """Equation 4, Δt Σₖ |vₖ(φₖ)|ᵖ. A cost that is no norm is charged between the path's ends."""
     if isinstance(cost, Norm):
-        return cost.of(torch.stack(velocities)).mean()
+        return cost.of(velocities).mean((0, -1))
     return cost.paired(positions[0], positions[-1]).mean()
 
 

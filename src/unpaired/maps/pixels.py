@@ -30,7 +30,7 @@ from unpaired.photos.subjects import with_subjects
 from unpaired.photos.translator import Translator
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Descent, averaged
+from unpaired.training.optimise import Average, Descent
 
 SEPARABLE = 0.82  # From this accuracy of a pretrained network, the domains show different things.
 COMPARED = 100  # Pictures a side from which the critic and the steps are chosen.
@@ -213,7 +213,7 @@ class PixelMap(Map[PixelSettings]):
         heads = _placed(nn.ModuleList(critics), run)
         descent = Descent(translators.parameters(), self._rate, steps, betas=(0.5, 0.99))
         ascent = Descent(heads.parameters(), recipe.critic_rate, steps, betas=(0.0, 0.99))
-        average = averaged(translators)
+        average = Average(translators)
 
         def shown(pictures: Tensor, subjects: Tensor) -> tuple[Tensor, Tensor]:
             return close_ups(pictures, subjects, run) if backbone else (pictures, subjects)
@@ -237,7 +237,7 @@ class PixelMap(Map[PixelSettings]):
             discrepancy = _total([critic.discrepancy(fake) for critic, fake in zip(critics, fakes)])
             loss = s.transport * _total(cost) + discrepancy + _total(others)
             descent.descend(loss, i)
-            average.update_parameters(translators)
+            average.update(i)
             return {"loss": loss, "cost": _total(cost), "discrepancy": discrepancy}
 
         state = {"translators": translators, "average": average, "critics": heads}

@@ -11,7 +11,7 @@ from unpaired.maps._shared_space import SharedSpaceMap, SpaceSettings
 from unpaired.networks.convex import ConvexPotential, conjugate
 from unpaired.problem import Problem
 from unpaired.training.loop import Run
-from unpaired.training.optimise import Descent, averaged
+from unpaired.training.optimise import Average, Descent
 from unpaired.transport.normalisation import Balance
 
 TRAINING_TOLERANCE = 3e-3
@@ -65,7 +65,7 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
         s = self.settings = self.settings.replace(steps=steps, smoothing=smoothing)
         count = min(s.batch_size, max(len(x), len(y)))
         descent = Descent(f.parameters(), s.learning_rate, steps)
-        average, best = averaged(f), copy.deepcopy(f)
+        average, best = Average(f), copy.deepcopy(f)
         lowest, recent = x.new_tensor(torch.inf), torch.full((RISES + 1,), torch.inf)
         # Each target's last solution starts its next search.
         preimages, held_preimages = y.clone(), held_y.clone()
@@ -92,7 +92,7 @@ class PotentialMap(SharedSpaceMap[PotentialSettings]):
             penalty = smoothing * _roughness(ahead, on_sources[: len(some)], behind) / x.shape[1]
             # By the envelope theorem, the gradient of f*(y) is that of −f at the maximiser.
             descent.descend(on_sources.mean() - on_preimages.mean() + penalty, i)
-            average.update_parameters(f)
+            average.update(i)
             if (i + 1) * SNAPSHOTS // steps > i * SNAPSHOTS // steps:
                 keep_if_best(cast(ConvexPotential, average.module))
             return {"loss": on_sources.mean() + solved.value.mean()}

@@ -7,6 +7,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unpaired.training.stack import BatchNorm, Linear
+
 Layers = Annotated[int, Field(gt=0, le=10_000)]
 
 
@@ -25,15 +27,15 @@ class SmoothField(nn.Module):
     def __init__(self, dimensions: int, width: int, layers: int) -> None:
         super().__init__()
         self.layers = layers
-        self.first = nn.Linear(dimensions + 1, width)
-        self.second = nn.Linear(width, width)
-        self.last = nn.Linear(width, dimensions)
-        self.skip = nn.Linear(dimensions + 1, dimensions)
+        self.first = Linear(dimensions + 1, width)
+        self.second = Linear(width, width)
+        self.last = Linear(width, dimensions)
+        self.skip = Linear(dimensions + 1, dimensions)
 
     def forward(self, x: Tensor, k: int | Tensor) -> Tensor:
         """`k` is one step for all rows, or a column with a step for each."""
-        time = torch.zeros_like(x[:, :1]) + (4 * k / self.layers - 2)
-        inputs = torch.cat([x, time], dim=1)
+        time = torch.zeros_like(x[..., :1]) + (4 * k / self.layers - 2)
+        inputs = torch.cat([x, time], dim=-1)
         hidden = functional.silu(self.second(functional.silu(self.first(inputs))))
         return self.last(hidden) + self.skip(inputs)
 
@@ -45,10 +47,10 @@ class BlockField(nn.Module):
         super().__init__()
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                nn.Linear(dimensions, width),
-                nn.BatchNorm1d(width) if norm else nn.Identity(),
+                Linear(dimensions, width),
+                BatchNorm(width) if norm else nn.Identity(),
                 nn.ReLU(),
-                nn.Linear(width, dimensions),
+                Linear(width, dimensions),
             )
             for _ in range(layers)
         )

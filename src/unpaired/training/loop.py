@@ -23,6 +23,7 @@ RECORDS = 100  # Points of history that a loop keeps.
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 Step = Callable[[int], Mapping[str, Tensor]]
+Losses = dict[str, list[float]]
 log = logging.getLogger(__name__)
 
 
@@ -65,6 +66,7 @@ class Run:
         self.folder = folder
         self.history: list[dict[str, Any]] = []
         self.findings: dict[str, Any] = {}  # What the solver saw, such as the start that it kept.
+        self.members = [self]  # The runs that its loops train, each with its stream and history.
         self._loops = 0
         # Once glibc has freed a block this large, it reuses smaller ones and does not unmap them.
         torch.empty(30_000_000, dtype=torch.uint8, device="cpu")
@@ -91,6 +93,9 @@ class Run:
     def normal(self, *shape: int) -> Tensor:
         return torch.randn(shape, generator=self.generator, device=self.device)
 
+    def noise_like(self, rows: Tensor) -> Tensor:
+        return self.normal(*rows.shape)
+
     @contextmanager
     def seeded(self) -> Iterator[None]:
         """Seed the initialisers of networks made inside, leaving torch's own stream alone."""
@@ -108,9 +113,9 @@ class Run:
     ) -> None:
         """Call `step(i)` for each i below `steps`, going on from a checkpoint if there is one.
 
-        `state` must hold everything that `step` changes. `step` returns named scalars, which
-        are read from the device only when a point of history is recorded. The loop ends early
-        once `until`, which may look only at `state`, is true.
+        `state` must hold everything that `step` changes. `step` returns named losses, each a
+        number for every member, which are read from the device only when a point of history is
+        recorded. The loop ends early once `until`, which may look only at `state`, is true.
         """
         self._loops += 1
         path = self.folder / f"{self._loops}-{name}.safetensors" if self.folder else None
@@ -124,11 +129,11 @@ class Run:
                 losses, done = step(i), i + 1
                 last = done == steps or until()
                 if done % interval == 0 or last:
-                    history.append({"phase": name, "step": done, **_finite(losses, name, done)})
+                    history.append((done, _finite(losses, name, done)))
                 due = last or time.monotonic() - saved > CHECKPOINT_SECONDS
                 if path and (due or stops):
                     _finite(losses, name, done)
-                    random = {"random": self.generator.get_state()}
+                    random = {"random": self._streams()}
                     checkpoint.save(path, {**state, **random}, {"done": done, "history": history})
                     saved = time.monotonic()
                 if stops:
@@ -136,30 +141,38 @@ class Run:
                         f"stopped by {stops[0].name} at step {done} of {steps} of {name}, after "
                         "writing a checkpoint. Run the same command to resume."
                     )
-        self.history += history
+        for number, run in enumerate(self.members):
+            run.history += [
+                {"phase": name, "step": at} | {key: all_[number] for key, all_ in values.items()}
+                for at, values in history
+            ]
+
+    def _streams(self) -> Tensor:
+        return torch.stack([run.generator.get_state() for run in self.members])
 
     def _resume(
         self, path: Path | None, name: str, steps: int, state: checkpoint.State
-    ) -> tuple[int, list[dict[str, Any]]]:
+    ) -> tuple[int, list[tuple[int, Losses]]]:
         if path is None or not path.exists():
             return 0, []
-        random = self.generator.get_state()
+        random = self._streams()
         try:
             record = checkpoint.restore(path, {**state, "random": random})
         except InputError:
             log.warning("%s is damaged, so %s starts again", path, name)
             return 0, []
-        self.generator.set_state(random)
+        for run, stream in zip(self.members, random):
+            run.generator.set_state(stream.clone())
         log.info("Resuming %s at step %d of %d", name, record["done"], steps)
         return record["done"], record["history"]
 
 
-def _finite(losses: Mapping[str, Tensor], name: str, done: int) -> dict[str, float]:
-    values = {key: loss.item() for key, loss in losses.items()}
-    for key, value in values.items():
-        if not math.isfinite(value):
+def _finite(losses: Mapping[str, Tensor], name: str, done: int) -> Losses:
+    values = {key: loss.flatten().tolist() for key, loss in losses.items()}
+    for key, own in values.items():
+        if bad := [value for value in own if not math.isfinite(value)]:
             raise RunError(
-                f"{name}: {key} became {value} by step {done}, so no model was saved. "
+                f"{name}: {key} became {bad[0]} by step {done}, so no model was saved. "
                 "Lower learning_rate, or check the cost."
             )
     return values

@@ -1,16 +1,16 @@
 """Gradient steps, their schedule, and the running average of the weights."""
 
+import copy
+import itertools
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
-from torch.optim.swa_utils import AveragedModel
 
 
-class Descent(nn.ModuleList):
+class Descent(nn.Module):
     """AdamW with a short warm-up and a cosine decay to zero at step `steps`.
 
     `rate` is the peak learning rate, and `decay` the weight decay. It holds the moments itself,
@@ -26,26 +26,33 @@ class Descent(nn.ModuleList):
         betas: tuple[float, float] = (0.9, 0.99),
         decay: float = 0.0,
     ) -> None:
-        given = list(weights)
-        super().__init__(map(_Moments, given))
-        self.weights, self.rate, self.steps = given, rate, steps
+        super().__init__()
+        self.weights, self.rate, self.steps = list(weights), rate, steps
         self.betas, self.decay = betas, decay
+        self.moments = [  # Adam's two, and the count of steps.
+            (torch.zeros_like(w), torch.zeros_like(w), w.new_zeros((), dtype=torch.float32))
+            for w in self.weights
+        ]
+        for number, part in enumerate(itertools.chain(*self.moments)):
+            self.register_buffer(str(number), part)
 
     def descend(self, loss: Tensor, i: int) -> None:
-        """Take step `i` on `loss`. No other network's gradient is computed."""
+        """Take step `i` on `loss`, or on each run's. No other network's gradient is computed."""
         warm_up = min(1.0, (i + 1) / min(50, 0.1 * self.steps))
         for weight in self.weights:
             weight.grad = None
-        loss.backward(inputs=self.weights)
-        reached: list[Any] = [pair for pair in zip(self.weights, self) if pair[0].grad is not None]
+        loss.backward(torch.ones_like(loss), inputs=self.weights)
+        each = zip(self.weights, self.moments)
+        reached = [(weight, weight.grad, *own) for weight, own in each if weight.grad is not None]
+        weights, gradients, means, squares, counts = map(list, zip(*reached))
         with torch.no_grad():
             adamw(
-                [weight for weight, _ in reached],
-                [weight.grad for weight, _ in reached],
-                [moments.exp_avg for _, moments in reached],
-                [moments.exp_avg_sq for _, moments in reached],
+                weights,
+                gradients,
+                means,
+                squares,
                 [],
-                [moments.step for _, moments in reached],
+                counts,
                 fused=True,
                 amsgrad=False,
                 beta1=self.betas[0],
@@ -57,20 +64,18 @@ class Descent(nn.ModuleList):
             )
 
 
-class _Moments(nn.Module):
-    def __init__(self, weight: Tensor) -> None:
+class Average(nn.Module):
+    """`module` is a copy of a network, whose weights follow about the last tenth of training."""
+
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.register_buffer("step", torch.zeros((), dtype=torch.float32, device=weight.device))
-        self.register_buffer("exp_avg", torch.zeros_like(weight))
-        self.register_buffer("exp_avg_sq", torch.zeros_like(weight))
+        self.module = copy.deepcopy(network)
+        self._weights = list(self.module.parameters()), list(network.parameters())
+        self._buffers_of = list(zip(self.module.buffers(), network.buffers()))
 
-
-def averaged(network: nn.Module) -> AveragedModel:
-    """A copy of a network whose weights follow about the last tenth of its training."""
-
-    def blend(averages: Any, weights: Any, _: Any) -> None:
-        # The copy's own counter stays on the CPU, so reading it does not wait for a GPU.
-        torch._foreach_lerp_(averages, weights, 10 / (int(average.n_averaged) + 10))
-
-    average = AveragedModel(network, multi_avg_fn=torch.no_grad()(blend))
-    return average
+    @torch.no_grad()
+    def update(self, i: int) -> None:
+        """After step `i`."""
+        torch._foreach_lerp_(*self._weights, 10 / (i + 10))  # type: ignore[arg-type]
+        for own, theirs in self._buffers_of:
+            own.copy_(theirs)
