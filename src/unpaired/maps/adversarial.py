@@ -45,7 +45,7 @@ class Adversarial(Aligner[AdversarialSettings]):
         s = self.settings
         if s.components is None:
             return self._refine(x, y, project(self._train(x, y, run)), run)
-        a, b = (Reduction(rows[: s.words], s.components, 0)(rows) for rows in (x, y))
+        a, b = (_oriented(rows, s.words, s.components) for rows in (x, y))
         q = self._train(a, b, run)
         sources, targets = mutual_neighbours(rotated(a[: s.refine_rows], q), b[: s.refine_rows])
         return self._refine(x, y, procrustes(x[sources], y[targets]), run)
@@ -95,6 +95,16 @@ class Adversarial(Aligner[AdversarialSettings]):
                 rate *= SHRINK if setbacks > 1 else 1
             rate *= DECAY
         return best
+
+
+def _oriented(rows: Tensor, words: int, components: int) -> Tensor:
+    """In the first words' principal axes, each pointing the way that those words are skewed.
+
+    An axis's own sign is an accident of rounding, and training seldom turns a mirrored one over.
+    """
+    reduced = Reduction(rows[:words], components, 0)(rows)
+    skews = (reduced[:words] - reduced[:words].mean(0)).pow(3).mean(0)
+    return reduced * torch.ones_like(skews).copysign(skews)
 
 
 def _mean_cosine(x: Tensor, y: Tensor, q: Tensor) -> float:
