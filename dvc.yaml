@@ -123,6 +123,7 @@ stages:
     - experiments.digits_cyclegan.dataset
     - experiments.digits_cyclegan.method
     - experiments.digits_cyclegan.settings
+    - experiments.digits_cyclegan.quick.settings
     - stages/digests.json:
       - quick-train-digits_cyclegan
     outs:
@@ -158,6 +159,7 @@ stages:
     - experiments.digits_flow.method
     - experiments.digits_flow.cost
     - experiments.digits_flow.settings
+    - experiments.digits_flow.quick.settings
     - stages/digests.json:
       - quick-train-digits_flow
     outs:
@@ -192,7 +194,6 @@ stages:
     - experiments.digits_flow_probe.dataset
     - experiments.digits_flow_probe.method
     - experiments.digits_flow_probe.cost
-    - experiments.digits_flow_probe.settings
     - experiments.digits_flow_probe.quick.settings
     - stages/digests.json:
       - quick-train-digits_flow_probe
@@ -229,6 +230,7 @@ stages:
     - experiments.digits_matching.method
     - experiments.digits_matching.cost
     - experiments.digits_matching.settings
+    - experiments.digits_matching.quick.settings
     - stages/digests.json:
       - quick-train-digits_matching
     outs:
@@ -264,6 +266,7 @@ stages:
     - experiments.digits_matching_shift.method
     - experiments.digits_matching_shift.cost
     - experiments.digits_matching_shift.settings
+    - experiments.digits_matching_shift.quick.settings
     - stages/digests.json:
       - quick-train-digits_matching_shift
     outs:
@@ -296,9 +299,10 @@ stages:
     - device
     - experiments.gain_cyclegan.dataset
     - experiments.gain_cyclegan.method
-    - experiments.gain_cyclegan.settings
     - experiments.gain_cyclegan.sweep
     - experiments.gain_cyclegan.seeds
+    - experiments.gain_cyclegan.settings
+    - experiments.gain_cyclegan.quick.settings
     - stages/digests.json:
       - quick-train-gain_cyclegan
     outs:
@@ -328,9 +332,9 @@ stages:
     - device
     - experiments.gain_flow.dataset
     - experiments.gain_flow.method
-    - experiments.gain_flow.settings
     - experiments.gain_flow.sweep
     - experiments.gain_flow.seeds
+    - experiments.gain_flow.settings
     - stages/digests.json:
       - quick-train-gain_flow
     outs:
@@ -360,8 +364,9 @@ stages:
     - device
     - experiments.layers_cyclegan.dataset
     - experiments.layers_cyclegan.method
-    - experiments.layers_cyclegan.settings
     - experiments.layers_cyclegan.sweep
+    - experiments.layers_cyclegan.settings
+    - experiments.layers_cyclegan.quick.settings
     - stages/digests.json:
       - quick-train-layers_cyclegan
     outs:
@@ -1007,6 +1012,7 @@ stages:
     cmd: exec python -P stages/report.py quick-report-all
     deps:
     - stages/report.py
+    - stages/report.html
     - results/quick/tables/digit_swap.csv
     - results/quick/figures/digit_swap
     - results/quick/tables/gaussian_gain.csv
@@ -1048,9 +1054,9 @@ stages:
     - experiments.digits_probe_as_published.sweep
     - experiments.digits_probe_as_published.method
     - experiments.digits_probe_as_published.cost
+    - experiments.digits_probe_as_published.probe
     - experiments.digits_probe_as_published.seeds
     - experiments.digits_probe_as_published.settings
-    - experiments.digits_probe_as_published.probe
     - experiments.digits_probe_as_published.quick.seeds
     - experiments.digits_probe_as_published.quick.settings
     - stages/digests.json:

@@ -1,6 +1,8 @@
 """The quick pipeline under Snakemake on one core, in CPU seconds of all its processes."""
 
 import argparse
+import contextlib
+import ctypes
 import os
 import resource
 import statistics
@@ -11,6 +13,7 @@ from pathlib import Path
 from common import processor
 
 IDLE_RUNS = 3
+ADOPT_ORPHANS = 36  # Linux's PR_SET_CHILD_SUBREAPER. The server of forks outlives Snakemake.
 
 
 def seconds(command, folder):
@@ -23,6 +26,9 @@ def seconds(command, folder):
     before = used()
     with (folder.parent / f"{folder.name}.log").open("a") as log:
         subprocess.run(command.split(), cwd=folder, env=env, stdout=log, stderr=log, check=True)
+    with contextlib.suppress(ChildProcessError):
+        while os.wait():
+            pass
     return used() - before
 
 
@@ -31,6 +37,7 @@ def main():
     parser.add_argument("folder", type=Path, help="a new folder; its log is written beside it")
     folder = parser.parse_args().folder.resolve()
     folder.mkdir(parents=True)
+    ctypes.CDLL(None).prctl(ADOPT_ORPHANS, 1)
     seconds("unpaired init .", folder)
     whole, *idle = (seconds("snakemake --cores 1", folder) for _ in range(1 + IDLE_RUNS))
     print(processor())

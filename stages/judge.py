@@ -1,10 +1,23 @@
-"""Train the classifier that scores the translated digits or faces.
+"""Train the classifier that scores a dataset's maps, and takes no part in fitting them.
 
-Reads   the dataset's training pictures and their labels
+Reads   the dataset's pool of pictures, with their labels
 Writes  results/<scale>/networks/<dataset>/judge/
-Code    unpaired/pipeline/stages/judge.py
 """
 
+import numpy as np
+
+from unpaired.experiments.job import Job
+from unpaired.experiments.judge import Judge, JudgeSettings
+from unpaired.experiments.networks import network_run, save_network
 from unpaired.pipeline import main
 
-main()
+
+def run(job: Job) -> None:
+    images, labels = (np.load(job.inputs[role], mmap_mode="r") for role in ("images", "labels"))
+    training = network_run(job)
+    judge = Judge.fit(images, labels, JudgeSettings.parse(job.options["settings"]), training)
+    save_network(job.folder("judge"), judge, training)
+
+
+if __name__ == "__main__":
+    main()

@@ -32,7 +32,7 @@ def configure(home):
         "ClusterName": "unpaired",
         "SlurmctldHost": f"{host}({LOGIN})",
         "SlurmUser": "root",
-        "AuthInfo": f"socket={home}/socket",
+        "AuthInfo": f"socket={home}/socket,cred_expire=5",  # A requeued job waits that long.
         "SlurmdTimeout": 12,
         "MessageTimeout": 5,
         "StateSaveLocation": home,
@@ -46,15 +46,17 @@ def configure(home):
         "MailProg": "/bin/true",
         "GresTypes": "gpu",
         "NodeName": f"{','.join(NODES)} NodeAddr={','.join(NODES.values())} "
-        "CPUs=2 RealMemory=8000 Gres=gpu:1",
-        "PartitionName": "all Nodes=ALL Default=YES",
+        "CPUs=2 RealMemory=8000 Gres=gpu:a100:1",
+        "PreemptType": "preempt/partition_prio",
+        "PreemptMode": "REQUEUE",
+        "PartitionName": "all Nodes=ALL Default=YES\nPartitionName=urgent Nodes=ALL PriorityTier=2",
     }
     subprocess.run(["mount", "--bind", home, CONFIG], check=True)  # Seen in this namespace alone.
     (CONFIG / "slurm.conf").write_text(
         "".join(f"{key}={value}\n" for key, value in settings.items())
     )
     os.mknod(home / "gpu", stat.S_IFCHR | 0o666, Path(os.devnull).stat().st_rdev)
-    (CONFIG / "gres.conf").write_text(f"Name=gpu File={home}/gpu\n")
+    (CONFIG / "gres.conf").write_text(f"Name=gpu Type=a100 File={home}/gpu\n")
     subprocess.run(["mungekey", "--create", f"--keyfile={home}/key"], check=True)
     ip(
         "link set lo up",

@@ -14,6 +14,9 @@ GPU = torch.device("cuda:1")  # Not the first, so that a bare "cuda" shows too.
 CPU = torch.device("cpu")
 ACROSS = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "expand_as", "view_as"}
 INDEXING = {"__getitem__", "__setitem__", "index_put_", "index_put"}
+# These wait for the GPU: they fetch numbers from it, or the size of their result.
+READING = {"item", "tolist", "cpu", "equal", "__bool__", "__int__", "__float__", "__index__"}
+READING |= {"nonzero", "unique", "masked_select", "allclose", "bincount", "__contains__"}
 REAL_GENERATOR = torch.Generator
 
 
@@ -61,9 +64,25 @@ def moved(tensor, there):
     return mark(tensor.clone()) if there else tensor.clone()
 
 
+@contextmanager
+def unread():
+    """Inside, it is an error to read anything back from the GPU."""
+    with mock.patch.object(Mode, "readable", False):
+        yield
+
+
+def reads(name, args):
+    masks = [index for index in tensors(args[1:2]) if index.dtype == torch.bool]
+    return any(map(on_gpu, tensors(args[:1]) if name in READING else masks * (name in INDEXING)))
+
+
 class Mode(TorchFunctionMode):
+    readable = True
+
     def __torch_function__(self, func, types, args=(), kwargs=None):
         kwargs, name = dict(kwargs or {}), func.__name__
+        if not self.readable and reads(name, args):
+            raise RuntimeError(f"{name} reads from the GPU")
         if name == "__get__" and func.__self__ is Tensor.device:
             return GPU if on_gpu(args[0]) else CPU
         if name == "__get__" and func.__self__ is Tensor.is_cpu:
@@ -109,6 +128,8 @@ class Mode(TorchFunctionMode):
                 there = wanted(option)
             elif isinstance(option, torch.memory_format):
                 layout = option
+        if not self.readable and on_gpu(tensor) and not there:
+            raise RuntimeError("to reads from the GPU")
         result = tensor.to(dtype, copy=copy or there != on_gpu(tensor), memory_format=layout)
         return mark(result) if there else result
 

@@ -5,11 +5,13 @@ import json
 import threading
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import projects
 import pytest
 import samples
+from huggingface_hub.errors import RemoteEntryNotFoundError
 from PIL import Image
 from safetensors.numpy import save_file
 from torchvision.datasets import MNIST, CelebA
@@ -281,18 +283,37 @@ def test_token_ids_may_have_gaps_and_the_weights_may_be_sharded():
         tokens.read("model")
 
 
-def test_a_models_files_come_from_one_commit(monkeypatch):
-    samples.write_language_model("abc123", samples.embeddings(rows=30)[0], "unigram")
-    Path("abc123/model.safetensors").rename("abc123/2.safetensors")
+@pytest.fixture
+def sharded():
+    """A model at one commit, laid out as Hugging Face's cache holds it."""
+    commit = Path("cache/models--some--model/snapshots", "ab" * 20)
+    commit.parent.mkdir(parents=True)
+    samples.write_language_model(commit, samples.embeddings(rows=30)[0], "unigram")
+    (commit / "model.safetensors").rename(commit / "2.safetensors")
     shards = {"head.weight": "1.safetensors", "shared.weight": "2.safetensors"}
-    Path("abc123/model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
-    asked = []
+    (commit / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    return commit
 
-    def download(name, revision, allow_patterns):
-        asked.append((name, revision, allow_patterns))
-        return "abc123"
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+def test_a_cached_model_with_shards_is_read_offline(sharded, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("cache").absolute()))
+    (references := sharded.parents[1] / "refs").mkdir()
+    (references / "main").write_text(sharded.name)
+    for name in ("some/model", f"some/model@{sharded.name}"):
+        assert len(tokens.read(name).words) == 30
+
+
+def test_a_models_files_come_from_one_commit(sharded, monkeypatch):
+    asked = {}
+
+    def download(name, file, revision):
+        asked[file] = revision
+        if not (sharded / file).exists():
+            raise RemoteEntryNotFoundError("absent", response=mock.Mock(headers={}))
+        return sharded / file
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert len(tokens.read("some/model@v2").words) == 30
-    assert asked[0][:2] == ("some/model", "v2")
-    assert asked[1:] == [("some/model", "abc123", ["2.safetensors"])]
+    assert asked.pop("tokenizer.json") == "v2" and set(asked.values()) == {sharded.name}
+    assert "2.safetensors" in asked and "1.safetensors" not in asked

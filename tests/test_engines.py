@@ -11,6 +11,8 @@ import projects
 import pytest
 from projects import MODEL, edit, sh, stale
 
+from unpaired.pipeline.project import Project
+
 pytestmark = pytest.mark.slow
 
 SNAKEMAKE, NOTHING = "snakemake --cores 2", "Nothing to be done"
@@ -118,7 +120,54 @@ def test_dvcs_habits(tmp_path_factory, monkeypatch):
     sh(f"git clone . {clone}")
     monkeypatch.chdir(clone)
     sh("dvc pull")
+    assert NOTHING in sh(f"{SNAKEMAKE} --dry-run")
+    sh("git clean -fX src stages/train.py")  # DVC has to do without the links that Snakemake made.
     assert ran(sh("dvc repro")) == ["plan"] and not stale()
     edit("params.yaml", "scale: standard", "scale: quick")
     assert jobs(sh(SNAKEMAKE)) == {"plan", "all"} and MODEL.read_bytes() == model
     assert "loud" in Path("dvc.yaml").read_text() and Path("loud.txt").read_text() == "mine"
+
+
+# Notes the GPU that it was shown and when it held it, for as long as another job needs to start.
+ON_A_GPU = """
+import os, time
+import torch
+
+def cost(x, y, calls=[]):
+    if not calls:
+        calls.append(time.time())
+        time.sleep(2)
+        with open("held", "a") as file:
+            print(os.environ["CUDA_VISIBLE_DEVICES"], calls[0], time.time(), file=file)
+    return torch.cdist(x, y)
+"""
+
+
+def test_local_jobs_share_out_the_gpus_and_a_quiet_run_prints_a_line_for_each():
+    entry = "{dataset: plane, method: flow, cost: 'held:cost', settings: {steps: 1}}"
+    head = projects.PARAMS.partition("  line:")[0]
+    projects.make(head + "".join(f"  {name}: {entry}\n" for name in "abc"))
+    Path("held.py").write_text(ON_A_GPU)
+    asked = sh(f"{SNAKEMAKE} --dry-run train --set-resources train:runtime=77")
+    assert len(re.findall("runtime=77.*gpu=1|gpu=1.*runtime=77", asked)) == 3
+    output = sh("env CUDA_VISIBLE_DEVICES=7,8 snakemake --cores 3 train --quiet all")
+    assert re.findall(r"^\[(\d)/5\] [\w-]+$", output, re.MULTILINE)[-1] == "5"
+    assert len(output.splitlines()) < 8
+    held = pd.read_csv("held", sep=" ", names=["gpu", "start", "end"]).sort_values("start")
+    assert sorted(held["gpu"][:2]) == [7, 8] and len(held) == 3
+    assert not (held["start"] < held.groupby("gpu")["end"].shift()).any()
+
+
+def test_the_snakefile_declares_what_dvc_does():
+    projects.make(Path(projects.__file__).parents[1].joinpath("params.yaml").read_text())
+    edit("params.yaml", "scale: quick", "scale: standard")
+    edit("params.yaml", "[digits,", "[tokens, photographs, digits,")
+    summary = sh("snakemake --summary 2>/dev/null").splitlines()[1:]
+    declared = {line.split("\t")[0] for line in summary if "\t" in line}
+    wanted = {str(path) for job in Project().jobs.values() for path in job.outputs.values()}
+    assert {p for p in declared if not p.endswith(".safetensors")} == {
+        *wanted,
+        "stages/digests.json",
+    }
+    edit("Snakefile", 'stage.reads(f"{DATA}/downloads")', "stage.reads()")
+    assert "The rule dataset must read data/standard/downloads" in sh("snakemake -n", ok=False)

@@ -213,7 +213,7 @@ def test_a_pretrained_critic_is_kept_only_for_a_change_of_content(resnet, monkey
     later = evaluate(model, as_bytes(A[:8]), as_bytes(B[:8]))["checks"]
     assert "background" in {check["name"] for check in later}
     model.save("m")
-    monkeypatch.delattr(pretrained, "weights_of")
+    monkeypatch.delattr(pretrained, "model_file")
     assert (load("m").transform(as_bytes(NEW)) == model.transform(as_bytes(NEW))).all()
 
 

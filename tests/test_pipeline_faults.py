@@ -1,10 +1,7 @@
 """What goes wrong while a stage runs. Each test has a copy of one finished project."""
 
 import contextlib
-import json
-import os
 import shutil
-import signal
 from pathlib import Path
 
 import pandas as pd
@@ -57,11 +54,9 @@ def test_kill_9_under_dvc_and_then_under_snakemake():
 
 @pytest.mark.parametrize("command", [TRAIN, f"{SNAKEMAKE} --force quick-train-mine"])
 def test_a_stage_stops_with_a_checkpoint_when_dvc_is_terminated(command):
-    Path("hook").write_text("pathlib.Path('reached').touch(); time.sleep(3)")
+    own = "os.getppid() if 'DVC_STAGE' in os.environ else os.getpid()"  # The process that is DVC.
+    Path("hook").write_text(f"os.kill({own}, signal.SIGTERM); time.sleep(1)")
     process, log = start(command), Path("logs/quick/train/mine.log")
-    wait_for(Path("reached").exists, process)
-    (dvc,) = json.loads(Path(".dvc/tmp/rwlock").read_text())["read"][f"{Path.cwd()}/hooked.py"]
-    os.kill(dvc["pid"], signal.SIGTERM)
     output = finish(process, ok=False)
     assert "after writing a checkpoint" in (log.read_text() if log.exists() else output)
     assert "Resuming flow" in sh(TRAIN)

@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 from ruamel.yaml import YAML
 
 from unpaired import InputError
 from unpaired.pipeline import project
-from unpaired.pipeline.checking import check
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import Project
 
@@ -35,6 +35,11 @@ def orders():
 
 def changed(before):
     return {name for name, digest in orders().items() if digest != before.get(name)}
+
+
+def test_the_shipped_parameters_inherit_only_from_their_own_entry():
+    tokens = yaml.scan(Path("params.yaml").read_text())
+    assert not [token for token in tokens if isinstance(token, yaml.AnchorToken)]
 
 
 def test_the_committed_graph_is_that_of_the_committed_parameters():
@@ -66,7 +71,7 @@ def test_the_committed_graph_is_that_of_the_committed_parameters():
         (
             "field: blocks",
             "field: block",
-            "experiments.digits_probe_as_published.settings.field: .*'smooth' or 'blocks'",
+            "experiments.digits_flow_as_published.settings.field: .*'smooth' or 'blocks'",
         ),
         ("dataset: gaussian_gain", "dataset: gain", "experiments.gain_cyclegan.dataset: unknown"),
         ("  gain_flow:", "  $(touch x):", r"experiments.\$\(touch x\).*pattern"),
@@ -78,7 +83,7 @@ def test_the_committed_graph_is_that_of_the_committed_parameters():
 def test_a_mistake_gets_its_path_and_what_is_allowed(old, new, message):
     edit(old, new)
     with pytest.raises(InputError, match=re.compile(f"params.yaml: .*{message}", re.DOTALL)):
-        check(Project())
+        Project().check()
 
 
 @pytest.mark.parametrize(
@@ -105,7 +110,6 @@ def test_a_module_reaches_only_the_stages_that_use_its_package(monkeypatch):
     for module, reached in {
         "report/plots.py": "figures-.*",
         "experiments/figures.py": "figures-.*",
-        "pipeline/stages/report.html": "report-all",
         "maps/icp.py": "(dataset|train|evaluate)-.*",
         "experiments/words/scores.py": "evaluate-words_.*",
         "experiments/words/wikipedia.py": "(dataset|train|evaluate)-word.*",
@@ -132,15 +136,18 @@ def test_every_stage_depends_on_all_the_code_that_it_imports():
     edit("\ndatasets:\n", "\ndatasets:\n  mine: {kind: files, source: a.csv, target: b.csv}\n")
     edit("\nexperiments:\n", "\nexperiments:\n  mine: {dataset: mine}\n")
     whole = Project()
-    imports = {path: set(imported_by(path)) for path in project.PACKAGE.rglob("*.py")}
+    files = [*project.PACKAGE.rglob("*.py"), *ROOT.glob("stages/*.py")]
+    front = project.PACKAGE / "pipeline/__init__.py"  # It only starts the script.
+    imports = {path: set(imported_by(path)) - {front} for path in files}
     for job in {(job.rule, job.module): job for job in whole.jobs.values()}.values():
-        waiting, run = [project.PACKAGE / f"pipeline/stages/{job.rule}.py"], set()
+        waiting, run = [ROOT / f"stages/{job.rule}.py"], set()
         if job.module:
             waiting.append(project.PACKAGE / f"experiments/{job.module.replace('.', '/')}.py")
         while waiting:
             run.add(path := waiting.pop())
             waiting += imports[path] - run
-        missed = {path for path in run - set(whole.code(job)) if len(path.read_bytes()) > 300}
+        watched = {*whole.code(job), *(ROOT / path for path in project.scripts(job))}
+        missed = {path for path in run - watched if len(path.read_bytes()) > 300}
         assert not missed, job.name  # Smaller files only hold a package's docstring.
 
 

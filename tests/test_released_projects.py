@@ -11,7 +11,6 @@ import yaml
 from projects import sh, stale
 
 import unpaired
-from unpaired.pipeline.checking import check
 from unpaired.pipeline.project import Project
 
 STORED = Path(__file__).parent / "released"
@@ -89,7 +88,7 @@ def runs_to_the_released_figure():
 @pytest.mark.parametrize("archive", ["init.zip", "format-2/init.zip"])
 def test_stored_parameters_open_whole_and_train_what_they_did(archive):
     zipfile.ZipFile(STORED / archive).extractall()
-    check(project := Project())
+    (project := Project()).check()
     stages = yaml.safe_load(Path("dvc.yaml").read_text())["stages"]
     trained = {name for name in stages if "-train-" in name}
     assert trained == {name for name in project.jobs if "-train-" in name}
@@ -98,18 +97,15 @@ def test_stored_parameters_open_whole_and_train_what_they_did(archive):
 
 
 @pytest.mark.slow
-def test_a_folder_of_the_first_release_runs_after_the_upgrade_that_it_asks_for():
-    params = unpack("init.zip")
-    for command in ("snakemake --cores 1", "dvc repro"):
-        assert "python stages/run.py upgrade" in sh(command, ok=False)
+@pytest.mark.parametrize("archive", ["init.zip", "format-2/init.zip"])
+def test_a_released_folder_runs_after_the_upgrade_that_it_asks_for(archive):
+    params = unpack(archive)
+    assert "python stages/run.py upgrade" in sh("snakemake --cores 1", ok=False)
+    if Path("stages/train.py").exists():
+        sh("python stages/run.py graph")
+        assert "python stages/run.py upgrade" in sh("dvc repro", ok=False)
     Path("Snakefile").write_text(Path("Snakefile").read_text() + "# Mine.\n")
     sh("python stages/run.py upgrade")
     assert "# Mine." in Path("Snakefile.old").read_text()
     assert Path("params.yaml").read_text() == params
-    assert runs_to_the_released_figure()
-
-
-@pytest.mark.slow
-def test_a_folder_of_the_second_release_runs_as_it_is():
-    unpack("format-2/init.zip")
     assert runs_to_the_released_figure()

@@ -15,7 +15,6 @@ from manual import DOCS
 import unpaired as library
 from unpaired import InputError
 from unpaired.experiments import tables
-from unpaired.pipeline.checking import check
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.project import Project
 from unpaired.report import plots
@@ -128,7 +127,7 @@ def test_a_method_that_would_not_survive_saving_is_refused(random):
 def test_a_mistake_in_a_plug_in_is_named(old, new, message):
     write(PLUGGED.replace(old, new))
     with pytest.raises(InputError, match=message):
-        check(Project())
+        Project().check()
 
 
 def test_a_sweep_over_methods_costs_and_datasets(monkeypatch):

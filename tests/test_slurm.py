@@ -58,10 +58,13 @@ def table(folder):
     return found.drop(columns="seconds", errors="ignore").to_csv()
 
 
-def test_two_nodes_survive_a_time_limit_and_the_death_of_one(cluster, folder, tmp_path_factory):
+def test_two_nodes_survive_a_preemption_a_time_limit_and_the_death_of_one(
+    cluster, folder, tmp_path_factory
+):
     make()
     for hook in ("hook", "other_hook"):
         Path(hook).write_text(HOLD)
+    projects.edit("profiles/slurm/config.yaml", "# gpu_model", "gpu_model")
     inside = f"nsenter --target {cluster.pid} --net --mount --wd={folder}"
     options = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1"
     run = start(f"{inside} python -c '{HASTY}' --profile profiles/slurm {options}")
@@ -73,19 +76,23 @@ def test_two_nodes_survive_a_time_limit_and_the_death_of_one(cluster, folder, tm
     assert "TimeLimit=00:15:00" in granted and "mem=2000M" in granted
     assert "another run is at work" in sh("snakemake --cores 1", ok=False)
 
+    Path("other_hook").write_text(HOLD)
+    marks[1].unlink()
+    sh(f"{inside} sbatch -p urgent -w {other_node} --exclusive --mem 100 -o /dev/null --wrap true")
+    wait_for(lambda: marks[1].exists() and marks[1].read_text(), run)
+    assert "Resuming flow at step 9" in Path("logs/quick/train/other.log").read_text()
+
     print(other_node, file=cluster.stdin, flush=True)
-    # At worst, the dead job's process id is that of a living process on the node that is left.
-    busy = Path(".dvc/tmp/rwlock")
-    busy.write_text(re.sub(r'\d+(, "cmd": "[^"]*train-other)', r"1\1", busy.read_text()))
     sh(f"{inside} scontrol update JobId={job} EndTime=now+2")
     output = finish(run)
-    assert "TIMEOUT" in output and "NODE_FAIL" in output and "localrule quick-tables" in output
-    jobs = sh(f"{inside} scontrol --oneliner show job").splitlines()
-    asked = [(re.search(r"mem=(\d+)M", j)[1], bool(re.search("gpu[:=]1", j))) for j in jobs]
-    # The dataset, two scorings and the figures; and two tries of each training.
-    assert sorted(asked) == [("2000", False)] * 4 + [("2000", True)] * 2 + [("4000", True)] * 2
+    assert "TIMEOUT" in output and "localrule quick-tables" in output
+    jobs = [j for j in sh(f"{inside} scontrol -o show job").splitlines() if "urgent" not in j]
+    asked = [(re.search(r"mem=(\d+)M", j)[1], re.findall(r"a100[:=](\d)", j)[:1]) for j in jobs]
+    # The dataset, two scorings and the figures; the two trainings, and one's second try.
+    assert sorted(asked) == [("2000", [])] * 4 + [("2000", ["1"])] * 2 + [("4000", ["1"])]
+    assert sum("Restarts=2" in j for j in jobs) == 1
     assert "Resuming flow at step 9" in Path("logs/quick/train/mine.log").read_text()
-    assert "Resuming flow at step 8" in Path("logs/quick/train/other.log").read_text()
+    assert "Resuming flow at step 17" in Path("logs/quick/train/other.log").read_text()
     assert not stale()
 
     with contextlib.chdir(local := tmp_path_factory.mktemp("local")):

@@ -1,15 +1,20 @@
 """What a stage does with its orders: its device, its resuming, and what it imports."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import samples
+import scenes
 import torch
 from projects import edit, run_here
+from safetensors.torch import save_file
+from torchvision.models import resnet18
 
 from unpaired import InputError, RunError, load
 from unpaired.experiments import networks
@@ -17,6 +22,7 @@ from unpaired.experiments.digits import training as digit_training
 from unpaired.experiments.job import Job, write_part
 from unpaired.experiments.known import scores
 from unpaired.maps import flow
+from unpaired.photos import pretrained
 from unpaired.pipeline import runner
 from unpaired.training import loop
 from unpaired.training.images import mixed_precision
@@ -112,6 +118,88 @@ def test_a_timed_run_starts_again_where_another_resumes(timed, steps, monkeypatc
     assert [i for i, _ in calls] == steps
     (seconds,) = json.loads(Path("results/quick/times/a.json").read_text()).values()
     assert (seconds is not None) == timed
+
+
+SWEEP = PARAMS.replace("seeds: 2", "seeds: 2, sweep: {gain: [0.1, 1], width: [4, 6]}, timed: false")
+
+
+def trained():
+    """Each model's outputs, and the training curves."""
+    rows, files = torch.linspace(-2, 2, 20).view(10, 2), Path("results/quick/models/a").iterdir()
+    outputs = np.stack([load(path).map.move(rows) for path in sorted(files)])
+    return outputs, pd.read_csv("results/quick/curves/a.csv")
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "flow, settings: {noise: 0.5, straightening: 1",
+        "flow, settings: {field: blocks, weights: [1, 2]",
+        "cyclegan, settings: {batch_norm: false",
+    ],
+)
+def test_a_sweep_trains_as_batches_what_its_runs_would_alone(method, monkeypatch):
+    params = SWEEP.replace("flow, ", "").replace("method: ", "")
+    params = params.replace("settings: {", f"method: {method}, ").replace("layers: 1", "layers: 2")
+    loops = interrupt(monkeypatch, loop.Run, "loop", at=0)
+    planned(params, "train-a")
+    outputs, curves = trained()
+    assert [len(run.members) for run, *_ in loops] == [4, 4]
+    planned(params.replace("timed: false", "timed: true"), "train-a")
+    alone, their_curves = trained()
+    assert len(loops) == 2 + 8
+    # Before a batch norm a bias has no gradient, and Adam makes whole steps of its rounding errors.
+    assert np.abs(outputs - alone).max() < (0.03 if "blocks" in method else 1e-4)
+    pd.testing.assert_frame_equal(curves, their_curves, rtol=0.01)
+
+
+def test_an_interrupted_batch_ends_as_an_unbroken_one(monkeypatch):
+    planned(SWEEP, "train-a")
+    outputs, curves = trained()
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    calls = interrupt(monkeypatch, flow, "multiplier", at=5)
+    with pytest.raises(KeyboardInterrupt):
+        runner.run_stage("quick-train-a")
+    runner.run_stage("quick-train-a")
+    assert [i for i, _ in calls] == [0, 1, 2, 0, 1, 1, 2]
+    assert (trained()[0] == outputs).all() and trained()[1].equals(curves)
+
+
+def test_pretrained_models_come_from_the_download_stage_alone(monkeypatch):
+    for name, seed in (("a", 0), ("b", 1)):
+        scenes.write(name, scenes.scenes(16, seed))
+    Path("params.yaml").write_text("""
+scale: quick
+groups: []
+datasets: {own: {kind: files, source: a, target: b}}
+experiments: {a: {dataset: own, settings: {steps: 1, width: 4, crop: 32}}}
+""")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("cache").absolute()))
+    with pytest.raises(RunError, match="could not be downloaded"):
+        run_here("quick-download-own")
+    Path("data/quick/downloads/own").mkdir(parents=True)
+    with pytest.raises(InputError, match="no stage downloaded it"):
+        run_here("quick-dataset-own", "quick-train-a")
+
+    name, commit = pretrained.DEFAULT.replace("/", "--").split("@")
+    (cached := Path(f"cache/models--{name}/snapshots/{commit}")).mkdir(parents=True)
+    save_file(resnet18().state_dict(), cached / "model.safetensors")
+    run_here("quick-download-own")
+    shutil.rmtree("cache")
+    judged = interrupt(monkeypatch, pretrained, "separability", at=0)
+    assert "pretrained" in run_here("quick-train-a")["quick-train-a"].inputs and judged
+
+
+def test_a_script_that_is_edited_while_it_runs_is_noticed(monkeypatch):
+    planned()
+    script = Path("stages/train.py")
+    text = script.read_text()
+    script.unlink()  # A link to the package's.
+    script.write_text(text)
+    monkeypatch.setattr(flow, "multiplier", lambda *_: script.write_text(f"{text}# Edited.\n"))
+    with pytest.raises(RunError, match="inputs changed while it ran"):
+        runner.run_stage("quick-train-a")
 
 
 def test_edited_code_is_noticed_though_the_parameters_are_the_same():

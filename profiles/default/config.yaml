@@ -2,5 +2,6 @@
 rerun-triggers: [mtime, code, params]
 rerun-incomplete: true
 nolock: true  # The pipeline holds a lock of the file system's, which no crash leaves behind.
+force-use-threads: true  # A rule only waits for its stage's process.
 show-failed-logs: true
 scheduler: greedy

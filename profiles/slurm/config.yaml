@@ -2,15 +2,19 @@
 executor: slurm
 jobs: 20
 retries: 5  # A job that meets its time limit resumes from its checkpoint.
-slurm-no-requeue: true  # So does one whose node dies, by a retry that Snakemake knows of.
+slurm-requeue: true  # So does one that is preempted or whose node dies: Slurm starts it again.
 latency-wait: 60
-# slurm-partition-config: partitions.yaml  # Where the GPUs have a partition of their own.
+
+# Name your partitions in this file, even if there is one. A default slurm_partition overrides it.
+# slurm-partition-config: partitions.yaml
 
 # The Snakefile gives each stage its memory, time and GPU. These are for the site.
 default-resources:
   # slurm_account: my-lab
-  # slurm_partition: batch
+  # gpu_model: a100  # Only the jobs that use a GPU ask for it.
   mem_mb: 2000
 
+# For a kind of stage, or for one:
 # set-resources:
+#   train: {runtime: 2880}
 #   paper-pretrain-celeba_as_published: {runtime: 2880}

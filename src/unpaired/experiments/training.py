@@ -1,6 +1,7 @@
 """One run of an experiment, on the codes or rows that its dataset stored."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from unpaired.fitting.data import Data, Side
 from unpaired.fitting.solve import solve
 from unpaired.fitting.training import Context
 from unpaired.formats import Layout
+from unpaired.maps import Stackable
 from unpaired.model.coders import as_tensor
 from unpaired.model.domain import Domain
 from unpaired.model.model import Model
@@ -21,7 +23,10 @@ from unpaired.problem import SIDES
 
 
 def fit(job: Job, run: dict[str, Any], *, words: bool = False, **defaults: Any) -> Model:
-    """Only a method that needs pairs is given any. Procrustes on `words` gets a verdict."""
+    """Only a method that needs pairs is given any. Procrustes on `words` gets a verdict.
+
+    If the run has a `batch`, the model is not ready until that has been trained.
+    """
     folder, domain = codes_of(job, run), Domain()
     if "autoencoder" in job.inputs:
         coder = load_network(job, "autoencoder", Autoencoder, run["draw"])
@@ -33,7 +38,18 @@ def fit(job: Job, run: dict[str, Any], *, words: bool = False, **defaults: Any) 
     ]
     pairs = np.load(folder / "train_pairs.npy") if mapping.needs_pairs else None
     data, checked = Data(sides, [mapping], pairs=pairs), words and mapping.name == "procrustes"
-    return solve(data, context_of(job, run), hold_out=False, check=checked).model
+    context = context_of(job, run)
+    if run.get("batch") and isinstance(mapping, Stackable):
+        mapping.batch, context = run["batch"], replace(context, checkpoints=None)
+    return solve(data, context, hold_out=False, check=checked).model
+
+
+def can_stack(job: Job, run: dict[str, Any]) -> bool:
+    """A user's files are split anew for each seed, so only stored codes are one problem."""
+    if "codes" not in job.inputs:
+        return False
+    mapping = maps.method(job.options["method"])(**run["settings"])
+    return isinstance(mapping, Stackable) and mapping.can_stack
 
 
 def codes_of(job: Job, run: dict[str, Any]) -> Path:

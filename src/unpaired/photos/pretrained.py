@@ -1,8 +1,6 @@
 """A frozen ResNet-18, from Hugging Face or a folder. Only its numbers are read."""
 
-import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 import safetensors.torch
 import torch
@@ -10,35 +8,14 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unpaired.core.errors import InputError, RunError
+from unpaired.core.errors import InputError
+from unpaired.core.hub import WEIGHTS, model_file
 from unpaired.training.images import mixed_precision
 
 DEFAULT = "timm/resnet18.a1_in1k@491b427b45c94c7fb0e78b5474cc919aff584bbf"
-WEIGHTS = "model.safetensors"
+JUDGE = "google/vit-base-patch16-224@3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3"  # Only scores.
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # Of ImageNet's channels.
 SEEN_SIDE = 128
-
-log = logging.getLogger(__name__)
-
-
-def weights_of(model: str) -> Path:
-    """The file of weights in a folder, or of a name on Hugging Face with any `@revision`."""
-    if Path(model).is_dir():
-        return Path(model, WEIGHTS)
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    name, _, revision = model.partition("@")
-    try:
-        kept = try_to_load_from_cache(name, WEIGHTS, revision=revision or None)
-        if isinstance(kept, str):
-            return Path(kept)
-        log.info("Downloading %s from Hugging Face", name)
-        return Path(hf_hub_download(name, WEIGHTS, revision=revision or None))
-    except Exception as error:  # The client's errors share no narrower base.
-        raise RunError(
-            f"{name} is no folder, and could not be downloaded ({type(error).__name__}). "
-            f"Check the network, or name a folder that holds its {WEIGHTS}."
-        ) from None
 
 
 class Backbone(nn.Module):
@@ -48,7 +25,7 @@ class Backbone(nn.Module):
         from torchvision.models import resnet18
 
         super().__init__()
-        path = weights_of(model)
+        path = model_file(model, WEIGHTS)
         with torch.device("meta"):
             network = resnet18()
         try:

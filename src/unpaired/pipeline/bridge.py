@@ -1,44 +1,64 @@
-"""DVC's stages as Snakemake's rules. DVC alone says what is stale, and runs each stage."""
+"""DVC's stages, for the Snakefile's rules. DVC alone says what is stale, and runs each stage."""
 
+import itertools
 import os
 import sys
+from collections.abc import Callable
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import filelock
-from snakemake.io import ancient, directory, report
+from snakemake.exceptions import WorkflowError
+from snakemake.io import ancient, directory
 from snakemake.ioflags import update
 
 from unpaired.core.console import reporting
-from unpaired.core.errors import InputError, RunError
-from unpaired.pipeline import warm
-from unpaired.pipeline.dvc_api import BUSY, FORCED, survey
-from unpaired.pipeline.graph import Graph
+from unpaired.core.errors import InputError
+from unpaired.pipeline import runner, worker
+from unpaired.pipeline.dvc_api import FORCED, survey
+from unpaired.pipeline.gpus import Gpus
+from unpaired.pipeline.graph import Graph, link_code
 from unpaired.pipeline.project import DIGESTS, Project
-from unpaired.pipeline.runner import CHECKPOINTS
 from unpaired.pipeline.schema import Top
 
-SHOWN = ("tables", "figures", "report")
+
+class Stage:
+    """One stage of dvc.yaml. `kind` is its script in stages/, or `plan`, or `own` for a user's."""
+
+    def __init__(self, stages: "Stages", stage: Any, change: str) -> None:
+        self._job = job = stages.project.jobs.get(stage.name)
+        self._stages, self.name, self.change = stages, stage.name, change
+        self.kind = job.rule if job else "plan" if self.name == "plan" else "own"
+        self.subject = job.subject if job else self.name
+        self.log = f"logs/{job.scale}/{job.rule}/" if job else "logs/"
+        self.log += f"{self.subject}.log"
+        self.runs = [run["name"] for run in job.options.get("runs", ())] if job else []
+        # Slurm's plug-in would ask a site's default model of GPU for every job.
+        self.gpu = {"gpu": 1} if job and job.device != "cpu" else {"gpu": 0, "gpu_model": ""}
+        self.outs = {Path(str(out)): _flagged(out) for out in stage.outs if out.protocol == "local"}
+        deps = [Path(str(dep)) for dep in stage.deps if dep.protocol == "local"]
+        self.deps = [] if stage.frozen else deps + [DIGESTS] * bool(job)
+        self.makers: dict[Path, str | None] = {}  # Of the files that Snakemake must wait for.
+
+    def reads(self, *folders: str) -> Callable[[Any], list[Any]]:
+        """Its inputs: what other stages make in `folders`, and any data or code of the user's."""
+        project = self._stages.project
+        theirs = {path for one in project.params.datasets.values() for path in one.paths().values()}
+        for path in {*self._job.inputs.values()} - theirs if self._job else ():
+            if not any(map(path.is_relative_to, folders)):
+                raise WorkflowError(f"The rule {self.kind} must read {path}. Add its folder.")
+        return lambda wildcards: self._stages.inputs(self)
 
 
-class Rule(NamedTuple):
-    """`kind` is the script in stages/, or `own` for a stage that the user added."""
-
-    name: str
-    kind: str
-    inputs: Any
-    outputs: list[Any]
-    log: str
-    gpus: int
-
-
-class Pipeline:
-    """The stages of dvc.yaml, for the Snakefile."""
+class Stages:
+    """Call it for the stages of one kind, or of all."""
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self._workflow = workflow
         self._main = workflow.is_main_process  # A cluster's jobs read the Snakefile too.
+        self._dry, self._forking = workflow.output_settings.dryrun, False
+        self._numbers = itertools.count(1)
         # Jobs find `dvc` and `python` beside this interpreter, activated or not.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         with reporting():
@@ -46,96 +66,103 @@ class Pipeline:
                 cure = "Edit params.yaml, or use `dvc exp run -S KEY=VALUE`."
                 raise InputError(f"--config {keys[0]} is invisible to DVC. {cure}")
             self.project = Project()
-            self.graph = Graph(self.project)
-            self.nodes = survey(self.graph, status=self._main)
-            if self.nodes["plan"].change and workflow.output_settings.dryrun:
-                from unpaired.pipeline.checking import check
-
-                check(self.project)
+            if self._main:
+                link_code()  # Else DVC would call every stage of a new clone stale.
+            self._graph = Graph(self.project)
+            found = survey(self._graph, status=self._main).items()
+            self._stages = _in_order({name: Stage(self, *one) for name, one in found})
+            if self._stages["plan"].change and self._dry:
+                self.project.check()
         self.scale = self.project.params.scale
-        self.rules = [self._rule(name) for name in self.nodes]
-        self.kinds = sorted({rule.kind for rule in self.rules} - set(self.nodes))
+        self.kinds = sorted({stage.kind for stage in self()} - set(self._stages))
+        self._gpus = Gpus(self.project.params.top.device if self._main else "cpu")
+        if self._gpus.count and "gpu" not in workflow.resource_settings.resources:
+            workflow.register_resource("gpu", self._gpus.count)
+        given = workflow.resource_settings  # --set-threads and --set-resources may name a kind.
+        for stage in self():
+            for own in (given._parsed_overwrite_threads, given._parsed_overwrite_resources):
+                if stage.kind in own:
+                    own.setdefault(stage.name, own[stage.kind])
+
+    def __call__(self, kind: str | None = None) -> list[Stage]:
+        return [stage for stage in self._stages.values() if kind in (None, stage.kind)]
 
     def outputs(self, kind: str | None = None) -> list[str]:
-        """The files of one kind of stage, or of all."""
-        rules = [rule for rule in self.rules if kind in (None, rule.kind)]
-        logs = [rule.log for rule in rules if not rule.outputs and self.nodes[rule.name].change]
-        return [str(path) for rule in rules for path in rule.outputs] + logs
+        logs = [stage.log for stage in self(kind) if stage.change and not stage.outs]
+        return [str(path) for stage in self(kind) for path in stage.outs] + logs
+
+    def inputs(self, stage: Stage) -> list[Any]:
+        """A stage that DVC calls fresh must not be run again for the sake of its files' times."""
+        if self._main and stage.name not in self._decided[1]:
+            return [ancient(str(path)) for path in stage.makers if path != DIGESTS]
+        waiting = not self._main or self._stages["plan"].change
+        return [str(path) for path in stage.makers if path != DIGESTS or waiting]
 
     def start(self) -> None:
         """Take the folder, and write what DVC needs. A dry run does not come here."""
         with reporting():
-            self._claim_folder()
-            self.graph.write()
-            names = self._decided[0] | ({"plan"} if self.nodes["plan"].change else set())
-            FORCED.write_text("".join(f"{name}\n" for name in names))
-        if not self._workflow.non_local_exec:
-            warm.start()
+            self._lock = runner.claim_folder()
+            self._graph.write()
+        FORCED.write_text("".join(f"{name}\n" for name in self._decided[0]))
+        self._total = sum(
+            job.rule.name in self._stages for job in self._workflow.dag.needrun_jobs()
+        )
+        # Elsewhere the libraries do not survive a fork.
+        self._forking = sys.platform == "linux" and not self._workflow.non_local_exec
+        if self._forking:
+            worker.start_server()
 
-    def farewell(self) -> str:
-        return f"The results are in results/{self.scale}."
-
-    def _rule(self, name: str) -> Rule:
-        job, outputs = self.project.jobs.get(name), []
-        kind = job.rule if job else "plan" if name == "plan" else "own"
-        for path, out in self.nodes[name].outs.items():
-            known = out.isdir() if out.exists else out.hash_info.isdir if out.hash_info else None
-            folder = not path.suffix if known is None else known
-            flagged = directory(str(path)) if folder else str(path)
-            flagged = update(flagged) if out.persist else flagged
-            if job and kind in SHOWN:
-                patterns = ["{picture,[^/]+}.png"] if folder else []
-                flagged = report(flagged, category=job.subject, patterns=patterns)
-            outputs.append(flagged)
-        if job and kind == "train":
-            models = job.outputs["models"]
-            outputs += [f"{models}/{run['name']}.safetensors" for run in job.options["runs"]]
-        log = f"logs/{job.scale}/{kind}/{job.subject}.log" if job else f"logs/{name}.log"
-        gpus = int(job is not None and job.device != "cpu")
-        return Rule(name, kind, lambda wildcards: self._inputs(name), outputs, log, gpus)
-
-    def _inputs(self, name: str) -> list[Any]:
-        """A stage that DVC calls fresh must not be run again for the sake of its files' times."""
-        paths = self.nodes[name].inputs
-        if not self._main or name in self._decided[1]:
-            waiting = not self._main or self.nodes["plan"].change
-            return [str(path) for path in paths if path != DIGESTS or waiting]
-        return [ancient(str(path)) for path in paths if path != DIGESTS]
+    def run(self, name: str, threads: int) -> None:
+        """Have DVC reproduce a stage. Under --quiet, say so in one line."""
+        stage = self._stages[name]
+        if self._main and self._workflow.output_settings.quiet:
+            sys.stderr.write(f"[{next(self._numbers)}/{self._total}] {name}\n")
+        with self._gpus.lent(wanted=bool(stage.gpu["gpu"])) as variables:
+            variables |= dict.fromkeys(worker.THREADS, str(threads))
+            if not worker.repro(name, stage.log, variables, fork=self._forking and threads == 1):
+                raise WorkflowError(f"{name} failed. See {stage.log}.")
 
     @cached_property
     def _decided(self) -> tuple[set[str], set[str]]:
-        """The stages that the user forces, and all that may run. Snakemake is told of the stale."""
+        """The stages that DVC must run, and all that may run. Snakemake is told of the stale."""
         dag, forced, unsettled = self._workflow.dag, set[str](), set[str]()
         asked = {rule.name for rule in dag.forcerules}
-        others = [rule for rule in self._workflow.rules if rule.name not in self.nodes]
-        for rule in self.rules:
-            node = self.nodes[rule.name]
-            if asked & {rule.name, rule.kind} or dag.forcefiles & set(map(str, rule.outputs)):
-                forced.add(rule.name)
-            if node.change and self._workflow.output_settings.dryrun:
-                print(f"{rule.name} is stale: {node.change}", file=sys.stderr)
-            if node.change or rule.name in forced:
-                dag.forcerules.add(self._workflow.get_rule(rule.name))
-            outside = [str(path) for path, maker in node.inputs.items() if maker is None]
+        others = [rule for rule in self._workflow.rules if rule.name not in self._stages]
+        for name, stage in self._stages.items():
+            rule = self._workflow.get_rule(name)
+            if stage.change and self._dry:
+                print(f"{name} is stale: {stage.change}", file=sys.stderr)
+            named = asked & {name, stage.kind} or dag.forcefiles & set(map(str, rule.output))
+            if named or (stage.change and name == "plan"):
+                forced.add(name)
+            if named or stage.change:
+                dag.forcerules.add(rule)
+            outside = [str(path) for path, maker in stage.makers.items() if maker is None]
             made = any(other.is_producer(path) for other in others for path in outside)
-            after = (unsettled - {"plan"}) & set(node.inputs.values())
-            if node.change or rule.name in forced or made or after:
-                unsettled.add(rule.name)
+            if named or stage.change or made or unsettled & {*stage.makers.values()} - {"plan"}:
+                unsettled.add(name)
         return forced, unsettled
 
-    def _claim_folder(self) -> None:
-        """Make sure that no other run is alive on any node, then drop what dead ones left.
 
-        DVC judges its list of busy files by local process ids, which mean nothing on other nodes.
-        The file system's locks do.
-        """
-        CHECKPOINTS.mkdir(exist_ok=True)
-        self._lock = filelock.FileLock(CHECKPOINTS / "lock")
-        try:
-            self._lock.acquire(timeout=0)
-            for stage in CHECKPOINTS.glob("*/lock"):
-                with filelock.FileLock(stage, timeout=5):
-                    pass
-        except filelock.Timeout:
-            raise RunError("another run is at work here. Wait for it, or stop it.") from None
-        BUSY.unlink(missing_ok=True)
+def _flagged(out: Any) -> Any:
+    """An output of DVC's, as Snakemake declares it."""
+    known = out.isdir() if out.exists else out.hash_info.isdir if out.hash_info else None
+    folder = not Path(str(out)).suffix if known is None else known
+    flagged = directory(str(out)) if folder else str(out)
+    return update(flagged) if out.persist else flagged
+
+
+def _in_order(stages: dict[str, Stage]) -> dict[str, Stage]:
+    """With their `makers`, and each after them."""
+    makers = {path: name for name, stage in stages.items() for path in stage.outs}
+    for stage in stages.values():
+        for dep in stage.deps:
+            made = [path for path in (dep, *dep.parents) if path in makers]
+            if not made and dep.is_dir():
+                made = [path for path in makers if path.is_relative_to(dep)]
+            stage.makers |= {path: makers.get(path) for path in made or [dep]}
+    needs = {name: filter(None, stage.makers.values()) for name, stage in stages.items()}
+    try:
+        return {name: stages[name] for name in TopologicalSorter(needs).static_order()}
+    except CycleError as error:
+        raise InputError(f"these stages need one another: {', '.join(error.args[1])}") from None

@@ -11,25 +11,24 @@ from unpaired.experiments.training import taken_by
 from unpaired.fitting.options import DataSettings, take
 from unpaired.formats import Reading
 from unpaired.pipeline.params import PARAMS, Params, variants
-from unpaired.pipeline.project import Project
 from unpaired.pipeline.schema import AUTO, Dataset, Files, Made
 from unpaired.transport import costs
 from unpaired.transport.plugins import find
 
 
-def check(project: Project) -> None:
+def check(current: Params, scales: list[Params]) -> None:
     """Every entry at every scale. The user's own code is imported only where it will run."""
-    chosen = project.params.chosen()
+    chosen = current.chosen()
     try:
-        for params in project.scales:
-            running = chosen if params is project.params else {}
+        for params in scales:
+            running = chosen if params is current else {}
             for name, dataset in params.datasets.items():
                 used = any(experiment.dataset == name for experiment in running.values())
                 _check_dataset(dataset, f"datasets.{name}", used=used)
             for name in params.experiments:
                 _check_experiment(params, name, used=name in running)
-        known = {e.table or e.dataset for p in project.scales for e in p.experiments.values()}
-        if absent := sorted(project.params.top.columns.keys() - known):
+        known = {e.table or e.dataset for p in scales for e in p.experiments.values()}
+        if absent := sorted(current.top.columns.keys() - known):
             raise InputError(f"columns: {unknown('table', absent[0], known)}")
     except InputError as error:
         raise InputError(f"{PARAMS}: {error}") from None

@@ -33,20 +33,21 @@ def command(name: str, arguments: tuple[str, ...]) -> None:
     slides   Make the slides' table from the Wikipedia vectors. It takes Snakemake's options.
     upgrade  Replace the Snakefile, profiles and scripts with those of the installed release.
     """
-    plain = {"plan": runner.plan, "summary": summary, "upgrade": template.upgrade}
     with reporting():
         if name == "slides":
             slides(arguments or ["--cores", "all"])
         elif name == "repro" and len(arguments) == 1:
             from unpaired.pipeline.dvc_api import repro
 
-            repro(*arguments)
+            repro(arguments[0], runner.run_stage)
         elif arguments:
             raise InputError(f"{name} takes no options, but got {' '.join(arguments)}.")
         elif name == "graph":
             Graph(Project()).write()
-        elif name in plain:
-            plain[name]()
+        elif name == "summary":
+            summary()
+        elif name == "upgrade":
+            template.upgrade()
         else:
             runner.run_stage(name)
 

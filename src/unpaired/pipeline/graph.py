@@ -16,9 +16,11 @@ from unpaired.core.files import whole
 from unpaired.experiments.job import Job
 from unpaired.pipeline.params import PARAMS
 from unpaired.pipeline.plan import Plan
-from unpaired.pipeline.project import DIGESTS, PACKAGE, Project, users_code
+from unpaired.pipeline.project import DIGESTS, PACKAGE, TEMPLATE, USED, Project, scripts, users_code
 
 GRAPH, LOCK, CODE = Path("dvc.yaml"), Path("dvc.lock"), Path("src/unpaired")
+SCRIPTS = [Path("stages", name) for name in (*(f"{kind}.py" for kind in USED), "report.html")]
+LINKS = {path: TEMPLATE / path for path in SCRIPTS} | {CODE: PACKAGE}
 HEADER = "# The stage `plan` writes its stages here from params.yaml. It keeps any that you add.\n"
 CURVES = re.compile(r"results/\w+/curves/[\w-]+\.csv")
 OUR_COMMAND = re.compile(
@@ -58,10 +60,7 @@ class Graph:
 
     def write(self, *, stages_too: bool = True) -> None:
         """Make the folder ready for DVC, and bring the file up to date."""
-        if not CODE.exists():  # Beside an installed package, DVC watches the code through a link.
-            CODE.parent.mkdir(exist_ok=True)
-            CODE.unlink(missing_ok=True)
-            CODE.symlink_to(PACKAGE, target_is_directory=True)
+        link_code()
         if not in_git() and not Path(".dvc/config.local").exists():
             subprocess.run(["dvc", "config", "--local", "core.no_scm", "true"], check=True)
         if self.is_current() or not stages_too:
@@ -93,6 +92,15 @@ class Graph:
             if name in switched_off or not name.startswith(f"{params.scale}-")
             if name.split("-")[1] != "tables"
         }
+
+
+def link_code() -> None:
+    """Beside an installed package, DVC watches its code and the stages' scripts through links."""
+    for link, target in LINKS.items():
+        if not link.exists() or (link.is_symlink() and link.readlink() != target):
+            link.parent.mkdir(exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(target)
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -127,10 +135,10 @@ def _plan_stage(project: Project) -> Stage:
 
 
 def _stage(job: Job) -> Stage:
-    script, inputs = f"stages/{job.rule}.py", [path.as_posix() for path in job.inputs.values()]
+    deps = [path.as_posix() for path in (*scripts(job), *job.inputs.values())]
     stage: Stage = {
-        "cmd": f"exec python -P {script} {job.name}",
-        "deps": list(dict.fromkeys([script, *inputs, *_local_code(job)])),
+        "cmd": f"exec python -P {deps[0]} {job.name}",
+        "deps": list(dict.fromkeys(deps + _local_code(job))),
         "params": [*job.keys, {DIGESTS.as_posix(): [job.name]}],
     }
     flags = {"tables": IN_GIT, "report": PERSISTENT}.get(job.rule)

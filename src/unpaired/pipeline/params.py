@@ -17,6 +17,7 @@ from unpaired.pipeline.schema import SCALES, Celeba, Dataset, Experiment, Files,
 PARAMS = Path("params.yaml")
 SPLITTING = ("dataset", "method", "parts", "seeds", "settings", "timed", "unsupervised")
 FOLDERS = {"source": "trainA", "target": "trainB", "source_test": "testA", "target_test": "testB"}
+PARSED: dict[bytes, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,17 @@ class Params:
         return sorted({point["method"] for point in points if "method" in point})
 
 
+def parse(content: bytes) -> Any:
+    """Once for a whole run, though DVC asks for it six times in each stage."""
+    if content not in PARSED:
+        PARSED[content] = YAML(typ="safe", pure=True).load(content)
+    return PARSED[content]
+
+
 def read() -> tuple[Params, list[Params]]:
     """The parameters at the chosen scale, and at all scales. `checking` does the methods' part."""
     try:
-        values = YAML(typ="safe", pure=True).load(PARAMS)
+        values = parse(PARAMS.read_bytes())
         if not isinstance(values, dict):
             raise InputError("it must hold the keys scale, groups, datasets and experiments.")
         top = Top.parse(values)

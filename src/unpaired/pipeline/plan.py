@@ -81,6 +81,22 @@ class Plan:
         roles = ("autoencoder", "judge") if isinstance(dataset, ImageDataset) else ()
         return {role: folder / role for role in roles}
 
+    def _pretrained(self, name: str) -> list[str]:
+        """The models that a dataset's experiments on photographs may need: `auto` is the critic's
+        default, and `judge` scores zebras."""
+        dataset = self.params.datasets[name]
+        coded = {"size", "autoencoder"} & dataset.model_fields_set
+        pictures = isinstance(dataset, Files) and not coded and dataset.holds_pictures()
+        critics = {
+            str(settings.get("critic", "auto"))
+            for e in self.experiments.values()
+            if e.dataset == name and (e.method == PIXELS or (e.method == AUTO and pictures))
+            for _, settings in variants(e)
+            if settings.get("steps") != 0
+        }
+        judge = ["judge"] * (getattr(dataset, "collection", "") == "horse2zebra")
+        return sorted(c for c in critics - {"none"} if c == "auto" or not Path(c).is_dir()) + judge
+
     def _dataset_jobs(self, name: str) -> Iterator[Job]:
         dataset, seed = self.params.datasets[name], self.params.top.seed
         folder, module = self.data / "datasets" / name, dataset.module
@@ -93,6 +109,9 @@ class Plan:
             if owner == name:
                 wanted = {key: options[key] for key in DOWNLOADED if key in options}
                 yield self._job("download", name, wanted, {}, inputs, module)
+        if models := self._pretrained(name):
+            files = {"files": self.data / "downloads" / name}
+            yield self._job("download", name, {"models": models}, {}, files)
         outputs = {"dataset": folder}
         yield self._job("dataset", name, options, inputs, outputs, module, [dataset.kind])
 
@@ -193,6 +212,9 @@ class Plan:
         dataset, folder = self.datasets[name], self.data / "datasets" / name
         if isinstance(dataset, Files | schema.Photographs):
             files = {role: path for role, path in dataset.paths().items() if role not in without}
+            files |= (
+                {"pretrained": self.data / "downloads" / name} if self._pretrained(name) else {}
+            )
             return {"dataset": folder} | files
         return {"codes": self.data / "codes" / name if self._networks(name) else folder}
 

@@ -19,8 +19,10 @@ from unpaired.pipeline.plan import Plan
 # The stage `plan` writes digests of these here, and each stage depends on its own.
 DIGESTS = Path("stages/digests.json")
 PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries a project's first files. An editable install finds them in its checkout.
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").exists() else PACKAGE.parents[1]
 
-# What each kind of stage uses besides its own module, `core` and its family in `experiments`.
+# What each kind of stage uses besides `core` and its family in `experiments`.
 # "library" is every package but the `FRONTS`. The others are the starts of paths.
 FRONTS = tuple("__init__ adapter cli.py commands/ experiments/ pipeline/ report/ template/".split())
 NETWORKS = (
@@ -33,7 +35,7 @@ NETWORKS = (
 FITTING = ("library", *NETWORKS, "experiments/training.py", "experiments/trial.py")
 TABLES = ("experiments/tables.py", "experiments/results.py", "experiments/papers.py")
 USED = {
-    "download": ("formats/",),
+    "download": ("formats/", "photos/pretrained.py", "training/"),
     **dict.fromkeys(["pretrain", "judge", "encode"], NETWORKS),
     **dict.fromkeys(["dataset", "train"], FITTING),
     "evaluate": (*FITTING, "experiments/tables.py"),
@@ -50,9 +52,15 @@ class Project:
                 f"params.yaml: no experiment of these groups exists at scale {self.params.scale}."
             )
         self.jobs = {job.name: job for job in Plan(self.params, chosen).jobs()}
-        files = (path for ending in ("py", "html") for path in PACKAGE.rglob(f"*.{ending}"))
+        files = PACKAGE.rglob("*.py")
         self._package = {path.relative_to(PACKAGE).as_posix(): path for path in files}
         self._hash = cache(digest)
+
+    def check(self) -> None:
+        """The checks that need torch, which planning does not import."""
+        from unpaired.pipeline.checking import check
+
+        check(self.params, self.scales)
 
     def code(self, job: Job) -> list[Path]:
         """The files of the packages that a job uses, and the user's own."""
@@ -77,6 +85,11 @@ def short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
+def scripts(job: Job) -> list[Path]:
+    """The job's script, and any other file of stages/ that it reads."""
+    return [Path(f"stages/{job.rule}.py"), *[Path("stages/report.html")] * (job.rule == "report")]
+
+
 def users_code(job: Job) -> list[Path]:
     """The files of a job's plug-ins, and the files of the project's folder that they import."""
     modules = [name.partition(":")[0].removesuffix(".py") for name in job.plugins]
@@ -93,7 +106,7 @@ def users_code(job: Job) -> list[Path]:
 
 
 def _uses(job: Job, file: str) -> bool:
-    if file.startswith(("core/", "experiments/job.py", f"pipeline/stages/{job.rule}.")):
+    if file.startswith(("core/", "experiments/job.py")):
         return True
     family = job.module.partition(".")[0]
     if file.startswith((f"experiments/{family}/", *["experiments/own/"] * (family == "photos"))):

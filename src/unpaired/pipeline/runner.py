@@ -1,31 +1,42 @@
 """Running one stage so that a crash, an edit or a second run cannot spoil a result."""
 
-import importlib
+import runpy
 import shutil
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import filelock
 
 from unpaired.core.errors import InputError, RunError
 from unpaired.core.files import digest, whole
 from unpaired.experiments.job import files_under, write_json
 from unpaired.pipeline.graph import Graph
 from unpaired.pipeline.params import PARAMS
-from unpaired.pipeline.project import DIGESTS, Project, planned_digests, short_hash
-from unpaired.training.ownership import owned
+from unpaired.pipeline.project import DIGESTS, Project, planned_digests, scripts, short_hash
+from unpaired.training.ownership import LOCK, PATIENCE_SECONDS, owned
 
 CHECKPOINTS = Path(".checkpoints")
 RESUMABLE = ("download", "pretrain", "judge", "train", "evaluate")
 
 
+def claim_folder() -> filelock.BaseFileLock:
+    """A lock on the project, unless another run or one of its stages is alive on any node."""
+    CHECKPOINTS.mkdir(exist_ok=True)
+    try:
+        (lock := filelock.FileLock(CHECKPOINTS / LOCK)).acquire(timeout=0)
+        for stage in CHECKPOINTS.glob(f"*/{LOCK}"):
+            with filelock.FileLock(stage, timeout=PATIENCE_SECONDS):
+                pass
+    except filelock.Timeout:
+        raise RunError("another run is at work here. Wait for it, or stop it.") from None
+    return lock
+
+
 def plan() -> None:
     """Check params.yaml, bring dvc.yaml up to date, and write the digests."""
-    from unpaired.pipeline.checking import check
-
-    if Path("stages/run.py").exists() and not Path("stages/train.py").exists():
-        raise InputError("stages/ is out of date. Run `python stages/run.py upgrade`.")
-    check(project := Project())
+    (project := Project()).check()
     graph = Graph(project)
     # A queued experiment cannot be run again, and the digests alone keep its results fresh.
     queued = ".dvc" in Path.cwd().parts and graph.has_same_files()
@@ -41,31 +52,33 @@ def plan() -> None:
 
 def run_stage(name: str) -> None:
     """Work in a scratch folder, and move the outputs into place once all of them are made."""
+    if name == "plan":
+        return plan()
     started = _listing([PARAMS])
-    project = _as_planned(name)
-    job = project.jobs[name]
-    code, inputs = _listing(project.code(job)), _listing(list(job.inputs.values()))
-    with owned(CHECKPOINTS / name) as folder, ExitStack() as stack:
-        if job.rule in RESUMABLE:
-            key = [project.digest(job), *(digest(path) for path, *_ in inputs)]
-            scratch = folder / short_hash(key)
-        else:
-            scratch = Path(stack.enter_context(TemporaryDirectory(dir=folder)))
-        drafts = {role: scratch / "out" / role / path.name for role, path in job.outputs.items()}
-        for draft in drafts.values():
-            draft.parent.mkdir(parents=True, exist_ok=True)
-        stage = importlib.import_module(f"unpaired.pipeline.stages.{job.rule}")
-        stage.run(replace(job, outputs=drafts, scratch=scratch))
+    job = (project := _as_planned(name)).jobs[name]
+    read = [*scripts(job), *job.inputs.values()]
+    code, inputs = _listing(project.code(job)), _listing(read)
+    if b"def run(" not in read[0].read_bytes():
+        raise InputError(f"{read[0]} is out of date. Run `python stages/run.py upgrade`.")
+    with owned(CHECKPOINTS / name) as folder:
+        key = [project.digest(job), *(digest(path) for path, *_ in inputs if job.rule in RESUMABLE)]
+        kept = nullcontext(str(folder / short_hash(key)))
+        with kept if job.rule in RESUMABLE else TemporaryDirectory(dir=folder) as scratch:
+            drafts = {role: Path(scratch, "out", role, p.name) for role, p in job.outputs.items()}
+            for draft in drafts.values():
+                draft.parent.mkdir(parents=True, exist_ok=True)
+            work = runpy.run_path(str(read[0]))["run"]  # As it is now, and not as it was at launch.
+            work(replace(job, outputs=drafts, scratch=Path(scratch)))
 
-        # DVC would record an edit made meanwhile as if it had been used.
-        if _listing([PARAMS, *project.code(job)]) != started + code:
-            _as_planned(name)
-        if _listing(list(job.inputs.values())) != inputs:
-            raise RunError(f"{name}: its inputs changed while it ran. Run the pipeline again.")
-        for role, path in job.outputs.items():
-            shutil.rmtree(path, ignore_errors=True)
-            with whole(path) as final:
-                shutil.move(drafts[role], final)
+            # DVC would record an edit made meanwhile as if it had been used.
+            if _listing([PARAMS, *project.code(job)]) != started + code:
+                _as_planned(name)
+            if _listing(read) != inputs:
+                raise RunError(f"{name}: its inputs changed while it ran. Run the pipeline again.")
+            for role, path in job.outputs.items():
+                shutil.rmtree(path, ignore_errors=True)
+                with whole(path) as final:
+                    shutil.move(drafts[role], final)
 
 
 def _as_planned(name: str) -> Project:

@@ -4,35 +4,30 @@ import shutil
 from pathlib import Path
 
 from unpaired.core.console import echo
-from unpaired.pipeline.graph import Graph
-from unpaired.pipeline.project import PACKAGE, Project
+from unpaired.pipeline.graph import LINKS, SCRIPTS, Graph
+from unpaired.pipeline.project import TEMPLATE, Project
 
-# A wheel carries these files. An editable install finds them in its checkout.
-TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").exists() else PACKAGE.parents[1]
-REPLACED = ("Snakefile", "profiles/*/config.yaml", "stages/*.py")
-ONCE = ("params.yaml", ".dvc/config", ".dvcignore", ".gitignore")
+COPIED = ("Snakefile", "profiles/*/config.yaml", "stages/run.py")
 
 
-def copy(*patterns: str) -> None:
-    """Into the working folder. A file that differs is kept beside the new one."""
-    for model in (path for pattern in patterns for path in sorted(TEMPLATE.glob(pattern))):
-        path = model.relative_to(TEMPLATE)
-        if path.exists() and path.read_bytes() == model.read_bytes():
-            continue
-        if path.exists():
+def upgrade() -> None:
+    """Give the working folder the installed release's files. One that differs is kept beside."""
+    project = Project()  # Refuses a folder that is no project.
+    if TEMPLATE.samefile("."):
+        return Graph(project).write()
+    copied = [path.relative_to(TEMPLATE) for name in COPIED for path in TEMPLATE.glob(name)]
+    for path in (*copied, *SCRIPTS):
+        if path.exists() and path.read_bytes() != (TEMPLATE / path).read_bytes():
             old = path
             while old.exists():
                 old = old.with_name(f"{old.name}.old")
             echo(f"Replaced {path}. Carry your own changes over from {path.rename(old)}.")
+    for path in copied:
         path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(model, path)
-
-
-def upgrade() -> None:
-    Project()  # Refuses a folder that is no project.
-    copy(*REPLACED)
-    for name in (".dvcignore", ".gitignore"):
+        shutil.copyfile(TEMPLATE / path, path)
+    for name, links in ((".dvcignore", []), (".gitignore", list(LINKS))):
+        Path(name).touch()
         own = [line for line in Path(name).read_text().splitlines() if line != "/data/*"]
-        new = [line for line in (TEMPLATE / name).read_text().splitlines() if line not in own]
-        Path(name).write_text("\n".join([*own, *new, ""]))
-    Graph(Project()).write()
+        wanted = [*(TEMPLATE / name).read_text().splitlines(), *(f"/{link}" for link in links)]
+        Path(name).write_text("\n".join([*own, *(n for n in wanted if n not in own), ""]))
+    Graph(project).write()

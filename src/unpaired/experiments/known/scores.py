@@ -25,8 +25,8 @@ def score(trial: Trial) -> Iterator[Row]:
     if "gain" in type(mapping.settings).model_fields and ":" not in mapping.name:
         # The same seed gives the same first weights, and one step of no length leaves them.
         settings = mapping.settings.model_dump() | {"steps": 1, "learning_rate": 1e-30}
-        if ":" in trial.cost:  # The first weights do not depend on it.
-            settings["cost"] = "euclidean"
+        idle = {"cost": "euclidean", "couplings": 1, "coupling_size": 16}  # They change no weight.
+        settings |= {key: idle[key] for key in idle.keys() & settings.keys()}
         problem = Problem(trial.codes("source"), trial.codes("target"))
         untrained = type(mapping)(**settings).fit(problem, Run(trial.model.seed, mapping.device))
         row["transport_cost_before"] = metrics.transport_cost(x, untrained.move(x))

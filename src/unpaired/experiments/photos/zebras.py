@@ -8,14 +8,14 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from unpaired.core.hub import WEIGHTS, model_file
 from unpaired.core.progress import progress
 from unpaired.evaluation.metrics import rate, rate_interval
 from unpaired.evaluation.pictures import ssim
-from unpaired.photos.pretrained import weights_of
+from unpaired.photos.pretrained import JUDGE
 from unpaired.training.images import to_float
 from unpaired.transport.gaussian import frechet_distance
 
-MODEL = "google/vit-base-patch16-224@3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3"
 SIZE, ZEBRA = (224, 224), 340
 
 
@@ -32,7 +32,7 @@ class ZebraJudge:
 
         with torch.device("meta"):
             self.body = vit_b_16()
-        self.body.load_state_dict(_renamed(load_file(weights_of(MODEL))), assign=True)
+        self.body.load_state_dict(_renamed(load_file(model_file(JUDGE, WEIGHTS))), assign=True)
         for layer in self.body.modules():
             if isinstance(layer, nn.LayerNorm):
                 layer.eps = 1e-12

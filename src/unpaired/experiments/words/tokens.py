@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
-from unpaired.core.errors import InputError, RunError
+from unpaired.core.errors import InputError
+from unpaired.core.hub import WEIGHTS, model_file
 from unpaired.experiments.words._parts import identical_words, store, stored, write_pair
 from unpaired.formats.vectors import Vectors
 
@@ -16,7 +17,7 @@ TABLE = re.compile(
     r"(^|\.)(wte|word_embeddings|shared|embed_tokens|tok_embeddings|embed_in)\.weight$"
 )
 WORD_STARTS = "Ġ▁"  # How byte-level and SentencePiece vocabularies mark the start of a word.
-TOKENIZER, WEIGHTS, SHARDS = "tokenizer.json", "model.safetensors", "model.safetensors.index.json"
+TOKENIZER, SHARDS = "tokenizer.json", "model.safetensors.index.json"
 
 
 def download(options: dict[str, Any], folder: Path) -> None:
@@ -66,27 +67,10 @@ def read(model: str) -> Vectors:
 
 def _files(model: str) -> tuple[Path, Path]:
     """The tokenizer, and the one file of weights or the shard that holds the table."""
-    folder, weights = _folder(model, TOKENIZER, WEIGHTS, SHARDS), WEIGHTS
-    if (folder / SHARDS).is_file() and not (folder / WEIGHTS).is_file():
-        shards = json.loads((folder / SHARDS).read_bytes())["weight_map"]
-        weights = next((shards[name] for name in shards if TABLE.search(name)), WEIGHTS)
-        _folder(model, weights, commit=folder.name)
-    if not ((folder / TOKENIZER).is_file() and (folder / weights).is_file()):
-        raise InputError(f"{model}: it must hold {TOKENIZER}, and {WEIGHTS} or its shards.")
-    return folder / TOKENIZER, folder / weights
-
-
-def _folder(model: str, *files: str, commit: str = "") -> Path:
-    """The model's own folder, or that of its commit in Hugging Face's cache, with these files."""
-    if Path(model).is_dir():
-        return Path(model)
-    from huggingface_hub import snapshot_download
-
-    name, _, revision = model.partition("@")
-    try:
-        found = snapshot_download(
-            name, revision=commit or revision or None, allow_patterns=[*files]
-        )
-    except Exception as error:  # The client's errors share no narrower base.
-        raise RunError(f"could not get {model}: {error}. Or name a local folder.") from None
-    return Path(found)
+    tokenizer = model_file(model, TOKENIZER)
+    if not Path(model).is_dir():  # Its folder in the cache is named after its commit.
+        model = f"{model.partition('@')[0]}@{tokenizer.parent.name}"
+    if (weights := model_file(model, WEIGHTS, SHARDS)).name == SHARDS:
+        shards = json.loads(weights.read_bytes())["weight_map"]
+        weights = model_file(model, next((shards[n] for n in shards if TABLE.search(n)), WEIGHTS))
+    return tokenizer, weights

@@ -1,1 +1,0 @@
-"""One module for each rule of the pipeline, with a function `run(job)`."""
