@@ -155,6 +155,8 @@ def test_local_jobs_share_out_the_gpus_and_a_quiet_run_prints_a_line_for_each():
     assert len(output.splitlines()) < 8
     held = pd.read_csv("held", sep=" ", names=["gpu", "start", "end"]).sort_values("start")
     assert sorted(held["gpu"][:2]) == [7, 8] and len(held) == 3
+    edit("held.py", "time.sleep(2)", "raise ValueError('my mistake')")
+    assert "my mistake" in sh("snakemake --cores 1 train --quiet all", ok=False)
     assert not (held["start"] < held.groupby("gpu")["end"].shift()).any()
 
 

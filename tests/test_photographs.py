@@ -155,7 +155,7 @@ def test_what_it_cannot_do_is_refused():
         ((A[:, 0, 0], B[:, 0, 0]), {}, "not rows of numbers"),
         (given, {"image_size": 32}, "no autoencoder"),
         ((given[0][:7], given[1]), {}, "at least 8"),
-        (given, {"critic": "."}, "does not hold a ResNet-18"),
+        (given, {"critic": "."}, "must hold model.safetensors"),
     ]:
         with pytest.raises(InputError, match=cause):
             fit(*arguments, "pixels", **settings)

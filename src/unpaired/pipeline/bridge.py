@@ -113,14 +113,17 @@ class Stages:
             worker.start_server()
 
     def run(self, name: str, threads: int) -> None:
-        """Have DVC reproduce a stage. Under --quiet, say so in one line."""
-        stage = self._stages[name]
-        if self._main and self._workflow.output_settings.quiet:
+        """Have DVC reproduce a stage. Under --quiet, name it in one line, and show any failure."""
+        stage, quiet = self._stages[name], self._main and self._workflow.output_settings.quiet
+        if quiet:
             sys.stderr.write(f"[{next(self._numbers)}/{self._total}] {name}\n")
         with self._gpus.lent(wanted=bool(stage.gpu["gpu"])) as variables:
             variables |= dict.fromkeys(worker.THREADS, str(threads))
-            if not worker.repro(name, stage.log, variables, fork=self._forking and threads == 1):
-                raise WorkflowError(f"{name} failed. See {stage.log}.")
+            if worker.repro(name, stage.log, variables, fork=self._forking and threads == 1):
+                return
+        if quiet:
+            sys.stderr.write(f"{name} failed:\n{Path(stage.log).read_text(errors='replace')}")
+        raise WorkflowError(f"{name} failed. See {stage.log}.")
 
     @cached_property
     def _decided(self) -> tuple[set[str], set[str]]:
