@@ -24,6 +24,16 @@ def haze(x, random):
     return clear * x + (1 - clear) * np.array([0.8, 0.83, 0.88])
 
 
+def exposure(x, random):
+    return x * np.exp(random.normal(-1, 0.5))
+
+
+def water(x, random):
+    """Red fades first, at a depth and into a colour that differ from picture to picture."""
+    clear = np.exp(-random.uniform(0.3, 1.6) * np.array([1.5, 0.5, 0.7]))
+    return clear * x + (1 - clear) * random.uniform([0.08, 0.35, 0.3], [0.08, 0.65, 0.65])
+
+
 def noise(x, random):
     return x + random.normal(0, 0.08, x.shape)
 
@@ -42,6 +52,8 @@ KINDS = {
     "cast-few": (cast, plain, 10, "u1"),
     "dusk": (plain, dusk, 100, "u1"),
     "haze": (haze, plain, 100, "u1"),
+    "exposure": (exposure, plain, 100, "u1"),
+    "water": (water, plain, 100, "u1"),
     "noise": (noise, plain, 100, "u1"),
     "grey-16-bit": (dim_grey, grey, 40, "u2"),
     "same": (plain, plain, 40, "u1"),

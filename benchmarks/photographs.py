@@ -3,6 +3,7 @@
 | Task | DATA holds | Measures |
 |---|---|---|
 | `lol` | lol/ | PSNR and SSIM at full size, forwards and in reverse |
+| `underwater` | underwater/ | The same |
 | `zebras` | horse2zebra/ | The share called zebras, SSIM to the input, and a Fréchet distance |
 | `kinds` | horse2zebra/ | PSNR and the verdict on planted changes of other kinds |
 | `large` | lol/ | The time and memory of `apply` on 12 megapixels, with the model of `lol` |
@@ -56,13 +57,38 @@ def nearness(outputs, truths):
     return "{:.2f} dB, SSIM {:.3f}".format(*np.mean([[psnr(*p), ssim(*p)] for p in pairs], 0))
 
 
+def reinhard(pictures, targets):
+    """Each picture with the targets' usual mean and deviation in each channel of CIELAB."""
+
+    def in_lab(picture):
+        return np.asarray(Image.fromarray(picture).convert("LAB")).view("i1").astype(float)
+
+    def channels(picture):
+        return (lab := in_lab(picture)) + 256 * (lab < 0) * [1, 0, 0]
+
+    mean, deviation = np.mean([[t.mean((0, 1)), t.std((0, 1))] for t in map(channels, targets)], 0)
+    for lab in map(channels, pictures):
+        lab = (lab - lab.mean((0, 1))) / lab.std((0, 1)).clip(1e-3) * deviation + mean
+        levels = lab.round().clip([0, -128, -128], [255, 127, 127]).astype(int).astype("u1")
+        yield np.asarray(Image.frombytes("LAB", lab.shape[1::-1], levels.tobytes()).convert("RGB"))
+
+
+def paired(args, name):
+    model = fitted(args, folder := laid_out(args, name, None))
+    given, truths = read_all(folder / "source_test"), read_all(folder / "target_test")
+    outputs = translated(model, given)
+    print("Reinhard:", nearness(reinhard(given, read_all(folder / "target")), truths))
+    print("forwards:", nearness(outputs, truths))
+    for title, pictures in (("reverse:", truths), ("there and back:", outputs)):
+        print(title, nearness([model.inverse_transform(p[None])[0] for p in pictures], given))
+
+
 def lol(args):
-    model = fitted(args, folder := laid_out(args, "lol", None))
-    dark, bright = read_all(folder / "source_test"), read_all(folder / "target_test")
-    outputs = translated(model, dark)
-    print("forwards:", nearness(outputs, bright))
-    print("reverse:", nearness(model.inverse_transform(np.stack(bright)), dark))
-    print("there and back:", nearness(model.inverse_transform(np.stack(outputs)), dark))
+    paired(args, "lol")
+
+
+def underwater(args):
+    paired(args, "underwater")
 
 
 def zebras(args):
@@ -106,7 +132,7 @@ def large(args):
 
 
 def main():
-    tasks = {task.__name__: task for task in (lol, zebras, kinds, large)}
+    tasks = {task.__name__: task for task in (lol, underwater, zebras, kinds, large)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

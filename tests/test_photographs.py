@@ -149,6 +149,65 @@ def test_psnr_and_ssim_have_their_known_values():
     assert ssim(x + stripes, x - stripes) == pytest.approx((9e-4 - 0.02) / (9e-4 + 0.02), abs=1e-3)
 
 
+def colours_alone(source, target, **settings):
+    return fit(as_bytes(source), as_bytes(target), "pixels", steps=0, **settings)
+
+
+def befallen(pictures, kind, seed):
+    """Each picture with an exposure, a cast or a contrast of its own."""
+    draws = np.random.default_rng(seed).uniform(-1, 1, (len(pictures), 1, 1, 3))
+    if kind == "contrast":
+        return 0.5 + (pictures - 0.5) * 0.45 * 2 ** draws[..., :1]
+    return pictures * 0.45 * 2 ** (draws if kind == "cast" else draws[..., :1])
+
+
+@pytest.mark.parametrize("kind", ["exposure", "cast", "contrast"])
+def test_a_picture_loses_what_varies_in_the_sources_alone(kind):
+    source, target = befallen(scenes(60, 3), kind, 0), scenes(60, 4)
+    given = as_bytes(befallen(NEW[:1].repeat(10, 0), kind, 1))  # One scene, ten times.
+    own, fixed = (
+        colours_alone(source, target, each_picture=each).transform(given).std(0).mean()
+        for each in (True, False)
+    )
+    assert own < fixed / 2
+
+
+def test_a_picture_keeps_its_own_look_where_the_change_is_the_same_for_all():
+    source, target = (befallen(scenes(60, seed), "cast", seed) for seed in (3, 4))
+    colour = colours_alone(source * [1, 0.8, 0.6], target).map.whole_picture().colour
+    assert colour.exposure[2] > 0.8 and colour.keeps.min() > 0.8
+
+
+def test_with_one_exposure_for_all_tiles_agree_with_their_picture():
+    source, picture = befallen(A, "exposure", 0), as_bytes(dim(NEW[:1]))
+    picture[:, :, :32] //= 3
+    for each, agree in ((False, True), (True, False)):
+        model = colours_alone(source, B, each_picture=each)
+        assert (
+            model.transform(picture)[:, :, :32] == model.transform(picture[:, :, :32])
+        ).all() == agree
+
+
+@pytest.mark.parametrize(("steps", "brighter"), [(0, 0), (20, 0), (0, 6)])
+def test_bare_glass_stays_glass_whatever_its_share(steps, brighter, random):
+    def slides(tissue, columns, glass):
+        tiles = 0.7 * tissue + 0.05
+        tiles[:, :, :columns] = glass / 255 + random.normal(0, 0.004, tiles[:, :, :columns].shape)
+        return as_bytes(tiles)
+
+    stain, given = np.array([1, 0.7, 0.9]), slides(NEW * [1, 0.7, 0.9], 26, 240)
+    source, target = slides(A * stain, 26, 240), slides(B, 13, 240 + brighter)
+    model = fit(source, target, "pixels", steps=steps, **SMALL)
+    outputs = model.transform(given).astype(int)
+    assert np.abs(outputs - given - brighter)[:, :, :26].max() <= 3
+    errors = [
+        np.abs(own - slides(NEW, 26, 240).astype(int))[:, :, 26:].mean() for own in (outputs, given)
+    ]
+    if not steps:  # So few steps only show that a field cannot paint the glass.
+        assert errors[0] < errors[1] / 2
+        assert "colour" not in {check.name for check in model.assessment.objections}
+
+
 def test_what_it_cannot_do_is_refused():
     given = as_bytes(A), as_bytes(B)
     for arguments, settings, cause in [

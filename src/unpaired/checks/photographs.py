@@ -63,11 +63,13 @@ class Comparison:
 
     @property
     def round_trip_error(self) -> float:
+        """Beyond each picture's own mean colour, which a map may lose by design."""
         sources, returned = (
-            torch.cat([picture[0, :, ::3, ::3].flatten(1).T for picture in pictures])
+            [picture[0, :, ::3, ::3].flatten(1).T for picture in pictures]
             for pictures in (self.sources, self.returned)
         )
-        return metrics.round_trip_error(sources, returned)
+        returned = [own - own.mean(0) + start.mean(0) for own, start in zip(returned, sources)]
+        return metrics.round_trip_error(torch.cat(sources), torch.cat(returned))
 
 
 def check_photographs(seen: Comparison) -> Iterator[Check]:
@@ -142,7 +144,10 @@ def check_sampling(seen: Comparison) -> Check:
         ]
         results = []
         for own, other in zip(*halves):
-            (colour := ColourTransport()).fit(_thinned(source, own), _thinned(target, other))
+            palettes = _thinned(source, own), _thinned(target, other)
+            (colour := ColourTransport()).fit(
+                *palettes, each_picture=seen.map.settings.each_picture
+            )
             results.append(colour(some.colours, some.statistics))
         errors.append(float((results[0] - results[1]).square().mean()) / 4)
     error = 255 * float(np.mean(errors)) ** 0.5
@@ -183,13 +188,14 @@ def transport_cost(sources: Sequence[Tensor], outputs: Sequence[Tensor]) -> floa
 
 def _resemblance(
     name: str,
-    describe: Callable[[Sequence[Tensor]], Tensor],
+    describe: Callable[[Sequence[Tensor], looks.Mask], Tensor],
     seen: Comparison,
     earlier: list[list[Tensor]],
     cure: str,
 ) -> Check:
-    outputs, targets = describe(seen.outputs), describe(seen.targets)
-    before = min(looks.gap(describe(pictures), targets) for pictures in earlier)
+    mask = seen.map.whole_picture().colour.mask
+    outputs, targets = describe(seen.outputs, mask), describe(seen.targets, mask)
+    before = min(looks.gap(describe(pictures, mask), targets) for pictures in earlier)
     return at_most(
         name,
         looks.gap(outputs, targets),

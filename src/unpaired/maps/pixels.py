@@ -67,6 +67,8 @@ class PixelSettings(Settings):
     """λ, the weight of the mean squared change. Lower it for bolder changes."""
     cycle: NonNegativeFloat = 0.0
     """The weight of CycleGAN's L1 cycle loss. Above 0, both directions train against critics."""
+    each_picture: bool = True
+    """Correct each picture's own exposure, cast and contrast. False for tiles and video frames."""
     critic: str = "auto"
     """A pretrained ResNet-18: a folder, a name on Hugging Face, `none`, or `auto`."""
     width: PositiveInt | None = None
@@ -124,14 +126,16 @@ class PixelMap(Map[PixelSettings]):
     def _prepare(self, sets: Sets, run: Run) -> Backbone | None:
         """Fit the colours, and resolve the settings by what then still parts the domains."""
         colours = ColourTransport(), ColourTransport()
-        colours[0].fit(sets[0].palette, sets[1].palette)
-        colours[1].fit(sets[1].palette, sets[0].palette)
+        for colour, (start, end) in zip(colours, (sets, sets[::-1])):
+            colour.fit(start.palette, end.palette, each_picture=self.settings.each_picture)
+        if colours[0].mask:
+            announce("Both domains have one flat backdrop. It is matched apart from the rest.")
         starts = [colours[0](*window) for window in sets[0].windows(COMPARED)]
         targets = [window for window, _ in sets[1].windows(COMPARED)]
         critic, backbone = self._choose_critic(starts, targets)
         steps, recipe = self.settings.steps, CONTENT if backbone else TEXTURE
         if steps is None:
-            x, y = looks.textures(starts), looks.textures(targets)
+            x, y = (looks.textures(own, colours[0].mask) for own in (starts, targets))
             differ = looks.gap(x, y) > looks.harmless_gap(x, y)
             steps = recipe.steps if backbone or differ else 0
             if not steps:

@@ -1,17 +1,20 @@
-"""The closed-form part of a translation: exposure, a curve for each channel, and a mixing.
+"""The closed-form part of a translation: each picture's look, a curve a channel, and a mixing.
 
-Each is an optimal transport map. The first is between the domains' mean brightnesses, one number
-a picture. The others are between all their pixels: by quantiles, and then as Gaussians.
+The last two are optimal transport maps between all the domains' pixels: by quantiles, and then as
+Gaussians.
 """
 
-import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unpaired.photos import backdrop
+from unpaired.photos.exposure import beyond_chance, level, look, statistics, variances
+from unpaired.photos.looks import Mask
 from unpaired.transport.gaussian import monge_matrix
 
 KNOTS = 256
@@ -19,18 +22,10 @@ QUANTILES = np.linspace(0, 1, 201)[1:-1]
 SHOULDER = 0.2  # The least share of their contrast that a picture's highlights keep.
 STEEPEST = 4.0  # Of a curve, after the exposure. A steeper one would draw bands.
 COLOUR_FLOOR = 1e-4  # A variance below which a direction of colour counts as unused.
-
-
-def statistics(pictures: Tensor) -> Tensor:
-    """All that is taken from whole pictures, as (n, 4): the mean, and each channel's maximum."""
-    mean = pictures.mean(3).mean(2).mean(1, keepdim=True)
-    return torch.cat([mean, pictures.amax((2, 3))], 1)
-
-
-def level(mean: Tensor) -> Tensor:
-    """Brightness as a logit, on which a change of exposure is a shift."""
-    mean = mean.clamp(1e-3, 1 - 1e-3)
-    return torch.log(mean / (1 - mean))
+GREATEST_SPREAD = 2.0  # Of the factor by which a look departs further, where the targets vary more.
+# Part of the targets' variation is their own cameras', of which a source says nothing.
+DISTRUST = 1.5
+ADDED_IN_FORMAT_3 = ("usual", "keeps", "common", "backdrop")
 
 
 @dataclass(frozen=True)
@@ -48,13 +43,20 @@ class ColourTransport(nn.Module):
     """Maps each pixel by its own colour and its picture's `statistics`. It starts as the identity.
 
     Attributes:
-        exposure: the source's mean level and the target's, the ratio of their spreads, and the
-            target's least and greatest level.
+        exposure: the source's mean level and the target's, the share of its departure that a
+            picture keeps, and the target's least and greatest level.
+        usual, keeps: the source's mean cast and contrast, and those shares of the two.
         white: the source's greatest value in each channel.
+        common: the statistics that stand for every picture's, unless they are zero.
+        backdrop: its colour in the source, its shift, and its radius, which is zero with none.
     """
 
     exposure: Tensor
+    usual: Tensor
+    keeps: Tensor
     white: Tensor
+    common: Tensor
+    backdrop: Tensor
     curves: Tensor
     mixing: Tensor
     offset: Tensor
@@ -62,53 +64,121 @@ class ColourTransport(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("exposure", torch.tensor([0.0, 0.0, 1.0, -7.0, 7.0]))
+        self.register_buffer("usual", torch.zeros(4))
+        self.register_buffer("keeps", torch.ones(2))
         self.register_buffer("white", torch.ones(3))
+        self.register_buffer("common", torch.zeros(7))
+        self.register_buffer("backdrop", torch.zeros(7))
         self.register_buffer("curves", torch.linspace(0, 1, KNOTS).repeat(3, 1))
         self.register_buffer("mixing", torch.eye(3))
         self.register_buffer("offset", torch.zeros(3))
+
+    def _load_from_state_dict(self, stored: dict[str, Tensor], prefix: str, *others: Any) -> None:
+        """A model of format 2 lacks some buffers, and their first values give what it gave."""
+        for name in ADDED_IN_FORMAT_3:
+            stored.setdefault(prefix + name, getattr(self, name))
+        super()._load_from_state_dict(stored, prefix, *others)
 
     @property
     def levels(self) -> list[float]:
         """The least and the greatest level among the target's pictures."""
         return self.exposure[3:].tolist()
 
+    @property
+    def mask(self) -> Mask:
+        """Of the backdrop, in either domain, if there is one."""
+        if not self.backdrop[6]:
+            return None
+        return lambda pictures: torch.maximum(*(self._in_backdrop(pictures, own) for own in (0, 1)))
+
     def forward(self, pictures: Tensor, whole: Tensor) -> Tensor:
         """Map (n, 3, h, w) parts of the pictures whose `statistics` are `whole`."""
         mixed = torch.matmul(self.mixing, self._toned(pictures, whole).flatten(2))
         mixed = mixed.view_as(pictures).add_(self.offset[:, None, None])
-        return torch.minimum(mixed, self.ceiling(pictures, whole)).clamp(min=0)
+        return self.bounded(mixed, pictures, whole)
 
-    def ceiling(self, pictures: Tensor, whole: Tensor) -> Tensor:
-        """The most that each value may become: only a picture's brightest may turn white."""
-        top = ((whole[:, 1:] / self.white).amax(1, keepdim=True) * self.white).clamp(max=1)
-        return torch.add((1 - SHOULDER * top)[:, :, None, None], pictures, alpha=SHOULDER)
+    def bounded(self, outputs: Tensor, pictures: Tensor, whole: Tensor) -> Tensor:
+        """Only a picture's brightest values may turn white, and a backdrop only shifts."""
+        top = ((self._seen(whole)[:, :3] / self.white).amax(1, True) * self.white).clamp(max=1)
+        ceiling = torch.add((1 - SHOULDER * top)[:, :, None, None], pictures, alpha=SHOULDER)
+        outputs = torch.minimum(outputs, ceiling)
+        if self.backdrop[6]:
+            shifted = pictures + self.backdrop[3:6, None, None]
+            outputs = outputs + self._in_backdrop(pictures, 0) * (shifted - outputs)
+        return outputs.clamp(min=0)
 
     def statistics_after(self, palette: Palette) -> Tensor:
         """Nearly the `statistics` of the mapped pictures."""
         whole = palette.statistics
-        mean = self(palette.colours, whole).mean((1, 2, 3))
-        return torch.cat([mean[:, None], self(whole[:, 1:, None, None], whole).flatten(1)], 1)
+        maxima = self(whole[:, :3, None, None], whole).flatten(1)
+        return torch.cat([maxima, statistics(self(palette.colours, whole))[:, 3:]], 1)
 
-    def fit(self, source: Palette, target: Palette) -> None:
-        own, other = level(source.statistics[:, 0]), level(target.statistics[:, 0])
-        self.white.copy_(_rounded_up(source.statistics[:, 1:].amax(0).clamp(min=1e-3)))
-        ends = -_rounded_up(-other.min()), _rounded_up(other.max())
-        self.exposure.copy_(torch.stack([own.mean(), other.mean(), own.new_ones(()), *ends]))
-        self._fit_curves(source, target)
-        toned = self._toned(source.colours, source.statistics)
-        self.exposure[2] = _ratio_of_spreads(toned, target.colours)
+    def fit(self, source: Palette, target: Palette, *, each_picture: bool = True) -> None:
+        """Unless `each_picture` is false or the domains share a backdrop, which shows that their
+        light is fixed, each picture gets a correction of its own."""
+        self.white.copy_(_rounded_up(source.statistics[:, :3].amax(0).clamp(min=1e-3)))
+        ends = look(target.statistics)[:, 0]
+        self.exposure[3:] = torch.stack([-_rounded_up(-ends.min()), _rounded_up(ends.max())])
+        if found := backdrop.find(source.colours, target.colours):
+            shift = found.target - found.source
+            self.backdrop.copy_(torch.cat([found.source, shift, found.radius[None]]))
+            source, target = self._foreground(source, 0), self._foreground(target, 1)
+        own, other = (look(palette.statistics).mean(0) for palette in (source, target))
+        self.exposure[0], self.exposure[1], self.usual[:] = own[0], other[0], own[1:]
+        if found or not each_picture:
+            self.common.copy_(torch.cat([self.white, source.statistics[:, 3:].mean(0)]))
+            return self._fit_globally(source, target)
+        spreads = self.exposure.new_ones(3)
+        for _ in range(3):  # The curves would flatten the pictures to absorb their variation.
+            mapped = self._with_spreads(spreads, source, target)
+            spreads = spreads * (variances(target.colours) / variances(mapped)).sqrt()
+            spreads = spreads.clamp(0.05, 3)
+        shares = beyond_chance(spreads.square(), (len(source.colours), len(target.colours)))
+        spreads = shares.sqrt().clamp(max=GREATEST_SPREAD)
+        self._with_spreads(spreads, source, target)
+        self._keep(torch.minimum(shares**DISTRUST, spreads))
+
+    def _in_backdrop(self, pictures: Tensor, side: int) -> Tensor:
+        own = self.backdrop.to(pictures.device)
+        return backdrop.membership(pictures, own[:3] + side * own[3:6], own[6])
+
+    def _foreground(self, palette: Palette, side: int) -> Palette:
+        """The colours that are not of the backdrop, as one picture; or all, if there are none."""
+        others = self._in_backdrop(palette.colours, side)[:, 0] == 0
+        if not others.any():
+            return palette
+        colours = palette.colours.movedim(1, 0)[:, others][None, :, None]
+        return Palette(statistics(colours), colours)
+
+    def _keep(self, shares: Tensor) -> None:
+        self.exposure[2], self.keeps[:] = shares[0], shares[1:]
+
+    def _with_spreads(self, spreads: Tensor, source: Palette, target: Palette) -> Tensor:
+        """Fit the curves and the mixing to sources whose looks are scaled so, and map those."""
+        self._keep(spreads)
+        self._fit_globally(source, target)
+        return self(source.colours, source.statistics).clamp(max=1)
+
+    def _fit_globally(self, source: Palette, target: Palette) -> None:
         self._fit_curves(source, target)
         self._fit_mixing(self._toned(source.colours, source.statistics), target.colours)
 
+    def _seen(self, whole: Tensor) -> Tensor:
+        return torch.where(self.common[0] > 0, self.common, whole)
+
     def _exposed(self, values: Tensor, whole: Tensor) -> Tensor:
-        """A gain that fades towards white. It takes no picture beyond the target's levels."""
-        start, end, ratio, least, greatest = self.exposure.unbind()
-        own = level(whole[:, 0])
-        aim = end + ratio * (own - start)
+        """Affine in each channel's logits. It takes no picture beyond the target's levels."""
+        start, end, share, least, greatest = self.exposure.unbind()
+        own, cast, contrast = look(whole := self._seen(whole)).split([1, 3, 1], 1)
+        aim = end + share * (own - start)
         aim = torch.minimum(aim, torch.maximum(own, greatest))
         aim = torch.maximum(aim, torch.minimum(own, least))
-        gain = (aim - own).exp()[:, None, None, None]
-        return values / torch.addcmul(1 / gain, 1 - 1 / gain, values)
+        slope = ((self.keeps[1] - 1) * (contrast - self.usual[3])).exp().clamp(1 / 3, 3)
+        shift = aim - own + (self.keeps[0] - 1) * (cast - self.usual[:3])
+        shift = shift + (1 - slope) * level(whole[:, 3:6])
+        values = values.clamp(1e-6, 1 - 1e-6)
+        logits = torch.log(values / (1 - values))
+        return torch.addcmul(shift[:, :, None, None], slope[:, :, None, None], logits).sigmoid()
 
     def _toned(self, pictures: Tensor, whole: Tensor) -> Tensor:
         place = (self._exposed(pictures, whole) * (KNOTS - 1)).flatten(2)
@@ -151,11 +221,3 @@ def _curve(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     below = np.minimum.accumulate(curve - ramp)
     above = np.maximum.accumulate((curve - ramp)[::-1])[::-1]
     return ramp + (below + above) / 2
-
-
-def _ratio_of_spreads(source: Tensor, target: Tensor) -> float:
-    """Of the pictures' levels. It is shrunk towards 1 by what chance would give so few."""
-    own, other = (float(level(c.mean((1, 2, 3))).var()) + 0.01 for c in (source, target))
-    found = math.log(other / own) / 2
-    chance = 1 / len(source) + 1 / len(target)
-    return min(2.0, math.exp(found * max(0.0, 1 - chance / (found**2 + 1e-12))))

@@ -1,6 +1,6 @@
 """How photographs look, as a few numbers each that no fit has seen: colour, texture, spill."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -14,18 +14,20 @@ SMALL_GAP = 0.5
 CHANCE = 2.8  # Standard errors that the worst of some correlated means rarely passes.
 FAINT, MASKING = 3.0, 0.5  # New detail shows from so many levels, plus this share of the old.
 
+Mask = Callable[[Tensor], Tensor] | None  # From a picture to how far each pixel is left out.
 
-def colours(pictures: Sequence[Tensor]) -> Tensor:
+
+def colours(pictures: Sequence[Tensor], mask: Mask = None) -> Tensor:
     """Three quantiles of each channel and of the saturation, in fiftieths of the range."""
 
     def planes(picture: Tensor) -> Tensor:
         smooth = functional.avg_pool2d(picture, 4, ceil_mode=True)
         return torch.cat([smooth, _opposed(in_basis(smooth, OPPONENT))[:, 1:]], 1)
 
-    return 50 * torch.stack([_quantiles(planes(picture)) for picture in pictures])
+    return 50 * _quantiles(pictures, planes, mask)
 
 
-def textures(pictures: Sequence[Tensor]) -> Tensor:
+def textures(pictures: Sequence[Tensor], mask: Mask = None) -> Tensor:
     """Three quantiles of the grey and the coloured detail at each scale, in steps of 15%."""
 
     def planes(picture: Tensor) -> Tensor:
@@ -33,7 +35,7 @@ def textures(pictures: Sequence[Tensor]) -> Tensor:
         weights = details.new_tensor([1, COLOURED] * BANDS)[:, None, None]
         return weights * functional.avg_pool2d(details, 8, ceil_mode=True)
 
-    strengths = torch.stack([_quantiles(planes(picture)) for picture in pictures])
+    strengths = _quantiles(pictures, planes, mask)
     return torch.log(strengths + 1 / 255) / 0.15  # What is weaker than one level does not show.
 
 
@@ -67,5 +69,16 @@ def _opposed(opponent: Tensor) -> Tensor:
     return torch.stack([opponent[:, 0].abs(), torch.hypot(opponent[:, 1], opponent[:, 2])], 1)
 
 
-def _quantiles(planes: Tensor) -> Tensor:
-    return planes[0].flatten(1).quantile(planes.new_tensor(SHARES), dim=1).flatten().cpu()
+def _quantiles(
+    pictures: Sequence[Tensor], planes: Callable[[Tensor], Tensor], mask: Mask
+) -> Tensor:
+    """A row for each picture of which the mask leaves anything, or for all if it leaves none."""
+    rows = []
+    for picture in pictures:
+        values = (found := planes(picture))[0].flatten(1)
+        if mask:
+            masked = functional.adaptive_avg_pool2d(mask(picture), (found.shape[2], found.shape[3]))
+            values = values[:, masked.flatten() < 0.25]
+        if values.numel():
+            rows.append(values.quantile(values.new_tensor(SHARES), dim=1).flatten().cpu())
+    return torch.stack(rows) if rows else _quantiles(pictures, planes, None)

@@ -12,7 +12,8 @@ from torch.nn import functional
 from unpaired.formats.images import pixels
 from unpaired.formats.images.photo import Photo
 from unpaired.formats.images.pixels import Box
-from unpaired.photos.colour import Palette, statistics
+from unpaired.photos.colour import Palette
+from unpaired.photos.exposure import statistics
 from unpaired.training.loop import Run
 
 PATCH = 256  # The side of the parts that stand for a picture too large to keep.
@@ -34,7 +35,7 @@ def middle(patches: Tensor, side: int = PATCH) -> Tensor:
 
 
 def whole_statistics(photo: Photo) -> Tensor:
-    """The (1, 4) `statistics` of all that is visible in a picture, a strip at a time."""
+    """The (1, 7) `statistics` of all that is visible in a picture, a strip at a time."""
     found, weights = [], []
     for box in pixels.strips(photo.size):
         strip = floats(photo.levels(box))
@@ -44,7 +45,7 @@ def whole_statistics(photo: Photo) -> Tensor:
             found.append(statistics(strip))
             weights.append(strip.numel())
     parts, shares = torch.cat(found), torch.tensor(weights) / sum(weights)
-    return torch.cat([(shares @ parts[:, 0])[None], parts[:, 1:].amax(0)])[None]
+    return torch.cat([parts[:, :3].amax(0), shares @ parts[:, 3:]])[None]
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,9 @@ class PhotoSet:
         for photo in photos:
             boxes = _boxes(photo, min(room, MOST_ROOM), random)
             wholes.append(whole_statistics(photo))
-            kept = torch.stack([_shown(photo, box, float(wholes[-1][0, 0])) for box in boxes])
+            kept = torch.stack(
+                [_shown(photo, box, float(wholes[-1][0, 3:6].mean())) for box in boxes]
+            )
             patches.append(kept.half() if kept.is_floating_point() else kept)
             colours.append(_colours(photo, -(-COLOURS // count), random))
         return cls(patches, Palette(torch.cat(wholes), torch.cat(colours)))

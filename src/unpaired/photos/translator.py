@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unpaired.formats.images.pixels import Box
-from unpaired.photos.colour import ColourTransport, statistics
+from unpaired.photos.colour import ColourTransport
+from unpaired.photos.exposure import statistics
 from unpaired.photos.field import REACH, STRIDE, PixelField
 
 TILE = 768  # The longest side of what is mapped at once, without its margins.
@@ -42,7 +43,7 @@ class Translator(nn.Module):
         start = self.colour(parts, whole)
         velocity, subject = self.field(start)
         free = start + velocity
-        end = torch.minimum(free, self.colour.ceiling(parts, whole)).clamp(0, 1)
+        end = self.colour.bounded(free, parts, whole).clamp(max=1)
         if free.requires_grad:  # A value at its limit still learns which way to go.
             end = free + (end - free).detach()
         return self._greyed(end), velocity, subject

@@ -21,7 +21,7 @@ from unpaired.formats.images.pixels import Box
 from unpaired.maps import Map
 from unpaired.maps.pixels import NO_ROWS, PixelMap
 from unpaired.photos import looks
-from unpaired.photos.colour import level
+from unpaired.photos.exposure import look
 from unpaired.photos.photo_set import PATCH, PhotoSet, floats, whole_statistics
 from unpaired.problem import SIDES
 from unpaired.spaces.base import Space
@@ -68,7 +68,7 @@ class Photographs(Space):
 
         def tiles(photo: Photo) -> Iterator[tuple[Box, np.ndarray]]:
             whole = whole_statistics(photo).to(mapping.device)
-            own = float(level(whole[0, 0]))
+            own = float(look(whole)[0, 0])
             if not least - MARGIN <= own <= greatest + MARGIN:
                 given.warn(
                     "%s: some pictures are much %s than any that was fitted as the %s, so their "
