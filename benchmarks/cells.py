@@ -205,7 +205,7 @@ def million(_, __, seed, flags):
         obs = pd.DataFrame({"batch": pd.Categorical(batch)}, index=map(str, range(10**6)))
         anndata.AnnData(obs=obs, obsm={"X_pca": rows}).write_h5ad(Path(folder, "cells.h5ad"))
         del rows, obs
-        fit = "fit cells.h5ad --by batch --use X_pca --unbalanced -o m"
+        fit = "fit cells.h5ad --by batch --use X_pca -o m"
         steps = [
             measure(*UNPAIRED, *c.split(), cwd=folder)
             for c in (fit, "apply m cells.h5ad -o o.h5ad")
@@ -214,7 +214,7 @@ def million(_, __, seed, flags):
     first = batch[:20_000] == 0
     scores = kept(mapped[~first], types[:20_000][~first], mapped[first], types[:20_000][first])
     yield {
-        "method": "unbalanced",
+        "method": "default",
         **scores,
         "wall s": sum(step.wall for step in steps),
         "CPU s": sum(step.cpu for step in steps),
@@ -235,7 +235,7 @@ def main():
     parser.add_argument(
         "--fits",
         nargs="+",
-        default=["default", "unbalanced"],
+        default=["default"],
         choices=["default", "unbalanced", "labels", "source labels, unbalanced"],
     )
     args = parser.parse_args()

@@ -49,7 +49,8 @@ def cases(rows, steps):
     lone, spaces = clouds(rows, shares=(0.5, 0)), embeddings(rows)
     weights, pairs = torch.arange(1.0, 5), np.arange(rows // 2).repeat(2).reshape(-1, 2)
     coder = {"autoencoder": {"steps": steps, "width": 8, "latent": 8}, "steps": steps}
-    found = {name: ((x, y), {"method": name}) for name in ("identity", "mean_shift", "linear")}
+    closed = ("identity", "mean_shift", "scale", "linear", "local")
+    found = {name: ((x, y), {"method": name}) for name in closed}
     for name in ("potential", "matching", "flow", "cyclegan"):
         found[name] = (x, y), {"method": name, "steps": steps}
     for name, options in {
@@ -63,6 +64,8 @@ def cases(rows, steps):
     }.items():
         found[name] = (x, y), options | {"steps": steps}
     return found | {
+        "least change": (lone[:2], {}),
+        "least change of shape": ((x[:, -1:], np.exp(y[:, -1:])), {"steps": steps}),
         "unbalanced": (lone[:2], {"unbalanced": True, "method": "linear"}),
         "barycentric": ((x, y), {"method": "barycentric", "labels": (groups[0], None)}),
         "procrustes": (
@@ -116,9 +119,10 @@ def check(inputs, options, device, folder):
 def check_many(rows, steps, device):
     x, y, _ = clouds(rows)
     domains = {"a": x, "b": y, "few": y[:9]}
-    model = unpaired.fit(domains, method="linear", unbalanced=True, device=device)
-    assert model.transform(x, source="a", to="b").shape == x.shape
-    unpaired.evaluate(model, domains)
+    for options in ({"method": "linear", "unbalanced": True}, {}):
+        model = unpaired.fit(domains, device=device, **options)
+        assert model.transform(x, source="a", to="b").shape == x.shape
+        unpaired.evaluate(model, domains)
 
 
 def check_coders(rows, steps, device):

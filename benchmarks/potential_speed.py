@@ -1,4 +1,4 @@
-"""Time the default `unpaired fit` on 2,000 rows a side, and give its L2-UVP both ways.
+"""Time `unpaired fit --balanced` on 2,000 rows a side, and give its L2-UVP both ways.
 
 Each file is as for `known_maps.py`; each seed takes other rows of it. `shift` stands for two
 Gaussians in 16 dimensions, one unit apart in each.
@@ -46,7 +46,7 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 a, b, model = (Path(folder, file) for file in ("a.npy", "b.npy", "model"))
                 np.save(a, source), np.save(b, target)
-                options = "-o", model, "--seed", seed, "--device", "cpu"
+                options = "-o", model, "--balanced", "--seed", seed, "--device", "cpu"
                 usages.append(measure(*UNPAIRED, "fit", a, b, *options, env=ONE_THREAD))
                 forward, reverse = errors(model, test, truth)
             print(f"{name}, seed {seed}: L2-UVP {forward:.2f} / {reverse:.2f}, {usages[-1]}")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.linalg
+from photograph_kinds import KINDS
 from PIL import Image
 from sklearn import datasets
 
@@ -18,13 +19,17 @@ from unpaired.formats import vectors
 
 @dataclass
 class Task:
-    """Two inputs, and test samples with their true images; `truth` is None if there is no map."""
+    """Two inputs, and test samples with their true images; `truth` is None if there is no map.
+
+    With many domains, `route` says between which the test samples go.
+    """
 
     source: object
     target: object
     test: np.ndarray
     truth: np.ndarray | None
     aligned: bool = False
+    route: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -48,10 +53,13 @@ class Runs:
 
     def __iter__(self):
         yield from self.measurements()
+        yield from self.unequal_groups()
+        yield from self.little_evidence()
         yield from self.made_up_maps()
         yield from self.made_up_embeddings()
         yield from self.token_tables()
         yield from self.pictures()
+        yield from self.photographs()
 
     # Real rows, and a planted map that is the gradient of a convex function.
 
@@ -117,6 +125,70 @@ class Runs:
             yield Run(f"{name}, 4% of a column -9999", "table", True, make)
             make = functools.partial(self.planted, name, "csv", _copies)
             yield Run(f"{name}, 6 rows repeated", "table", True, make)
+
+    # Real rows whose classes differ in size between the sides, and a planted shift.
+
+    def resampled(self, name, source_shares, target_shares, *, labelled=False, stray=False):
+        """Each side keeps these shares of the first classes' rows, and all of the others."""
+        load = {"pen digits": datasets.load_digits, "tumours": datasets.load_breast_cancer}[name]
+        frame, classes, random = self.real_rows(name), load().target, self.random(2)
+        shift, parts = frame.std() * random.normal(0, 0.5, frame.shape[1]), []
+        part = random.permutation(len(frame)) * 9 // len(frame) // 4
+        for number, shares in enumerate((source_shares, target_shares, source_shares)):
+            chances = np.array([*shares, *[1] * 10])[classes]
+            parts.append((part == number) & (random.random(len(frame)) < chances))
+        source, target, test = frame[parts[0]].copy(), frame[parts[1]] + shift, frame[parts[2]]
+        if target_shares:  # The classes that a wrong map would move are those that count.
+            test = test[classes[test.index] < len(target_shares)]
+        if stray:
+            source.iloc[0] += 12 * frame.std()
+        if labelled:
+            source, target = (own.assign(kind=classes[own.index]) for own in (source, target))
+        return Task(source, target, test.to_numpy(), (test + shift).to_numpy())
+
+    def two_types(self):
+        random = self.random(3)
+        x, y, test = (
+            random.normal(size=(600, 10)) + 8 * np.outer(random.random(600) < share, np.eye(10)[0])
+            for share in (0.9, 0.1, 0.5)
+        )
+        return Task(x, y + 0.5, test, test + 0.5)
+
+    def unequal_groups(self):
+        digits = functools.partial(self.resampled, "pen digits")
+        for name, real, make in (
+            ("digits, two missing", True, functools.partial(digits, [], [0, 0])),
+            ("digits, each side lacks one", True, functools.partial(digits, [0], [1, 0])),
+            ("digits, five scarce", True, functools.partial(digits, [], [0.2] * 5)),
+            ("digits, one stray row", True, functools.partial(digits, [], [], stray=True)),
+            ("two types at 90/10 and 10/90", False, self.two_types),
+        ):
+            for label, options in {
+                "default": {},
+                "potential": {"method": "potential"},
+                "mean_shift": {"method": "mean_shift"},
+                "unbalanced potential": {"method": "potential", "unbalanced": True},
+            }.items():
+                yield Run(f"groups: {name}, {label}", "table", real, make, options)
+        make = functools.partial(self.resampled, "tumours", [0.5, 1], [1, 0.5], labelled=True)
+        for label, options in {"keep": {"keep": "kind"}, "labels": {"labels": "kind"}}.items():
+            yield Run(f"groups: patients, {label}", "table", True, make, options)
+
+    # Made-up rows that differ by a shift, or not at all.
+
+    def noise(self, rows, columns, domains=2):
+        *sides, test = self.random(4).normal(size=(domains + 1, rows, columns))
+        if domains == 2:
+            return Task(sides[0], sides[1] + 0.5, test, test + 0.5)
+        return Task(dict(enumerate(sides)), None, test, test, route={"source": "0", "to": "1"})
+
+    def little_evidence(self):
+        for rows, columns in ((120, 60), (200, 20), (150, 1000)):
+            make, name = functools.partial(self.noise, rows, columns), f"noise: {rows} × {columns}"
+            yield Run(f"{name}, default", "array", False, make)
+            for method in ("potential", "linear"):
+                yield Run(f"{name}, {method}", "array", False, make, {"method": method})
+        yield Run("noise: 100 domains", "array", False, functools.partial(self.noise, 150, 5, 100))
 
     # Made-up rows in shared coordinates.
 
@@ -280,6 +352,22 @@ class Runs:
             },
         }.items():
             yield Run(f"faces, {label}", "images", True, self.faces, options)
+
+    def changed(self, kind):
+        """Uncropped faces, as photographs, before and after the source's change of that kind."""
+        random = self.random(5)
+        names = [f"{number:06}.jpg" for number in random.permutation(9000)[:220] + 1]
+        plain = celeba.read_faces(self.data / "celeba", names, 64, 178)
+        changed = np.stack([KINDS[kind][0](picture / 255, random) for picture in plain])
+        changed = (255 * changed.clip(0, 1)).round().astype(np.uint8)
+        return Task(changed[:100], plain[100:200], changed[200:], plain[200:])
+
+    def photographs(self):
+        for kind in ("same", "cast", "haze", "noise"):
+            for steps in (2, 150):
+                options = {"method": "pixels", "steps": steps, "critic": "none"}
+                make = functools.partial(self.changed, kind)
+                yield Run(f"photographs: {kind}, {steps} steps", "images", True, make, options)
 
     def write(self, side, rows, ending, names=None):
         path = self.scratch / f"{side}.{ending}"

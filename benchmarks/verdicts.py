@@ -15,6 +15,7 @@ office-caltech/surf.npz, w2-benchmark/d64.npz and celeba/. Token tables come fro
 
 import argparse
 import logging
+import re
 import tempfile
 import time
 import warnings
@@ -38,14 +39,15 @@ def grade(model, task):
     """The score, and `good`, `bad` or `neither`."""
     if task.truth is None:
         return np.nan, "bad"
-    mapped = model.transform(task.test)
+    mapped = model.transform(task.test, **task.route)
     if task.aligned:
         a, b = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (mapped, task.truth))
         a, b = (rows - b.mean(0) for rows in (a, b))
         nearest = (a @ (b / np.linalg.norm(b, axis=1, keepdims=True)).T).argmax(1)
         score = 100 * np.mean(nearest == np.arange(len(a)))
         return score, "good" if score >= 70 else "bad" if score <= 40 else "neither"
-    score = max(error(mapped, task.truth), error(model.inverse_transform(task.truth), task.test))
+    returned = model.inverse_transform(task.truth, **task.route)
+    score = max(error(mapped, task.truth), error(returned, task.test))
     return score, "good" if score <= 10 else "neither" if score < 25 else "bad"
 
 
@@ -93,7 +95,7 @@ def main():
     )
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--seed", type=int, default=0, help="of the samples, maps and fits")
-    parser.add_argument("--only", default="", help="run those whose name holds this")
+    parser.add_argument("--only", default="", help="run those whose name matches this pattern")
     parser.add_argument("--csv", type=Path, help="write a row for each run here")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -101,7 +103,9 @@ def main():
     Space.examine = lambda *arguments: CHECKS(*arguments)
     rows, models = [], {}
     with tempfile.TemporaryDirectory() as scratch:
-        for run in (r for r in Runs(args.data, Path(scratch), args.seed) if args.only in r.name):
+        for run in (
+            r for r in Runs(args.data, Path(scratch), args.seed) if re.search(args.only, r.name)
+        ):
             rows.append(row := attempt(run, args.seed, models))
             print(
                 "{run:66}{method:11}{score:8.1f} {truth:8}{verdict:9}{objections}".format(**row),

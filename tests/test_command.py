@@ -30,7 +30,8 @@ def test_help_does_not_import_torch():
 
 
 def test_arrays(unpaired, shifted, folder):
-    assert "Method: potential" in unpaired("fit", "a.npy", "b.npy", "-o", "m", *QUICK).stdout
+    fitted = unpaired("fit", "a.npy", "b.npy", "-o", "m", "--balanced", *QUICK)
+    assert "Method: potential" in fitted.stdout
     for time in (0.5, 1):
         unpaired("apply", "m", "a.npy", "-o", "there.npy", "--time", time)
         assert np.load("there.npy").mean() == pytest.approx(5 * time, abs=0.2)

@@ -3,18 +3,17 @@
 import json
 
 import numpy as np
-import ot
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier
 
 import unpaired as library
 from unpaired import InputError
-from unpaired.transport import couplings, proportions
-from unpaired.transport.groups import find_groups
+from unpaired.transport import proportions
+from unpaired.transport.groups import SURE_DIP, find_groups, has_groups
+from unpaired.transport.overlay import Overlay
+from unpaired.transport.sampling import generator
 
 CENTRES = np.array([[0, 0, 0], [9, 0, 0], [0, 9, 0], [9, 9, 9.0]])
 SHIFT = np.array([1.5, -1, 2])
@@ -37,20 +36,13 @@ def table(rows, groups):
     return pd.DataFrame(rows, columns=["area", "mass", "hue"]).assign(kind=groups)
 
 
-@given(st.integers(0, 999), st.floats(0.05, 1), st.floats(0.05, 3), st.floats(0.05, 3))
-def test_the_unbalanced_plan_is_pots(seed, epsilon, first, second):
-    cost = np.random.default_rng(seed).random((7, 11))
-    ours = couplings.unbalanced(torch.tensor(cost), epsilon, (first, second), iterations=3000)
-    theirs = ot.unbalanced.sinkhorn_unbalanced(
-        ot.unif(7), ot.unif(11), cost, epsilon, (first, second), numItermax=5000, stopThr=1e-12
-    )
-    assert np.allclose(ours, theirs, rtol=1e-4)
-
-
 @pytest.mark.parametrize("dimensions", [1, 2, 10])
 def test_a_cloud_with_no_gap_is_one_group(dimensions, random):
     for rows in (random.normal, random.uniform, random.exponential):
-        assert find_groups(torch.tensor(rows(size=(900, dimensions))).float()).max() == 0
+        cloud = torch.tensor(rows(size=(900, dimensions))).float()
+        assert find_groups(cloud).max() == 0 and not has_groups(cloud, SURE_DIP)
+        cloud[::20] += 8 * cloud.std() / dimensions**0.5
+        assert has_groups(cloud, SURE_DIP)
 
 
 def test_groups_are_found_largest_first():
@@ -61,7 +53,8 @@ def test_groups_are_found_largest_first():
 @pytest.mark.parametrize("shift", [SHIFT, 30 * SHIFT])
 def test_weights_make_the_proportions_equal(shift):
     (x, s), (y, t) = cells([300, 300, 100]), cells([60, 300, 240], shift)
-    first, second = proportions.estimate(torch.tensor(x).float(), torch.tensor(y).float())
+    overlay = Overlay.of([torch.tensor(rows).float() for rows in (x, y)], 1, generator())
+    first, second = proportions.of_cells(*map(overlay.cells, overlay.outputs))
     shares = [np.bincount(g, side.weights) / len(g) for g, side in ((s, first), (t, second))]
     assert np.allclose(*shares, atol=0.01)
     assert np.allclose(np.bincount(s, first.demand) / len(s), [0.1, 0.5, 0.4], atol=0.02)
@@ -70,7 +63,7 @@ def test_weights_make_the_proportions_equal(shift):
 def test_unequal_groups_are_doubted_unless_a_flag_settles_it(unpaired):
     (x, s), (y, t) = cells([250, 250]), cells([100, 400], SHIFT)
     table(x, s).to_csv("a.csv", index=False), table(y, t).to_csv("b.csv", index=False)
-    fit = "fit a.csv b.csv -o m --set ignore=kind --set steps=150 --set width=32"
+    fit = "fit a.csv b.csv -o m --method potential --set ignore=kind --set steps=150 --set width=32"
     silent = unpaired(*fit.split(), "--strict", status=3)
     assert "--unbalanced" in silent.stderr and "--balanced" in silent.stderr
     assert "proportions " not in unpaired(*fit.split(), "--balanced").stdout.split("Not cov")[0]

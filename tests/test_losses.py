@@ -117,7 +117,7 @@ def test_any_far_number_stays_in_a_column_where_the_fit_left_one_out(tables):
 @pytest.mark.parametrize(
     "repeated",
     [
-        "fit a.csv -o m --by x --by y",
+        "fit a.csv -o m --by x --to y --to z",
         "fit a.csv b.csv -o m -o n",
         "fit a.csv b.csv -o m --seed 1 --seed=2",
         "fit a.csv b.csv -o m --set steps=1 --set steps=2",

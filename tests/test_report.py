@@ -28,7 +28,9 @@ def test_a_table_whose_names_stay_text(unpaired, random):
     for name, shift in (("a", 0), ("b", 9)):
         rows = random.normal([0, shift], size=(300, 2))
         pd.DataFrame(rows, columns=["still", odd]).to_csv(f"{name}.csv", index=False)
-    unpaired(*"fit a.csv b.csv -o m --set steps=20 --set width=4 --report fit.html".split())
+    unpaired(
+        *"fit a.csv b.csv -o m --balanced --set steps=20 --set width=4 --report fit.html".split()
+    )
     page = opened("fit.html")
     assert page["title"] == "unpaired: reliable" and page["pictures"] == [True, True]
     assert {"Checks", "The columns that moved most", "Examples", "Training"} < {*page["headings"]}

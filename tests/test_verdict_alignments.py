@@ -60,7 +60,7 @@ def test_one_models_rows_on_partly_different_topics_are_not_rotated(random):
     )
     found = compare(torch.tensor(x), torch.tensor(y))
     assert found.shared and found.clear
-    assert library.fit(x, y, width=8, steps=5).method == "potential"
+    assert library.fit(x, y, width=8, steps=5).map.space == "vectors"
 
 
 @pytest.mark.parametrize("dimensions", [2, 8, 32])

@@ -25,7 +25,7 @@ def failed(result):
 
 def affine(x, y, matrix):
     """A model of x ↦ matrix · x about the two means, whatever the rows would have given."""
-    model = samples.baseline("mean_shift", x, y)
+    model = samples.baseline("linear", x, y)
     network, scaler = model.map.network, model.map.scaler
     network.weight.copy_(torch.tensor(matrix))
     centres = [scaler(torch.tensor(rows)).mean(0) for rows in (x, y)]
@@ -109,7 +109,7 @@ def test_a_reflection_or_a_rotation_is_doubtful(dimensions, random):
     turn[:2, :2] = [[0, 1], [-1, 0]]
     turn = np.kron(np.eye(dimensions // 2), turn[:2, :2])
     assert "reflection" in failed(library.evaluate(affine(x, y, mirror), x, y))
-    assert set(failed(library.evaluate(affine(x, y, turn), x, y))) == {"cost"}
+    assert set(failed(library.evaluate(affine(x, y, turn), x, y))) == {"cost", "simpler"}
     assert library.evaluate(affine(x, y, np.eye(dimensions)), x, y)["reliable"]
 
 

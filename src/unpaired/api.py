@@ -1,7 +1,7 @@
 """`unpaired.fit`, `unpaired.evaluate` and `unpaired.load`."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,8 @@ def fit(
     labels: Any = None,
     balanced: bool = False,
     unbalanced: bool = False,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] = (),
     to: str | None = None,
     queries: Any = None,
     use: Use = None,
@@ -46,7 +47,7 @@ def fit(
         source, target: paths, DataFrames, AnnData, arrays, tensors or sparse matrices, a sample a
             row. For many domains, give `source` alone: a dict of such inputs by their names, or
             one input with `by`.
-        method: `potential`, `matching`, `flow`, `cyclegan`, `procrustes`, `regression`,
+        method: `local`, `potential`, `matching`, `flow`, `cyclegan`, `procrustes`, `regression`,
             `barycentric`, `pixels` or a baseline; or several with commas, the simplest first, to
             pick one on unseen rows. By default it is chosen from the data.
         cost: a cost's name, or a function from (n, d) and (m, d) tensors to (n, m) costs.
@@ -55,7 +56,8 @@ def fit(
         pair_on: a column of ids. Rows match where it is equal.
         labels: a column of classes; or for each input a column, a class for each row, or None.
         balanced, unbalanced: whether the domains hold their groups in the same proportions.
-        by: the column that names each row's domain.
+        by: the column that names each row's domain, or several whose combinations do.
+        keep: columns of conditions, such as a diagnosis or an age, whose effect must survive.
         to: the one of many domains in which they meet. By default, a shared space.
         queries: a sample of the queries that will be mapped, in the source's space.
         use: the columns, array, sheet or matrix to fit; or a list of those for each input.
@@ -83,7 +85,8 @@ def fit(
         Known(pairs, paired, pair_on),
         labels,
         balance(balanced, unbalanced),
-        by=by,
+        by=by if isinstance(by, str) or by is None else list(by) or None,
+        conditions=[keep] if isinstance(keep, str) else list(keep or ()),
         to=to,
         queries=queries,
         use=use,

@@ -134,8 +134,8 @@ DEVICE = click.option(
 @click.option(
     "--method",
     metavar="M",
-    help="potential, matching, flow, cyclegan, procrustes, regression, barycentric, pixels or "
-    "module:Class; or several, with commas, to pick from. Default: chosen from the data.",
+    help="local, potential, matching, flow, cyclegan, procrustes, regression, barycentric, pixels "
+    "or module:Class; or several, with commas, to pick from. Default: chosen from the data.",
 )
 @click.option(
     "--cost",
@@ -151,9 +151,17 @@ DEVICE = click.option(
     "--balanced", is_flag=True, help="Match the whole domains, even if rows change their group."
 )
 @click.option(
-    "--unbalanced", is_flag=True, help="Keep rows in their groups, whose proportions may differ."
+    "--unbalanced", is_flag=True, help="Keep rows in their groups, even where no gap shows."
 )
-@click.option("--by", metavar="COLUMN", help="Split one input into domains by this column.")
+@click.option(
+    "--by", multiple=True, metavar="COLUMN",
+    callback=lambda _context, _option, names: list(names) if names[1:] else next(iter(names), None),
+    help="Split one input into domains by this column. Give it again for their combinations.",
+)  # fmt: skip
+@click.option(
+    "--keep", "conditions", multiple=True, metavar="COLUMN",
+    help="A condition, such as an age, whose effect must survive. Give it once for each.",
+)  # fmt: skip
 @click.option("--to", metavar="NAME", help="Map every domain to this one. Default: a shared space.")
 @click.option("--queries", type=INPUT, help="For search: a sample of typical queries.")
 @USE
@@ -191,6 +199,10 @@ def fit(output: Path, cost: str | None, balanced: bool, unbalanced: bool, **opti
     "--detail", is_flag=True, help="For autoencoder models: keep each picture's fine detail."
 )
 @click.option("--clip", is_flag=True, help="Keep each column within the target's range.")
+@click.option(
+    "--flags", type=OUTPUT, metavar="FILE.csv",
+    help="Write which rows have no counterpart, moved far, or lie outside the fit.",
+)  # fmt: skip
 @USE
 @READING
 @OWN_METHOD

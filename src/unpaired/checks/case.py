@@ -1,6 +1,6 @@
 """What a check is given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -34,6 +34,9 @@ class Case:
         coordinates: what the rows showed, if the method was chosen by that.
         earlier: the verdict on the fit, when the map is judged again.
         psnr_gain: for pictures with known partners, how many dB nearer the map brings them.
+        known_shares: the `shares`, if the fit has worked them out.
+        domains: how many are judged, any of which could fail by chance.
+        snap: from rows and their outputs to what `apply` would write, if that is not the same.
     """
 
     map: Map[Any]
@@ -49,6 +52,9 @@ class Case:
     coordinates: Coordinates | None = None
     earlier: Verdict = field(default_factory=Verdict)
     psnr_gain: float | None = None
+    known_shares: tuple[Shares, Shares] | None = None
+    domains: int = 1
+    snap: Callable[[Tensor, Tensor], Tensor] | None = None
 
     @property
     def started_from_pairs(self) -> bool:
@@ -59,9 +65,16 @@ class Case:
         """Whether the fit was given labels, so that the map need not be the cheapest."""
         return bool(self.findings.get("labels"))
 
+    @property
+    def least_change(self) -> bool:
+        """Whether the map was picked as the simplest that the data supports."""
+        return bool(self.findings.get("least_change"))
+
     @cached_property
     def shares(self) -> tuple[Shares, Shares] | None:
         """How each side's rows count, if the map is between unequal proportions."""
+        if self.known_shares:
+            return self.known_shares
         told = self.problem
         if self.guided and told.balanced is None and self.findings.get("proportions"):
             told = replace(told, balanced=False)
@@ -80,9 +93,8 @@ class Case:
         if self.even_rows is None:
             return self
         held = [np.flatnonzero(np.isin(a.cpu(), b)) for a, b in zip(self.even_rows, self.held)]
-        case = replace(self, problem=self.problem.among(*self.even_rows), held=held)
-        vars(case)["shares"] = self.shares
-        return case
+        problem = self.problem.among(*self.even_rows)
+        return replace(self, problem=problem, held=held, known_shares=self.shares)
 
     @cached_property
     def comparison(self) -> Comparison:

@@ -5,7 +5,6 @@ from typing import cast
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from unpaired.alignment.grouping import match_groups
 from unpaired.checks.case import Case
@@ -14,13 +13,15 @@ from unpaired.evaluation import classes
 from unpaired.maps import SharedSpaceMap
 from unpaired.transport import proportions
 from unpaired.transport.classes import UNKNOWN
-from unpaired.transport.groups import nearest, reduced, vote
-from unpaired.transport.sampling import PAIRWISE_SAMPLE, strided, subsample
+from unpaired.transport.groups import has_groups
+from unpaired.transport.overlay import Overlay
+from unpaired.transport.sampling import generator, subsample
 
 MOST_MOVED, MOST_MOVED_IF_LONE = 0.05, 0.01  # Beyond what sampling explains.
 LEAST_KEPT = 0.85  # Of the share of the target's own rows that their neighbours classify rightly.
 FEWEST_LABELLED = 30
-MOST_ABSORBED = 0.2
+MOST_LONE, MOST_CUT = 0.6, 0.25
+FAR = 0.25  # Squared, as a share of the target's variance.
 LEAST_LEAD = 4.0
 BOTH_FLAGS = (
     "If rows keep their group and only the proportions differ, fit with --unbalanced. If rows "
@@ -29,14 +30,53 @@ BOTH_FLAGS = (
 
 
 def check_moved_rows(case: Case) -> Iterator[Check]:
-    """With no word from the user: whether unequal proportions explain what the map did."""
-    if case.problem.balanced is None and case.shares is None:
-        x, y = subsample(case.problem.domains, seed=case.seed)
-        yield _proportions(*_moved_between_groups(cast(SharedSpaceMap, case.map), x, y))
+    """Whether a map takes rows far from where local shifts would, where proportions differ."""
+    mapping = cast(SharedSpaceMap, case.map)
+    if case.problem.balanced or case.guided or mapping.keeps_groups or not mapping.can_overfit:
+        return
+    x, y = subsample(case.problem.domains, seed=case.seed)
+    points, moved, threshold = [mapping.scaler(rows).cpu() for rows in (x, y)], 0.0, MOST_MOVED
+    if case.shares or any(map(has_groups, points)):
+        overlay = Overlay.of(points, 1, generator())
+        shares = proportions.of_cells(*map(overlay.cells, overlay.outputs))
+        gaps = (mapping.scaler(mapping.move(x)).cpu() - overlay.outputs[0]).square().sum(1)
+        unequal, threshold = _difference(shares[0].table(), len(x), len(y))
+        if lone := max(float(side.lone.float().mean()) for side in shares):
+            threshold = min(threshold, MOST_MOVED_IF_LONE + lone / 2)
+        if getattr(mapping.settings, "cost", "euclidean") != "euclidean":
+            # Under another cost, groups that lie apart may be each other's counterparts.
+            unequal -= min(float((side.demand == 0).float().mean()) for side in shares)
+        moved = min(unequal, float((gaps > FAR * points[1].var(0).sum()).float().mean()))
+    yield _proportions(
+        moved, threshold, BOTH_FLAGS if case.shares is None else "Use --method local."
+    )
+
+
+def check_counterparts(case: Case) -> Iterator[Check]:
+    """Whether rows with no counterpart are groups, and leave enough in common to go by."""
+    if not case.shares or case.guided:
+        return
+    # If no row has a counterpart, none is `lone`, since all must then move.
+    lone = [float((side.lone | (side.demand == 0)).float().mean()) for side in case.shares]
+    figure, threshold, cause = min(lone), MOST_LONE, "on each side, so the map rests on few"
+    if max(lone) > MOST_CUT and figure <= threshold:
+        scaler = cast(SharedSpaceMap, case.map).scaler
+        grouped = [has_groups(scaler(rows)) for rows in subsample(case.problem.domains)]
+        if grouped.count(False) == 1:
+            figure, threshold = lone[grouped.index(False)], MOST_CUT
+            cause = "on a side that has no groups, so the domains rather differ in shape"
+    yield at_most(
+        "counterparts",
+        figure,
+        threshold,
+        "Enough rows have a counterpart.",
+        f"{figure:.0%} of the rows have no counterpart {cause}. If all the rows should meet, fit "
+        "with --balanced.",
+    )
 
 
 def check_group_sizes(case: Case) -> Iterator[Check]:
-    """The same for an alignment, from the sizes of the groups that match."""
+    """For an alignment: whether proportions differ, by the sizes of the groups that match."""
     if case.problem.balanced is None and case.shares is None:
         x, y = subsample(case.problem.domains, seed=case.seed)
         if found := match_groups(x, y):
@@ -44,36 +84,14 @@ def check_group_sizes(case: Case) -> Iterator[Check]:
             yield _proportions(*_difference(shares[0].table(), len(x), len(y)))
 
 
-def _proportions(moved: float, threshold: float) -> Check:
+def _proportions(moved: float, threshold: float, cure: str = BOTH_FLAGS) -> Check:
     return at_most(
         "proportions",
         moved,
         threshold,
         "The answer does not depend on whether the groups' proportions are equal.",
         f"About {moved:.0%} of the rows must change their group to match the target's "
-        f"proportions. {BOTH_FLAGS}",
-    )
-
-
-def check_lone_rows(case: Case) -> Iterator[Check]:
-    """Whether rows with no counterpart stay away from the target's rows."""
-    if not (case.shares and case.shares[0].lone.any()):
-        return
-    lone = case.problem.source[case.shares[0].lone]
-    y = strided(case.problem.target, PAIRWISE_SAMPLE)
-    count = max(5, len(lone) * len(y) // len(case.problem.source))
-    mapped = case.map.move(strided(lone, count))
-    scaler = cast(SharedSpaceMap, case.map).scaler
-    both = torch.cat(reduced(scaler(mapped), scaler(y)))
-    near = nearest(both[: len(mapped)], both, min(6, len(mapped)))
-    absorbed = float(((near >= len(mapped)).float().mean(1) > 0.5).float().mean())
-    yield at_most(
-        "apart",
-        absorbed,
-        MOST_ABSORBED,
-        "Rows with no counterpart stay apart from the target's.",
-        f"{absorbed:.0%} of the rows with no counterpart land among the target's rows. Fit again "
-        "with more --set steps, or with --method matching.",
+        f"proportions. {cure}",
     )
 
 
@@ -116,23 +134,6 @@ def check_classes(case: Case) -> Iterator[Check]:
             f"with --labels on {FEWEST_LABELLED} or more rows of each side."
         )
         yield undecided("labels", 0, FEWEST_LABELLED, sentence)
-
-
-def _moved_between_groups(mapping: SharedSpaceMap, x: Tensor, y: Tensor) -> tuple[float, float]:
-    """The share of rows that the map takes from their group, and other proportions would not."""
-    a, b = mapping.scaler(x), mapping.scaler(y)
-    first, second = proportions.estimate(a, b)
-    differences = [_difference(side.table(), len(x), len(y)) for side in (first, second)]
-    moved, threshold = max(differences, key=lambda pair: pair[0] / pair[1])
-    if moved <= threshold and not (first.lone.any() or second.lone.any()):
-        return moved, threshold
-    mapped, b = reduced(mapping.scaler(mapping.move(x)), b)
-    arrivals = functional.one_hot(vote(mapped, b, second.groups, 5)).float()
-    table = functional.one_hot(first.groups).float().T @ arrivals / len(x)
-    torn = max(1 - float(table.amax(axis).sum()) for axis in (0, 1))
-    if lone := max(float(side.lone.float().mean()) for side in (first, second)):
-        threshold = min(threshold, MOST_MOVED_IF_LONE + lone / 2)
-    return min(moved, torn), threshold
 
 
 def _difference(table: Tensor, count: int, other: int) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import torch
@@ -30,6 +30,7 @@ MOST_EXCESS_COST = 0.08
 LEAST_CORRELATION = -0.2
 LEAST_NEIGHBOURS = 0.4
 MOST_DETOUR = 0.1
+MOST_NEEDLESS = 20.0  # In % of the target's variance.
 
 
 class Transport:
@@ -37,24 +38,41 @@ class Transport:
 
     def __init__(self, case: Case) -> None:
         self.case, self.map = case, cast(SharedSpaceMap, case.map)
+        # Such a map leaves small differences of shape on purpose.
+        self.rough = self.map.keeps_groups or (
+            case.least_change and (bool(case.shares) or not self.map.can_overfit)
+        )
+        self._tests = partial(TwoSampleTests, repeats=case.domains, typical=self.rough)
         self.each_column = not case.problem.pictures
         self.most = max(40, row_limit(SAMPLE, case.map.dimensions[0]))
         self.x, self.y = subsample(case.problem.domains, self.most, case.seed)
         self.mapped = self.map.move(self.x)
         self.source_units = column_scales(self.x, self.y, each_column=self.each_column)
         self.target_units = column_scales(self.y, self.x, each_column=self.each_column)
-        self.forward = [TwoSampleTests(self.mapped, self.y, self.target_units)]
-        if len(held := self._held(0)) >= FEWEST_HELD:
-            self.forward.append(
-                TwoSampleTests(self.map.move(held), self.y, self.target_units, HELD_SLACK)
+        if self.rough and not self.map.settings.standardise:  # Or a rare gene would decide.
+            self.source_units, self.target_units = (
+                units.maximum(units.square().mean().sqrt())
+                for units in (self.source_units, self.target_units)
             )
+        self.forward = [self._tests(self._snapped(self.x, self.mapped), self.y, self.target_units)]
+        if len(held := self._held(0)) >= FEWEST_HELD:
+            outputs = self._snapped(held, self.map.move(held))
+            self.forward.append(self._tests(outputs, self.y, self.target_units, HELD_SLACK))
 
     def checks(self) -> Iterator[Check]:
         if self.each_column:
             yield self._columns()
         yield from (self._shape(), self._mixing(), self._collapse(), self._gain())
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            yield from (self._round_trip(), self._reverse(), self._strays())
+            yield from (self._round_trip(), self._reverse())
+            if not self.rough or self.map.stops_early:  # Shifts and scales throw no row far.
+                yield self._strays()
+        if (
+            self.map.can_overfit
+            and self.plain_cost
+            and not (self.case.guided or self.case.problem.view)
+        ):
+            yield from self._simpler()
         if self.cost is not None and not (self.case.guided and self.map.couples_by_class):
             yield from self._cost(self.cost)
         if self.case.problem.view is None:
@@ -68,11 +86,21 @@ class Transport:
         problem = replace(self.case.problem, source=self.x, target=self.y, pairs=None)
         return self.map.cost(self.map.standardised(problem))
 
+    @property
+    def plain_cost(self) -> bool:
+        """Whether the cost is the squared distance, under which simpler maps are rivals."""
+        return isinstance(self.cost, Norm) and self.cost.p == 2 and self.cost.weights is None
+
     def _held(self, side: int) -> Tensor:
         (held,) = subsample([torch.from_numpy(self.case.held[side])], self.most)
         return self.case.problem.domains[side][held]
 
+    def _snapped(self, rows: Tensor, outputs: Tensor) -> Tensor:
+        return self.case.snap(rows, outputs) if self.case.snap else outputs
+
     def _cure(self) -> str:
+        if self.case.least_change and self.case.shares:
+            return "If rows may change their group, add --balanced; or give their --labels."
         if self.map.name == "potential":
             return "Fit again with more rows, more --set steps, or --method matching."
         if "steps" not in self.map.settings_class.model_fields:
@@ -153,7 +181,9 @@ class Transport:
     def back(self) -> TwoSampleTests:
         rows = torch.cat([self._held(1)[: REVERSED_ROWS // 4], self.y])
         (rows,) = subsample([rows[: min(REVERSED_ROWS, len(self.y))]], REVERSED_ROWS)
-        return TwoSampleTests(self.map.move(rows, reverse=True), self.x, self.source_units)
+        return self._tests(
+            self._snapped(rows, self.map.move(rows, reverse=True)), self.x, self.source_units
+        )
 
     def _strays(self) -> Check:
         gap = _worst([self.forward[0].strays, self.back.strays])
@@ -182,10 +212,11 @@ class Transport:
         count = 100 if self.case.problem.pictures and not isinstance(cost, Norm) else len(x)
         with torch.no_grad():
             excess = paths.excess_cost(cost, x[:count], mapped[:count])
-        plain = quadratic = isinstance(cost, Norm) and cost.p == 2
+        plain = self.plain_cost
+        quadratic = isinstance(cost, Norm) and cost.p == 2
         if quadratic and (weights := cast(Norm, cost).weights) is not None:
             x, mapped = ((rows * weights.sqrt())[:, weights > 0] for rows in (x, mapped))
-            plain, quadratic = False, bool(weights.any())
+            quadratic = bool(weights.any())
         if quadratic:
             linear, correlation = paths.linear_part(x, mapped)
             excess = max(excess, linear)
@@ -207,7 +238,7 @@ class Transport:
                 "No direction is reversed.",
                 f"The map matches the target by a reflection, which no optimal map does. {cure}",
             )
-        if plain and not self.map.always_cheapest:
+        if plain and not (self.map.always_cheapest or self.rough):
             yield from self._rival(x, mapped)
         if plain:
             kept = max(
@@ -221,6 +252,25 @@ class Transport:
                 "Rows that were neighbours stay near each other.",
                 f"Only {kept:.0%} of each row's neighbours stay near it. {self._cure()}",
             )
+
+    def _simpler(self) -> Iterator[Check]:
+        """How far the outputs lie from those of a shift or a scale that matches the target."""
+        centred, ratios = self.x - self.x.mean(0), self.target_units / self.source_units
+        for method, scales in (("mean_shift", 1), ("scale", ratios.to(self.x))):
+            outputs = centred * scales + self.y.mean(0)
+            tests = TwoSampleTests(outputs, self.y, self.target_units)
+            if _worst([tests.columns, tests.directions, tests.mixing]).excess <= 1:
+                gap = 100 * float(((self.mapped - outputs) / self.target_units).square().mean())
+                yield at_most(
+                    "simpler",
+                    gap,
+                    MOST_NEEDLESS,
+                    f"{method} matches the target too, and this map differs little from it.",
+                    f"{method} matches the target too. This map differs from it by {gap:.0f}% of "
+                    "the variance, which the data do not support. Fit again with no --method and "
+                    "no --balanced.",
+                )
+                return
 
     def _rival(self, x: Tensor, mapped: Tensor) -> Iterator[Check]:
         """The cost beyond the best linear map's, if that matches the target too.

@@ -30,6 +30,7 @@ LABELS = {
     "recall_at_10": "recall@10 %",
     "mrr_at_10": "MRR@10 %",
 }
+BY_CLASS = {"sources": "sources", "targets": "targets", "kept": "kept %", "apart": "apart %"}
 
 
 def evaluate(
@@ -73,6 +74,12 @@ def _table(summary: dict[str, Any]) -> str:
             "Search: {queries} judged queries on {documents} documents, by cosine, with the "
             "{mapped} mapped.".format(**search)
         )
+    if classes := summary.get("classes"):
+        keys = [key for key in BY_CLASS if any(key in own for own in classes.values())]
+        lines.append(f"{'class':24}" + "".join(f"{BY_CLASS[key]:>12}" for key in keys))
+        for name, own in classes.items():
+            cells = (f"{own[key]:.0f}" if key in own else "-" for key in keys)
+            lines.append(f"{name:24}" + "".join(f"{cell:>12}" for cell in cells))
     if "proportions" in summary:
         lines += unequal.describe(summary["proportions"])
     if "coverage" in summary:

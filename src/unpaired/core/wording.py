@@ -11,13 +11,14 @@ SWITCHES = {
     "paired": "paired=True",
     "clip": "clip=True",
     "detail": "detail=True",
+    "flags": "model.flags",
     "reverse": "inverse_transform",
 }
-VALUED = "method|cost|pairs|pair-on|labels|by|to|from|queries|relevance|use|seed|device|time"
+VALUED = "method|cost|pairs|pair-on|labels|by|keep|to|from|queries|relevance|use|seed|device|time"
 _START = r"(?<![\w/.'\"-])--"
 _SWITCH = re.compile(rf"{_START}({'|'.join(SWITCHES)})\b")
 _SET = re.compile(rf"{_START}set(?:: |[. ](?:(\w+)=(\w[\w,]*\w|\w))?)")
-_NAMES = "potential|matching|flow|procrustes|barycentric|pixels|regression|probe"
+_NAMES = "local|potential|matching|flow|procrustes|barycentric|pixels|regression|probe"
 _METHOD = re.compile(rf"{_START}(method|cost) ({_NAMES})")
 _OWN_NAME = r"(?![A-Z]{4})'?(\S+?)'?(?=[.,;](?: |$)|$)"  # A column or a key, which ends a clause.
 _NAMING = re.compile(rf"(?<=add |ith | as |Use ){_START}(use|pair-on) {_OWN_NAME}")

@@ -62,9 +62,13 @@ def barycentre_of(data: Data) -> Side:
         balanced=data.balanced or (data.balanced is None and sides[0].labels is None),
         each_column=bool(getattr(data.candidates[0].requested, "standardise", False)),
     )
-    positions = np.flatnonzero(np.concatenate(trained))[origins.numpy()]
+    return of_rows(sides, rows, np.flatnonzero(np.concatenate(trained))[origins.cpu().numpy()])
+
+
+def of_rows(sides: Sequence[Side], rows: Tensor, origins: np.ndarray) -> Side:
+    """The barycentre as a side. Its `rows` began at these positions among all the sides' rows."""
     domain = Domain(layout=sides[0].layout, reading=sides[0].domain.reading)
-    return pooled("the barycentre", domain, sides, rows, positions)
+    return pooled("the barycentre", domain, sides, rows, origins)
 
 
 def pooled(

@@ -12,6 +12,7 @@ from unpaired import maps
 from unpaired.checks import coordinates, ranges
 from unpaired.checks.coordinates import READINGS, Coordinates
 from unpaired.fitting.data import Side
+from unpaired.fitting.least_change import METHODS
 from unpaired.fitting.request import Request
 from unpaired.formats import Format, Selection
 from unpaired.maps.regression import column_correlation
@@ -20,6 +21,7 @@ from unpaired.training.images import to_float
 from unpaired.transport.normalisation import equally_long
 from unpaired.transport.sampling import strided
 
+LEAST_CHANGE = ",".join(METHODS)
 NOISY, ROWS_A_DIMENSION = 128, 4
 TINY, SMALL = 48, 256  # Sides below which any pictures, and up to which aligned ones, are coded.
 ALIGNED = 0.04  # The share of their outlines that aligned pictures have in common.
@@ -33,6 +35,7 @@ class Choice:
     methods: list[str]
     reason: str
     coordinates: Coordinates | None = None
+    least_change: bool = False
 
 
 def by_request(
@@ -64,6 +67,8 @@ def by_rows(
     if not found.clear:
         reason = f"as a guess: {found.sentence}. {READINGS}"
     shared = {"potential": reason}
+    if request.labels is None and not request.balanced:
+        shared = {LEAST_CHANGE: reason}
     if request.labels is not None:
         shared = {"matching": "because it keeps rows in their classes"} | shared
         count, width = min(map(len, sides)), sides[0].layout.dimensions
@@ -82,11 +87,13 @@ def _first_taker(
     """The first method that has all of the settings. If none has, the first will say so."""
     takers = [name for name in reasons if set(settings) - {"cost"} <= _keys(name)]
     name = next(iter(takers or reasons))
-    return Choice([name], reasons[name], found)
+    return Choice(name.split(","), reasons[name], found, name == LEAST_CHANGE)
 
 
-def _keys(method: str) -> set[str]:
-    return set(maps.method(method).settings_class.model_fields)
+def _keys(methods: str) -> set[str]:
+    return {
+        key for name in methods.split(",") for key in maps.method(name).settings_class.model_fields
+    }
 
 
 def _for_pairs(sides: Sequence[Side], pairs: np.ndarray) -> dict[str, str]:

@@ -69,7 +69,7 @@ def at(column: Column | None, one: Format, sample: Sample, flag: str) -> Column:
             f"{flag}: {len(column.codes)} values for the {sample.total} rows of {one.name}. Give "
             f"{flag} once for each input if they differ."
         )
-    return Column(column.codes[sample.taken], column.values)
+    return column.at(sample.taken)
 
 
 def class_names(columns: Sequence[Column | None]) -> list[str]:

@@ -42,6 +42,7 @@ class Side:
         title: what messages call it.
         ranked: whether the rows are the leading words of a longer list.
         labels, attribute: each row's class, and what the cost `probe` should leave free.
+        conditions: the columns whose effect must survive the map, by their names.
         codes: the rows as the map takes them.
         parts: each row's `Part`.
         left_out: (2, d), whether a row was dropped for a number far below or above each column.
@@ -56,6 +57,7 @@ class Side:
     ranked: bool = False
     labels: Column | None = None
     attribute: Column | None = None
+    conditions: dict[str, Column] = field(default_factory=dict)
     codes: Tensor = field(default_factory=lambda: torch.empty(0))
     parts: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     left_out: Tensor | None = None
@@ -85,10 +87,8 @@ class Side:
         if np.array_equal(positions, np.arange(len(self))):
             return
         self.sample = self.sample.part(positions)
-        self.labels, self.attribute = (
-            column and Column(column.codes[positions], column.values)
-            for column in (self.labels, self.attribute)
-        )
+        self.labels, self.attribute = (c and c.at(positions) for c in (self.labels, self.attribute))
+        self.conditions = {name: column.at(positions) for name, column in self.conditions.items()}
         if len(self.codes):
             self.codes = self.codes[positions]
 
@@ -99,6 +99,8 @@ class Data:
 
     Attributes:
         candidates: unfitted maps in one space, the simplest first.
+        least_change: whether they are those of `fitting.least_change`, which picks among them.
+        snap: whether outputs are held to the values that their columns take.
         centre: the name of the side in which the others meet, or None for their barycentre.
         pairs: for two sides, (k, 2) positions of known partners.
         autoencoder: for pictures, one that is trained, or else the settings for training one.
@@ -109,7 +111,7 @@ class Data:
     candidates: list[Map[Any]]
     centre: str | None = SIDES[1]
     two_sided: bool = True
-    by: str | None = None
+    by: str | list[str] | None = None
     pairs: np.ndarray | None = None
     queries: Tensor | None = None
     cost: OwnCost | None = None
@@ -117,6 +119,8 @@ class Data:
     autoencoder: Autoencoder | dict[str, Any] = field(default_factory=dict)
     coordinates: Coordinates | None = None
     keeps_form: bool = False
+    least_change: bool = False
+    snap: bool = False
 
 
 @dataclass(frozen=True)
@@ -162,5 +166,6 @@ def case_of(link: Link, sides: Sequence[Side], problem: Problem, seed: int, **kn
         classes=columns.class_names([side.labels for side in sides]),
         seed=seed,
         earlier=link.verdict,
+        snap=None if sides[0].conditions else sides[0].domain.values,
         **known,
     )

@@ -12,7 +12,8 @@ from unpaired.checks.case import Case
 from unpaired.checks.verdict import Verdict, joined, undecided
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
-from unpaired.fitting import centre, columns, options, unequal
+from unpaired.evaluation import classes
+from unpaired.fitting import centre, columns, conditions, options, unequal
 from unpaired.fitting.data import Outcome, Side, case_of, problem_of
 from unpaired.fitting.pairs import Known
 from unpaired.fitting.picture_pairs import paired_scores
@@ -37,7 +38,8 @@ def evaluate(model: Model, request: Request) -> Outcome:
     changes = options.for_each_side(
         request.settings, request.use, len(named), queries=request.relevance is not None
     )
-    request = replace(request, by=model.by if len(named) == 1 else None)
+    by = model.by if len(named) == 1 else None
+    request = replace(request, by=by, conditions=model.findings.get("keep", ()))
     sides, known = _read(model, named, request, changes)
     summaries, verdicts, cases = dict[str, Any](), dict[str, Verdict](), dict[str, Case]()
     arrived = {} if model.centre in [side.name for side in sides] else at_centre(model, sides)
@@ -47,7 +49,14 @@ def evaluate(model: Model, request: Request) -> Outcome:
             sentence = f"{count} rows are too few to check."
             verdicts[side.name] = Verdict([undecided("rows", count, FEWEST_ROWS, sentence)])
             continue
-        found = _score(model, [side, target], known, unmapped, whole=request.only is None)
+        found = _score(
+            model,
+            [side, target],
+            known,
+            unmapped,
+            len(sides) - (not arrived),
+            whole=request.only is None,
+        )
         cases[side.name], summaries[side.name], verdicts[side.name] = found
     if not summaries:
         raise InputError(f"no two domains have {FEWEST_ROWS} rows each. Give more.")
@@ -114,6 +123,7 @@ def _read(
         side.codes = space.load(side.input, side.layout, side.sample, side.domain.encode, 0)
     if request.labels is not None:
         columns.check_classes([side.labels for side in sides], "--labels")
+    conditions.even_out(sides)
     return sides, known
 
 
@@ -143,13 +153,21 @@ def _target(
 
 
 def _score(
-    model: Model, sides: list[Side], known: Known, unmapped: Tensor | None, *, whole: bool
+    model: Model,
+    sides: list[Side],
+    known: Known,
+    unmapped: Tensor | None,
+    domains: int,
+    *,
+    whole: bool,
 ) -> tuple[Case, dict[str, Any], Verdict]:
     link, space = model.links[sides[0].name], model.space
     found = known.among(sides[0].sample, sides[1].sample) if known and space.coded else None
     cost = None if isinstance(link.domains[0].coder, UserCoder) else model.cost
     told = {"pairs": found and found.rows, "cost": cost, "balanced": link.findings.get("balanced")}
-    case = case_of(link, sides, problem_of(sides, model.device, **told), model.seed)
+    case = case_of(
+        link, sides, problem_of(sides, model.device, **told), model.seed, domains=domains
+    )
     pictures = None
     if sides[0].domain.pictures:
         pictures = paired_scores(model, sides, known, whole=whole and not space.coded)
@@ -162,6 +180,10 @@ def _score(
     summary |= {"coverage": found.coverage} if found else {}
     if shares := unequal.proportions(case, sides if model.two_sided else sides[:1]):
         summary["proportions"] = shares
+    if labels := case.problem.labels:
+        summary["classes"] = classes.each_class(
+            link.map, *case.problem.domains, *labels, case.classes
+        )
     return case, {"method": link.map.name} | summary | verdict.entries(), verdict
 
 
@@ -173,6 +195,7 @@ def _means(summaries: dict[str, dict[str, Any]]) -> dict[str, Any]:
         names = dict.fromkeys(name for scores in found for name in scores)
         return {n: float(np.mean([own[n] for own in found if n in own])) for n in names} or None
 
+    by_class = [own["classes"] for own in summaries.values() if "classes" in own]
     return {
         "sample_size": sum(own["sample_size"] for own in summaries.values()),
         "discrepancy_noise": float(
@@ -181,4 +204,4 @@ def _means(summaries: dict[str, dict[str, Any]]) -> dict[str, Any]:
         "map": mean("map"),
         "identity": mean("identity"),
         "domains": summaries,
-    }
+    } | ({"classes": classes.joined(by_class)} if by_class else {})

@@ -16,7 +16,7 @@ from unpaired.fitting.choice import Choice
 from unpaired.fitting.data import Data, Side
 from unpaired.fitting.options import DataSettings
 from unpaired.fitting.request import Request
-from unpaired.fitting.sampling import read_sides, require_rows, screen
+from unpaired.fitting.sampling import leave_unmeasured, read_sides, require_rows, screen
 from unpaired.fitting.searching import refuse_documents
 from unpaired.fitting.training import Context
 from unpaired.formats import Format, Layout, Reading, Selection
@@ -24,6 +24,7 @@ from unpaired.maps import Map
 from unpaired.model.domain import Domain
 from unpaired.spaces import SPACES, Space, space_of
 from unpaired.transport.classes import covers
+from unpaired.transport.normalisation import in_unlike_units
 
 QUERIES, FEWEST_QUERIES = 5000, 20
 LISTED = 50
@@ -38,15 +39,29 @@ def load_data(request: Request, context: Context) -> Data:
         pairs = reader.known.among(*(s.sample for s in sides)).rows if reader.known else None
         chosen = choice.by_rows(request, reader.settings, sides, pairs)
     candidates = reader.candidates(chosen)
-    announce(f"Method: {' or '.join(chosen.methods)}, {chosen.reason}.")
+    methods = "the least change that the data supports" if chosen.least_change else None
+    announce(f"Method: {methods or ' or '.join(chosen.methods)}, {chosen.reason}.")
     space = space_of(candidates[0])
     if not (sides and (space.keeps_units or reader.is_whole(sides, candidates[0]))):
         sides.clear()  # Memory may not hold both samples.
         sides = reader.read(space, candidates[0])
+    if chosen.least_change:
+        leave_unmeasured(sides)
     _describe(sides, two_sided=request.two_sided)
     if space.keeps_units and sides[0].domain.plain:
         for side in sides:
             screen(side)
+    open_to_units = chosen.coordinates and space.shared and "standardise" not in reader.settings
+    if open_to_units and not request.balanced and in_unlike_units([s.numbers() for s in sides]):
+        announce("  Each column counts in its own spread, since their units seem to differ.")
+        reader.settings["standardise"] = True
+        candidates = reader.candidates(chosen)
+    measured = space.shared and sides[0].domain.plain and not reader.known
+    if not measured and (request.conditions or reader.sizes.snap):
+        raise InputError(
+            f"{'--keep' if request.conditions else '--set: snap'} is for unpaired rows whose "
+            "columns mean the same in every domain. Leave it out."
+        )
     data = Data(
         sides,
         candidates,
@@ -57,6 +72,8 @@ def load_data(request: Request, context: Context) -> Data:
         autoencoder=request.autoencoder or reader.sizes.autoencoder,
         coordinates=chosen.coordinates,
         keeps_form=True,
+        least_change=chosen.least_change,
+        snap=chosen.least_change if reader.sizes.snap is None else reader.sizes.snap,
     )
     if request.two_sided:
         require_rows(sides)
@@ -88,7 +105,9 @@ class _Reader:
             raise InputError("--set: probe names the attribute for --cost probe alone.")
         self.sizes = DataSettings.parse(options.take(self.settings, DataSettings), "--set")
         readings = options.for_each_side(reading, request.use, len(named), queries=asked)
-        aside = columns.names_in(request.labels, request.by, request.known.on, probe, request.aside)
+        aside = columns.names_in(
+            request.labels, request.by, request.known.on, probe, request.aside, request.conditions
+        )
         given = [*named.items(), *[("queries", request.queries)] * asked]
         opened = options.open_inputs(given, readings, aside)
         options.refuse_idle(readings[0] | self.sizes.changed(), opened)

@@ -22,6 +22,7 @@ class DataSettings(Settings):
     """The keys of `--set` that belong to no method and to no file."""
 
     max_rows: Annotated[int, Field(ge=FEWEST_ROWS)] | None = None
+    snap: bool | None = None
     image_size: Size | None = None
     autoencoder: dict[str, Any] = Field(default_factory=dict)
 
@@ -84,7 +85,7 @@ def refuse_idle(given: Mapping[str, Any], inputs: Sequence[Format]) -> None:
             key in one.options if key in Reading.model_fields else one.holds_pictures
             for one in inputs
         ]
-        if key != "max_rows" and not any(honoured):
+        if key not in ("max_rows", "snap") and not any(honoured):
             flag = "--use" if key == "use" else f"--set: {key}"
             raise InputError(f"{flag} does not apply to {inputs[0].noun}.")
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from unpaired.core.console import announce
 from unpaired.core.errors import InputError
 from unpaired.core.limits import FEWEST_ROWS
 from unpaired.maps import thinned
@@ -23,11 +24,18 @@ def pick(links: Sequence[Link], unseen: Problem) -> tuple[int, dict[str, float]]
     With pairs, that is the mean squared distance of outputs from their partners. Otherwise it is
     the energy distance between the outputs and the target.
     """
-    scores = torch.stack([_scores(link, _compared(links[-1], unseen)) for link in links])
-    behind = scores - scores[scores.mean(1).argmin()]
-    good = behind.mean(1) <= CLEAR * behind.std(1)
+    scores = [_scores(link, _compared(links[-1], unseen)) for link in links]
     means = {link.map.name: float(own.mean()) for link, own in zip(links, scores)}
-    return int(good.int().argmax()), means
+    listed = ", ".join(f"{name} {score:.3g}" for name, score in means.items())
+    number = first_unbeaten(scores)
+    announce(f"Picked {links[number].map.name}, by these errors on unseen rows: {listed}.")
+    return number, means
+
+
+def first_unbeaten(scores: Sequence[Tensor], slight: float = 0.0, clear: float = CLEAR) -> int:
+    """Of scores on the same random halves, the first that is not `clear`ly behind the best."""
+    behind = torch.stack(list(scores)) - min(scores, key=lambda own: float(own.mean()))
+    return int((behind.mean(1) <= (clear * behind.std(1)).clamp(min=slight)).int().argmax())
 
 
 def _compared(link: Link, unseen: Problem) -> Problem:

@@ -31,6 +31,7 @@ class Request:
         autoencoder: one that is already trained on these pictures.
         keep: says which of the rows that were read from a domain to use.
         only: for a source and a target, the numbers of the only rows to read.
+        conditions: the columns whose effect must survive the map, which users give as `keep`.
     """
 
     inputs: Sequence[Any] | Mapping[Any, Any]
@@ -39,7 +40,7 @@ class Request:
     known: Known = field(default_factory=Known)
     labels: Any = None
     balanced: bool | None = None
-    by: str | None = None
+    by: str | list[str] | None = None
     to: Any = None
     queries: Any = None
     relevance: Path | None = None
@@ -50,6 +51,7 @@ class Request:
     autoencoder: Autoencoder | None = None
     keep: Callable[[Side], np.ndarray] | None = None
     only: Sequence[np.ndarray] | None = None
+    conditions: Sequence[str] = ()
 
     @property
     def two_sided(self) -> bool:

@@ -16,11 +16,13 @@ from unpaired.fitting.data import Side
 from unpaired.fitting.pairs import Known
 from unpaired.fitting.request import Request
 from unpaired.formats import Format, Sample, Selection, base
-from unpaired.formats.columns import EMPTY
+from unpaired.formats.columns import EMPTY, JOINER, combined
 from unpaired.model.domain import Domain
 from unpaired.spaces import Space
 
 FAR_SHARE = 0.01  # More far rows than this are a group, not accidents.
+SOME_ROWS, FEWEST_EXPECTED = 50, 10  # Fewer rows, or fewer numbers but 0, may be absent by chance.
+NAMED = 10
 
 Opened = Mapping[str, tuple[Format, Domain]]  # Each input, and the part of it to read.
 
@@ -38,9 +40,15 @@ def read_sides(
             sides.append(Side(name, given.name, given, domain, sample, given.holds_words))
     else:
         ((given, domain),) = opened.values()
-        for name, sample in _by_column(given, domain, request.by, selection).items():
+        for name, sample in _by_column(
+            given, domain, columns.names_in(request.by), selection
+        ).items():
             sides.append(Side(name, f"{given.name}, domain {name}", given, domain, sample))
-    for side, column in zip(sides, itertools.cycle(labels)):
+    kept = [
+        {name: columns.read(one, name, "--keep") for name in request.conditions} for one in inputs
+    ]
+    for side, column, own in zip(sides, itertools.cycle(labels), itertools.cycle(kept)):
+        side.conditions = {name: cells.at(side.sample.taken) for name, cells in own.items()}
         if request.labels is not None:
             side.labels = columns.at(column, side.input, side.sample, "--labels")
         if request.keep:
@@ -83,6 +91,40 @@ def screen(side: Side) -> None:
     side.left_out[above.long().cpu(), cells[:, 1]] = True
 
 
+def leave_unmeasured(sides: Sequence[Side]) -> None:
+    """Pass through the named columns that hold only 0 in one domain, and vary in another."""
+    if not all(side.layout.named for side in sides):
+        return
+    large = [side.sample.rows for side in sides if len(side) >= SOME_ROWS] or [sides[0].sample.rows]
+    filled = np.array([np.count_nonzero(rows, 0) / len(rows) for rows in large])
+    varied = np.any([np.ptp(rows, 0) > 0 for rows in large], 0)
+    absent = (
+        (filled == 0).any(0) & (filled.max(0) * min(map(len, large)) >= FEWEST_EXPECTED) & varied
+    )
+    if not absent.any() or absent.all():
+        return
+    kept, names = np.flatnonzero(~absent), np.array(sides[0].layout.columns)[absent].tolist()
+    more = f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+    warn(
+        f"{', '.join(names[:NAMED])}{more}: only 0 in one domain, as if never measured, "
+        "so left alone in all"
+    )
+    for side in sides:
+        layout, place = side.layout, side.sample.place
+        passed = layout.passed | dict.fromkeys(
+            np.array(layout.columns)[absent].tolist(), "only 0 in a domain"
+        )
+        layout = layout.replace(
+            columns=[layout.columns[c] for c in kept], dimensions=len(kept), passed=passed
+        )
+        side.domain = replace(side.domain, layout=layout)
+        side.sample = replace(
+            side.sample,
+            rows=side.sample.rows.take(kept, 1),
+            place=lambda row, column, place=place: place(row, int(kept[column])),  # type: ignore[misc]
+        )
+
+
 def _each(
     opened: Opened, request: Request, known: Known, space: Space, selection: Selection
 ) -> list[Sample]:
@@ -100,9 +142,11 @@ def _each(
     return [samples[number] for number in range(len(entries))]
 
 
-def _by_column(given: Format, domain: Domain, by: str, selection: Selection) -> dict[str, Sample]:
-    """A sample for each value of the column `by`, of up to the selection's number of rows."""
-    column = columns.read(given, by, "--by")
+def _by_column(
+    given: Format, domain: Domain, names: Sequence[str], selection: Selection
+) -> dict[str, Sample]:
+    """A sample for each combination of these columns' values, of up to the selection's size."""
+    column, by = combined([columns.read(given, name, "--by") for name in names]), JOINER.join(names)
     if len(empty := np.flatnonzero(column.codes == EMPTY)):
         raise InputError(
             f"{given.name}, row {empty[0]} (from 0): column {by!r} names no domain. Fill it."

@@ -11,8 +11,9 @@ from torch import Tensor
 from unpaired.autoencoder.model import Autoencoder
 from unpaired.checks.case import Case
 from unpaired.core.console import announce, warn
-from unpaired.fitting import centre, unequal
+from unpaired.fitting import centre, conditions, least_change, unequal
 from unpaired.fitting.data import Data, Outcome, Part, Side, case_of, problem_of
+from unpaired.fitting.least_change import Fitted
 from unpaired.fitting.loading import load_data
 from unpaired.fitting.picking import pick
 from unpaired.fitting.request import Request
@@ -22,6 +23,7 @@ from unpaired.formats.compressed import stem
 from unpaired.model.domain import Link
 from unpaired.model.extent import Extent
 from unpaired.model.model import Model
+from unpaired.model.values import Values
 from unpaired.problem import Problem
 from unpaired.spaces import Space, space_of
 from unpaired.transport import plugins
@@ -48,9 +50,18 @@ def solve(data: Data, context: Context, *, hold_out: bool = True, check: bool = 
         data.cost = plugins.OwnCost(plugins.find(name, "--cost"), data.sides[0].codes.device)
     pair_parts = split(data, random, hold_out=hold_out)
     _encode(data, space, context)
-    if (target := next((side for side in data.sides if side.name == data.centre), None)) is None:
+    conditions.even_out(data.sides)
+    target = next((side for side in data.sides if side.name == data.centre), None)
+    large = sum(len(side) >= centre.HANDFUL for side in data.sides)
+    fitted = dict[str, Fitted]()
+    if data.least_change and (data.two_sided or large > 1):
+        target, fitted = least_change.fit(data, context)
+    elif data.least_change:  # The one large domain has nothing to be compared with.
+        data.candidates = data.candidates[:1]
+    if target is None:
         target = centre.barycentre_of(data)
         split_side(target, data, random, hold_out=hold_out)
+    if data.centre is None:
         _note_extent(target, space)
     links, cases = dict[str, Link](), dict[str, Case]()
     for side in data.sides:
@@ -59,8 +70,10 @@ def solve(data: Data, context: Context, *, hold_out: bool = True, check: bool = 
         if not data.two_sided and len(side) < centre.HANDFUL:
             link = centre.shifted(side, target, data, context)
         else:
-            link, case = _fit_link((side, target), data, pair_parts, context)
-            link = _checked(link, case, (side, target), data) if check else link
+            own = fitted.get(side.name) or _fit_link((side, target), data, pair_parts, context)
+            link = replace(own.link, domains=(side.domain, target.domain))
+            link, case = _described(replace(own, link=link), side, data, pair_parts, context)
+            link = _checked(link, case, (side, own.target), data) if check else link
             cases[side.name] = case
         links[side.name] = link
         if check:
@@ -97,6 +110,11 @@ def _encode(data: Data, space: Space, context: Context) -> None:
     if space.coded:
         for side in data.sides:
             _note_extent(side, space)
+    if data.snap:
+        extents = [side.domain.extent for side in data.sides if side.domain.extent]
+        values = Values.of([side.codes for side in data.sides], extents)
+        for side in data.sides:
+            side.domain = replace(side.domain, values=values)
 
 
 def _note_extent(side: Side, space: Space) -> None:
@@ -106,14 +124,17 @@ def _note_extent(side: Side, space: Space) -> None:
     side.domain = replace(side.domain, layout=layout, extent=extent)
 
 
-def _fit_link(
-    sides: tuple[Side, Side], data: Data, pair_parts: np.ndarray, context: Context
-) -> tuple[Link, Case]:
-    """Fit the best candidate to all that is not held out, and describe it for the checks."""
-    domains, pairs = (sides[0].domain, sides[1].domain), data.pairs
+def _whole(sides: Sequence[Side], data: Data, context: Context) -> Problem:
     stops = tuple(torch.from_numpy(side.parts == Part.STOP).to(context.device) for side in sides)
     known = {"cost": data.cost, "balanced": data.balanced, "queries": data.queries}
-    whole = problem_of(sides, context.device, pairs=pairs, validation=stops, **known)
+    return problem_of(sides, context.device, pairs=data.pairs, validation=stops, **known)
+
+
+def _fit_link(
+    sides: tuple[Side, Side], data: Data, pair_parts: np.ndarray, context: Context
+) -> Fitted:
+    """Fit the best candidate to all that is not held out."""
+    domains, whole = (sides[0].domain, sides[1].domain), _whole(sides, data, context)
 
     def problem(*parts: Part) -> Problem:
         i, j = (_positions(np.isin(side.parts, parts)) for side in sides)
@@ -130,20 +151,31 @@ def _fit_link(
         number, findings["candidates"] = pick(rivals, unseen)
         candidate = data.candidates[number]
     link = train(candidate, problem(Part.TRAIN, Part.STOP, Part.PICK), domains, context)
+    return Fitted(replace(link, findings=link.findings | findings), sides[1], None)
 
+
+def _described(
+    fitted: Fitted, side: Side, data: Data, pair_parts: np.ndarray, context: Context
+) -> tuple[Link, Case]:
+    """The link with notes on what it was fitted to, and what the checks are told of it."""
+    link, sides = fitted.link, (side, fitted.target)
+    whole, findings = _whole(sides, data, context), dict[str, Any]()
     held = [np.flatnonzero(side.parts == Part.CHECK) for side in sides]
     fresh = pair_parts == Part.CHECK
     findings["fitted_rows"] = [len(side) - len(own) for side, own in zip(sides, held)]
     findings |= {"held_rows": list(map(len, held)), "held_pairs": int(fresh.sum())}
     findings |= {} if data.balanced is None else {"balanced": data.balanced}
     findings |= {} if whole.labels is None else {"labels": True}
+    findings |= {"keep": list(side.conditions)} if side.conditions else {}
     names = [stem(side.input.path) for side in sides if side.input.path]
     findings |= {"names": names} if data.two_sided and len(set(names)) == 2 else {}
     link = replace(link, findings=link.findings | findings)
     if whole.pairs is not None and fresh.any():
         whole = replace(whole, pairs=whole.pairs[fresh])
     seen = {"held": held, "pairs_fitted": not fresh.any(), "coordinates": data.coordinates}
-    return link, case_of(link, sides, replace(whole, queries=None), context.seed, **seen)
+    seen |= {"known_shares": fitted.shares, "domains": len(data.sides) - (data.centre is not None)}
+    whole = replace(whole, queries=None, balanced=link.findings.get("balanced"))
+    return link, case_of(link, sides, whole, context.seed, **seen)
 
 
 def _positions(kept: np.ndarray) -> Tensor | slice:
@@ -164,9 +196,6 @@ def _checked(link: Link, case: Case, sides: Sequence[Side], data: Data) -> Link:
 
 
 def _announce(side: Side, link: Link, *, two_sided: bool) -> None:
-    if scores := link.findings.get("candidates"):
-        listed = ", ".join(f"{name} {score:.3g}" for name, score in scores.items())
-        announce(f"Picked {link.map.name}, by these errors on unseen rows: {listed}.")
     if two_sided:
         values = link.map.settings.model_dump(exclude_none=True, exclude={"weights"})
         announce("Settings: " + " ".join(f"{key}={value}" for key, value in values.items()))
@@ -174,7 +203,8 @@ def _announce(side: Side, link: Link, *, two_sided: bool) -> None:
         held = link.findings.get("held_rows", [0])[0]
         spared = f" ({held} were kept for the checks)" if held else ""
         announce(f"{side.name}: {len(side)} rows, {link.map.name}, {link.verdict.answer}{spared}")
-    for line in unequal.describe(link.findings.get("proportions", {})):
+    found = link.findings.get("proportions", {})
+    for line in (*unequal.describe(found), *unequal.describe_strays(side)):
         announce(line)
 
 

@@ -7,9 +7,11 @@ import torch
 
 from unpaired.checks.case import Case
 from unpaired.fitting.data import Side
+from unpaired.model.regions import FLAGS
 from unpaired.problem import SIDES
 
 SHOWN_GROUPS, SHOWN_ROWS = 12, 8
+NOTABLE = 5.0  # In % of the rows. A group with no name is listed if it differs by more.
 
 
 def proportions(case: Case, sides: Sequence[Side]) -> dict[str, Any] | None:
@@ -40,15 +42,30 @@ def describe(found: dict[str, Any]) -> Iterator[str]:
         yield from _describe_side(own, name, other)
 
 
+def describe_strays(side: Side) -> Iterator[str]:
+    """The line on fitted rows that lie outside their own domain."""
+    if side.domain.regions:
+        outside = side.domain.regions.flags(side.codes, side.codes)[:, FLAGS.index("outside_fit")]
+        if rows := sorted(side.sample.taken[outside.numpy()].tolist()):
+            listed = _listed(rows[:SHOWN_ROWS], len(rows))
+            yield f"  {len(rows)} rows lie far from the rest, and are flagged: {listed}"
+
+
 def _describe_side(found: dict[str, Any], name: str, other: str) -> Iterator[str]:
     groups, lone = found["groups"], found["no_counterpart"]
-    yield f"Groups of the {name}, with their share of it and of the {other}:"
+    if not any("class" in group for group in groups):
+        sizes = (sorted((group["share"], group["counterpart"])) for group in groups)
+        groups = [
+            group for group, (less, more) in zip(groups, sizes) if more > 1.4 * less + NOTABLE
+        ]
+    if groups:
+        yield f"Groups of the {name}, with their share of it and of the {other}:"
     for group in sorted(groups, key=lambda group: -group["share"])[:SHOWN_GROUPS]:
         what = group.get("class") or f"with rows {_listed(group['first_rows'][:3], 4)}"
         yield f"  {group['share']:5.1f}% {group['counterpart']:5.1f}%  {what}"
     if lone:
         rows = _listed(lone[:SHOWN_ROWS], len(lone))
-        yield f"  {len(lone)} rows have no counterpart, and stay apart: {rows} (from 0)."
+        yield f"  {len(lone)} rows of the {name} have no counterpart, and stay apart: {rows}"
 
 
 def _listed(rows: list[int], total: int) -> str:

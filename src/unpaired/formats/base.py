@@ -86,6 +86,7 @@ class Rewriting:
         reconstruct: if pictures are to keep their detail, from a block to what the model makes
             of it with no map. Only the difference from that is then added to each original.
         time: the share of the way to `into` that `move` goes.
+        flags: once every row has been moved, gives columns that say something of each.
     """
 
     layout: Layout
@@ -93,6 +94,7 @@ class Rewriting:
     move: Callable[[Sample], np.ndarray]
     reconstruct: Callable[[Sample], np.ndarray] | None = None
     time: float = 1.0
+    flags: Callable[[], dict[str, np.ndarray]] | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,7 @@ class Format(ABC):
         holds_pictures: whether its rows are pictures, and its output a folder.
         holds_words: whether its rows have names and come most frequent first. Such an input is
             sampled from its start alone, whatever the selection says.
+        holds_flags: whether its output has a place for them, and so gets them unasked.
         options: the fields of `Reading` that it honours.
         path: where it is, unless it is in memory.
         name: what messages call this input.
@@ -128,6 +131,7 @@ class Format(ABC):
     noun: ClassVar[str]
     holds_pictures: ClassVar[bool] = False
     holds_words: ClassVar[bool] = False
+    holds_flags: ClassVar[bool] = False
     options: ClassVar[tuple[str, ...]] = ()
     direction: Direction | None = None
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 EMPTY = -1
+JOINER = "/"  # Between the values of several columns that name a domain together.
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]\d{1,3})?")  # `12E3` may be a well or a gene.
 
 
@@ -27,6 +28,9 @@ class Column:
         codes = [places.setdefault(_text(cell), len(places) - 1) for cell in cells]
         return cls(np.array(codes, np.int32), list(places)[1:])
 
+    def at(self, rows: np.ndarray) -> "Column":
+        return Column(self.codes[rows], self.values)
+
     def positions_in(self, values: Iterable[str]) -> np.ndarray:
         """For each row, the position of its value among other `values`, or `EMPTY`.
 
@@ -38,6 +42,21 @@ class Column:
             twins = ((own, theirs.get(number)) for number, own in _by_number(self.values).items())
             places |= {own: places[twin] for own, twin in twins if twin}
         return np.array([*(places.get(value, EMPTY) for value in self.values), EMPTY])[self.codes]
+
+
+def combined(columns: Sequence[Column]) -> Column:
+    """A value for each combination that occurs. A row with any empty cell has none."""
+    if len(columns) == 1:
+        return columns[0]
+    table = np.stack([column.codes for column in columns], axis=1)
+    found, codes = np.unique(table, axis=0, return_inverse=True)
+    parts = [[[*c.values, ""][code] for c, code in zip(columns, row)] for row in found]
+    # A joiner within a value is doubled, or a/b and c would be the domain of a and b/c.
+    texts = (
+        JOINER.join(part.replace(JOINER, 2 * JOINER) for part in own) * all(own) for own in parts
+    )
+    names = Column.of(texts)
+    return Column(names.codes[codes.ravel()], names.values)
 
 
 def find_value(typed: object, values: Sequence[str]) -> str | None:

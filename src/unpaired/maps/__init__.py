@@ -10,7 +10,7 @@ from unpaired.maps._aligner import Aligner
 from unpaired.maps._base import Map
 from unpaired.maps._euler_map import EulerMap
 from unpaired.maps._exported import Affine, Alignment
-from unpaired.maps._groups import thinned
+from unpaired.maps._groups import evened, thinned
 from unpaired.maps._own import own_method
 from unpaired.maps._shared_space import CostMap, SharedSpaceMap
 from unpaired.maps._stackable import Batch, Stackable
@@ -25,6 +25,7 @@ __all__ = [
     "Map",
     "SharedSpaceMap",
     "Stackable",
+    "evened",
     "method",
     "method_names",
     "thinned",

@@ -12,6 +12,7 @@ from unpaired.core.limits import FEWEST_ROWS
 from unpaired.problem import PER_ROW, Problem
 from unpaired.transport import classes, proportions
 from unpaired.transport.classes import UNKNOWN
+from unpaired.transport.overlay import Overlay
 from unpaired.transport.proportions import Shares
 from unpaired.transport.sampling import generator
 
@@ -38,7 +39,12 @@ def shares_in_one_space(problem: Problem) -> BothShares | None:
         return None
     if known := known_classes(problem):
         return proportions.of_classes(*known)
-    return None if problem.balanced is None else proportions.estimate(*problem.domains)
+    if problem.balanced is None:
+        return None
+    overlay = Overlay.of(problem.domains, 1, generator())
+    return proportions.of_cells(
+        *(overlay.cells(rows).to(problem.source.device) for rows in overlay.outputs)
+    )
 
 
 def shares_in_two_spaces(problem: Problem) -> BothShares | None:

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -44,8 +44,15 @@ C = TypeVar("C", bound=CostSettings)
 
 
 class SharedSpaceMap(Map[S]):
-    """Works in a `Standardisation`. A method supplies its network, training and displacement."""
+    """Works in a `Standardisation`. A method supplies its network, training and displacement.
 
+    Attributes:
+        by_column: whether it needs the rows' own columns, however many, and no components.
+        keeps_groups: whether it copes with unequal groups by itself.
+    """
+
+    by_column: ClassVar[bool] = False
+    keeps_groups: ClassVar[bool] = False
     has_path = True
 
     @property
@@ -81,8 +88,8 @@ class SharedSpaceMap(Map[S]):
                 f"the reverse of {self.name} searches for each row's answer, so it has no formula "
                 "to export. Fit again with the two domains swapped, and export that."
             )
-        scaler, affine = self.scaler, self.affine(reverse)
-        if affine is None or self.dimensions[0] > BOUNDED_ALIGNMENT:
+        scaler = self.scaler
+        if self.dimensions[0] > BOUNDED_ALIGNMENT or (affine := self.affine(reverse)) is None:
             return Network(scaler, self.network, lambda points: self._carry(points, reverse, 1.0))
         matrix, offset = (part.double() for part in affine)
         identity = torch.eye(self.dimensions[0], dtype=torch.float64)
@@ -133,7 +140,8 @@ class SharedSpaceMap(Map[S]):
                 f"--labels: {self.name} can only weigh classes that are known on both sides. "
                 "Use --method matching or barycentric."
             )
-        if shares := _groups.shares_in_one_space(problem):
+        weighed = problem.labels is not None or not self.keeps_groups
+        if weighed and (shares := _groups.shares_in_one_space(problem)):
             random = generator(int(run.indices(2**62, 1)))
             problem = _groups.evened(problem, shares, random)
         self._train(problem, run)
@@ -142,7 +150,7 @@ class SharedSpaceMap(Map[S]):
         count, dimensions = min(map(len, problem.domains)), problem.dimensions[0]
         if self.settings.components:
             return min(self.settings.components, dimensions, count, 1000)
-        return None if problem.view else enough_components(count, dimensions)
+        return None if problem.view or self.by_column else enough_components(count, dimensions)
 
     def _move(self, rows: Tensor, reverse: bool, time: float) -> Tensor:
         points = self.scaler(rows)

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor
 
-from unpaired.maps._affine import AffineMap
+from unpaired.maps._scaling import ScalingMap
+from unpaired.transport.shifts import Scaling
 
 
-class Identity(AffineMap):
+class Identity(ScalingMap):
     """x ↦ x."""
 
     name = "identity"
-    can_overfit = False
 
-    def _solve(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        return torch.eye(x.shape[1]), torch.zeros(x.shape[1])
+    def _solve(self, x: Tensor, y: Tensor) -> Scaling:
+        return Scaling(torch.ones(x.shape[1]), torch.zeros(x.shape[1]))

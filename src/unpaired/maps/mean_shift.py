@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor
 
-from unpaired.maps._affine import AffineMap
+from unpaired.maps._scaling import ScalingMap
+from unpaired.transport.shifts import Scaling
 
 
-class MeanShift(AffineMap):
+class MeanShift(ScalingMap):
     """x ↦ x + mean(target) − mean(source)."""
 
     name = "mean_shift"
-    can_overfit = False
 
-    def _solve(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        return torch.eye(x.shape[1]), y.mean(0) - x.mean(0)
+    def _solve(self, x: Tensor, y: Tensor) -> Scaling:
+        return Scaling(torch.ones(x.shape[1]), y.mean(0) - x.mean(0))

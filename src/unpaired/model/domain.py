@@ -16,6 +16,8 @@ from unpaired.formats.base import Place
 from unpaired.maps import Map
 from unpaired.model.coders import Coder, Plain
 from unpaired.model.extent import Extent
+from unpaired.model.regions import Regions
+from unpaired.model.values import Values
 
 HUGE = 1e18  # Its square overflows single precision.
 ABSURD = 1e9  # How many times its column's other numbers a huge one must be, to be refused.
@@ -23,12 +25,17 @@ ABSURD = 1e9  # How many times its column's other numbers a huge one must be, to
 
 @dataclass(frozen=True)
 class Domain:
-    """Its coder, the part of its input that was fitted, how that was read, and where it lay."""
+    """Its coder, the part of its input that was fitted, how that was read, and where it lay.
+
+    Only a model of the least change has `regions`, and `values` to which its outputs are held.
+    """
 
     coder: Coder = field(default_factory=Plain)
     layout: Layout = field(default_factory=Layout)
     reading: Reading = field(default_factory=Reading)
     extent: Extent | None = None
+    regions: Regions | None = None
+    values: Values | None = None
 
     @property
     def pictures(self) -> bool:

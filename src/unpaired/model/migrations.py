@@ -1,7 +1,7 @@
 """From the record of a model in an earlier format to one in today's.
 
-Format 3 only added to format 2: the method `regression`, and each domain's `centre` and
-`left_out`. A model without those maps every number, as it always did.
+Format 3 added methods, and each domain's `centre`, `left_out`, `regions` and `values`. A model
+without those maps every number, as it always did.
 """
 
 from typing import Any

@@ -18,12 +18,13 @@ from unpaired.core.files import whole
 from unpaired.core.outputs import check_output
 from unpaired.core.settings import listed, unknown
 from unpaired.formats import Direction, Format, Layout, Sample
-from unpaired.formats.columns import EMPTY, find_value
+from unpaired.formats.columns import EMPTY, JOINER, combined, find_value
 from unpaired.formats.compressed import stem
 from unpaired.maps import Map
 from unpaired.model import frames, store
 from unpaired.model.coders import Functions
 from unpaired.model.domain import Domain, Link, array_place
+from unpaired.model.regions import Flags
 from unpaired.model.transform import Transform
 from unpaired.problem import opposite
 from unpaired.spaces import Space, space_of
@@ -39,7 +40,7 @@ class Model:
     Attributes:
         links: by the name of the domain that each starts from.
         centre: the name of the domain in which they meet, or None for their barycentre.
-        by: the column that gives each row's domain, if one did.
+        by: the column that gives each row's domain, or the columns that do together, if any did.
         two_sided: whether the domains were given as a `source` and a `target`, and have these
             names here.
         keeps_form: whether a table comes back as a table, rather than as an array.
@@ -51,7 +52,7 @@ class Model:
     device: torch.device
     seed: int = 0
     centre: str | None = "target"
-    by: str | None = None
+    by: str | list[str] | None = None
     two_sided: bool = True
     keeps_form: bool = False
     cost: OwnCost | None = None
@@ -171,6 +172,11 @@ class Model:
         data = target if data is None else data
         return self.apply(data, None, source, to, reverse=True, time=time, clip=clip)
 
+    def flags(self, data: Any, *, source: Any = None) -> dict[str, np.ndarray]:
+        """For each row of what `transform` takes: `no_counterpart`, `moved_far`, `outside_fit`."""
+        self.apply(data, None, source, None, flags=(flags := Flags()))
+        return flags.columns()
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `unpaired.load` reads. It replaces only a model."""
         store.write(Path(path), self)
@@ -235,21 +241,33 @@ class Model:
         reverse: bool = False,
         detail: bool = False,
         changes: Mapping[str, Any] | None = None,
+        flags: Flags | None = None,
         **how: Any,
     ) -> Any:
         """Map a whole input to one of its own kind: in memory, or to the file `output`.
 
-        `changes` say how to read it, and `how` is for `route`.
+        `changes` say how to read it, `flags` gathers those of its rows, and `how` is for `route`.
         """
         sources = self._sources(data, source)
         ends = [self.ends(name, to, reverse=reverse) for name in sources]
         routes = [self.route(*own, **how) for own in ends]
+        flagged = any(route.start.regions for route in routes)
+        if flags and not flagged:
+            raise InputError(
+                "--flags: rows have flags on their way from a fitted domain, under a model that "
+                "was fitted with no --method, --balanced or --labels. Fit one, or leave it out."
+            )
         if not (self.keeps_form or output):
             return _as_array(data, routes[0])
         start, _ = ends[0]
         direction = self._direction(routes, reverse or (self.two_sided and start == "target"))
         given, layout = self.open(data, start, changes or {}, direction)
         rewriting = routes[0].rewriting(given, layout, detail=detail)
+        if flags or (flagged and given.holds_flags):
+            flags = flags or Flags()
+            rewriting = replace(rewriting, flags=flags.columns)
+            for route in routes:
+                route.flags = flags
         if len(routes) > 1:
             owners = self.owners(given)
             rewriting = replace(rewriting, move=lambda block: _each_its_own(block, owners, routes))
@@ -265,12 +283,15 @@ class Model:
 
     def owners(self, given: Format) -> np.ndarray:
         """Each row's position among the `names`, by the column `by`."""
-        if self.by is None or (name := given.find_column(self.by)) is None:
+        wanted = [self.by] if isinstance(self.by, str) else self.by or [""]
+        names = [name for name in map(given.find_column, wanted) if name is not None]
+        if len(names) < len(wanted):
+            absent = next(name for name in wanted if given.find_column(name) is None)
             raise InputError(
-                f"{given.name}: no column {self.by!r}, which gives each row's domain. Add it, or "
+                f"{given.name}: no column {absent!r}, which gives each row's domain. Add it, or "
                 "name one domain for all rows with --from NAME."
             )
-        column = given.column(name)
+        column, name = combined([given.column(name) for name in names]), JOINER.join(names)
         owners = column.positions_in(self.names)
         if len(strangers := np.flatnonzero(owners == EMPTY)):
             value = [*column.values, ""][column.codes[strangers[0]]]

@@ -18,10 +18,14 @@ from unpaired.model.coders import Coder, Functions, Plain, UserCoder, user_coder
 from unpaired.model.domain import Domain, Link
 from unpaired.model.extent import Extent
 from unpaired.model.migrations import migrated
+from unpaired.model.regions import Regions
+from unpaired.model.values import Values
 from unpaired.problem import SIDES
 
 if TYPE_CHECKING:
     from unpaired.model.model import Model
+
+HELD: dict[str, Any] = {"extent": Extent, "regions": Regions, "values": Values}  # By each domain.
 
 
 def check_place(path: Path, *inputs: Path | None) -> None:
@@ -83,9 +87,10 @@ def _contents(link: Link) -> tuple[dict[str, Tensor], dict[str, Any]]:
         if isinstance(coder, Autoencoder):
             autoencoders[name] = coder.describe()
             tensors |= storage.prefixed(f"autoencoder.{name}", coder.state_dict())
-        if domain.extent is not None:
-            known = {key: part for key, part in vars(domain.extent).items() if part is not None}
-            tensors |= storage.prefixed(f"extent.{side}", known)
+        for kind in HELD:
+            if (held := getattr(domain, kind)) is not None:
+                known = {key: part for key, part in vars(held).items() if part is not None}
+                tensors |= storage.prefixed(f"{kind}.{side}", known)
         encoders[side] = name
         inputs[side] = {"layout": domain.layout.changed(), "reading": domain.reading.changed()}
     answer = {"reliable": link.verdict.answer == "reliable", "verdict": link.verdict.answer}
@@ -127,12 +132,13 @@ def _restored(
     device: torch.device,
 ) -> Link:
     def domain(side: str, coder: Coder) -> Domain:
-        extent, known = storage.under(f"extent.{side}", tensors), record["inputs"][side]
+        held = {kind: storage.under(f"{kind}.{side}", tensors) for kind in HELD}
+        known = record["inputs"][side]
         return Domain(
             autoencoders.get(record["encoders"][side], coder),
             Layout.parse(known["layout"]),
             Reading.parse(known["reading"]),
-            Extent(**extent) if extent else None,
+            **{kind: HELD[kind](**parts) for kind, parts in held.items() if parts},
         )
 
     try:

@@ -15,6 +15,7 @@ from unpaired.formats import Format, Layout, Rewriting, Sample
 from unpaired.formats.base import Place
 from unpaired.maps import Map
 from unpaired.model.domain import Domain
+from unpaired.model.regions import Flags
 from unpaired.spaces import Space
 
 MANY = 0.1  # The share of rows far outside one fitted column that earns a warning.
@@ -29,6 +30,7 @@ class Transform:
         names: what messages call those two domains.
         time: how far to go. Each leg adds the displacement that its own path has by then.
         clip: whether outputs are kept within the range of `end`.
+        flags: where the flags of the blocks' rows are gathered, if anywhere.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Transform:
     ) -> None:
         (self.start, self.end), self.names, self.legs = domains, names, legs
         self.space, self.time, self.clip = space, time, clip
+        self.flags: Flags | None = None
         if clip and (self.end.extent is None or self.end.pictures or not space.keeps_units):
             raise InputError(
                 "--clip: this model knows no range for its outputs. Pictures and alignments have "
@@ -60,7 +63,10 @@ class Transform:
     def __call__(self, block: Sample) -> np.ndarray:
         """Encode, move and decode a block."""
         codes = self.start.encode(block.rows, self.names[0], block.place)
-        return self.end.coder.decode(self.move(codes, block.place)).cpu().numpy()
+        moved = self.move(codes, block.place)
+        if self.flags is not None:
+            self.flags.add(block, self._flags(codes, moved))
+        return self.end.coder.decode(moved).cpu().numpy()
 
     def rewriting(self, given: Format, layout: Layout, *, detail: bool = False) -> Rewriting:
         """How to rewrite the part `layout` of an input. With `detail`, pictures keep theirs."""
@@ -83,6 +89,8 @@ class Transform:
                 f"{place(row, column)}: {float(codes[row, column]):.3g} is so far from what was "
                 "fitted that the map overflows. Drop the row, or mend it."
             )
+        if self.time == 1 and (values := self.start.values or self.end.values):
+            moved = values(known, moved)
         self._rows += len(codes)
         if self.start.extent is not None:
             far = self.start.extent.far(self.space.project(known), each_column=self.start.plain)
@@ -118,6 +126,14 @@ class Transform:
             )
         for sentence in said:
             warnings.warn(worded(sentence), stacklevel=4)
+
+    def _flags(self, codes: Tensor, moved: Tensor) -> Tensor | None:
+        """They tell of the way to the centre, whatever the route."""
+        if not (self.legs and self.start.regions):
+            return None
+        if len(self.legs) > 1 or self.time != 1:
+            moved = self.legs[0][0].move(codes, reverse=self.legs[0][1])
+        return self.start.regions.flags(codes, moved)
 
     def _follow(self, codes: Tensor) -> Tensor:
         (first, reverse), *others = self.legs

@@ -176,7 +176,8 @@ class Files(Dataset):
     labels: str | list[str | None] | None = None
     balanced: bool | None = None
     domains: list[str] | None = Field(None, min_length=2)
-    by: str | None = None
+    by: str | list[str] | None = None
+    keep: list[str] = Field(default_factory=list)
     to: str | int | None = None
     queries: str | None = None
     test_queries: str | None = None

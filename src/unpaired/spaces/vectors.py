@@ -19,7 +19,7 @@ class Vectors(Space):
         spreads = strided(case.problem.source).std(0)
         factor = float(spreads.max() / spreads.where(spreads > 0, spreads.max()).min())
         scaled = case.problem.view or case.map.settings.standardise or case.map.needs_pairs
-        if scaled or not factor > UNLIKE_SPREADS:
+        if scaled or case.least_change or not factor > UNLIKE_SPREADS:
             return []
         return [
             f"the columns' spreads differ by a factor of {factor:.0f}, so the widest decide the "
@@ -34,7 +34,7 @@ class Vectors(Space):
             checks += Transport(case.evened()).checks()
         checks += check_pictures(case)
         if not (case.map.averages or case.problem.view):
-            checks += [*groups.check_moved_rows(case), *groups.check_lone_rows(case)]
+            checks += [*groups.check_moved_rows(case), *groups.check_counterparts(case)]
         return [*checks, *groups.check_classes(case)]
 
     def _check_pairs(self, case: Case) -> tuple[Check | None, bool]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from unpaired.transport import couplings, proportions
+from unpaired.transport import couplings
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.gaussian import covariance, monge_matrix
 from unpaired.transport.groups import nearest
 from unpaired.transport.normalisation import Standardisation, enough_components
-from unpaired.transport.sampling import generator, sample_rows
+from unpaired.transport.overlay import Overlay
+from unpaired.transport.sampling import SAMPLE, generator, sample_rows
 
 NEIGHBOURS = 40  # Over which a displacement is averaged, so that its noise cancels no variance.
 
@@ -22,42 +23,36 @@ def barycentre(
 
     One domain's rows take the mean of their displacements to every domain. That is one step of
     the fixed-point iteration for the Wasserstein barycentre, and exact where the domains differ
-    by shifts and scalings. Unless `balanced`, it also gets the groups that only others have.
+    by shifts and scalings. Unless `balanced`, it is a sample of all the domains overlaid, and so
+    has every domain's groups.
     """
     pooled = torch.cat(list(domains))
     components = enough_components(min(map(len, domains)), pooled.shape[1])
     scaler = Standardisation.fit(pooled, pooled, components=components, each_column=each_column)
     points, random = scaler(pooled), generator()
     members = torch.arange(len(pooled), device=pooled.device).split(list(map(len, domains)))
-    # The domain that varies most is the likeliest to hold every group.
-    origins = max(members, key=len if balanced else lambda own: float(points[own].var(0).sum()))
-    start = points[origins]
-    for own in () if balanced else members:
-        here, there = proportions.estimate(start, points[own])
-        shift = here.mean(start) - there.mean(points[own])
-        added = own[there.lone]
-        origins, start = torch.cat([origins, added]), torch.cat([start, points[added] + shift])
-    total, counts = torch.zeros_like(start), start.new_zeros(len(start), 1)
-    for own in members:
-        x, y, shared = start, points[own], torch.ones_like(counts)
-        if not balanced:
-            here, there = proportions.estimate(x, y)
-            x, y, shared = x[here.thinned(random)], y[there.thinned(random)], ~here.lone[:, None]
-        total += shared * _displacement(start, x, y, random)
-        counts += shared
-    moves = start + total / counts.clamp(min=1) - points[origins]
+    origins = max(members, key=len)
+    if balanced:
+        start = points[origins]
+        moves = torch.zeros_like(start)
+        for own in members:
+            moves += _displacement(start, points[own], random) / len(members)
+    else:
+        overlay = Overlay.of([points[own] for own in members], None, random)
+        origins = sample_rows(len(points), random, max(len(origins), SAMPLE)).to(origins)
+        moves = torch.cat(overlay.outputs).to(points)[origins] - points[origins]
     return scaler.displace(pooled[origins], moves), origins
 
 
-def _displacement(points: Tensor, x: Tensor, y: Tensor, random: torch.Generator) -> Tensor:
-    """At `points`, that of a smooth map from `x` to `y`: linear, plus a local mean of the rest."""
+def _displacement(x: Tensor, y: Tensor, random: torch.Generator) -> Tensor:
+    """That of a smooth map from `x` to `y`: linear, plus a local mean of the rest."""
     a, b = covariance(x), covariance(y)
     ridge = torch.eye(len(a)).to(a) * (a + b).trace() / min(len(x), len(y))
     matrix = monge_matrix(a + ridge, b + ridge).float()
-    linear, x = ((rows - x.mean(0)) @ matrix + y.mean(0) for rows in (points, x))
-    x, y = (rows[sample_rows(len(rows), random)] for rows in (x, y))
-    cost = squared_distances(x, y)
+    linear = (x - x.mean(0)) @ matrix + y.mean(0)
+    some, y = (rows[sample_rows(len(rows), random)] for rows in (linear, y))
+    cost = squared_distances(some, y)
     plan = couplings.sinkhorn(cost, 0.01 * float(cost.mean()) + 1e-12, iterations=200).plan
-    rest = plan @ y / plan.sum(1, keepdim=True) - x
-    near = nearest(linear, x, NEIGHBOURS)
-    return linear - points + torch.cat([rest[part].mean(1) for part in near.split(512)])
+    rest = plan @ y / plan.sum(1, keepdim=True) - some
+    near = nearest(linear, some, NEIGHBOURS)
+    return linear - x + torch.cat([rest[part].mean(1) for part in near.split(512)])

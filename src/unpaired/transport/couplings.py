@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -89,22 +90,19 @@ def _exponentiate(reduced_cost: Tensor, epsilon: float) -> Tensor:
     return reduced_cost.mul_(-1 / (epsilon * math.log(2))).clamp_(least, -least).exp2_()
 
 
-@torch.no_grad()
-def unbalanced(
-    cost: Tensor, epsilon: float, penalties: tuple[float, float], *, iterations: int = 100
+def to_barycentre(
+    kernels: Sequence[Tensor], scalings: Tensor, rigidity: float, steps: int
 ) -> Tensor:
-    """Minimise ⟨plan, cost⟩ + ε KL(plan | 1/nm) + ρ₀ KL(row sums | 1/n) + ρ₁ KL(columns | 1/m).
+    """Sinkhorn's steps between B domains and the k atoms of their barycentre, from (B, k) scalings.
 
-    An infinite penalty ρ holds that marginal fixed.
+    Each row sends a mass of one along its (nᵢ, k) kernel, times its domain's scaling of each atom.
+    What an atom receives from a domain may differ from that domain's share of all that it
+    receives, at the price of their KL divergence times `rigidity` times the entropy's weight.
     """
-    n, m = cost.shape
-    on_rows, on_columns = (1 / (1 + epsilon / penalty) for penalty in penalties)
-    least = cost.amin(1)
-    kernel = _exponentiate(cost - least[:, None], epsilon)
-    damping = (least * (on_rows - 1) / epsilon).clamp(min=SMALLEST_EXPONENT / 2).exp()
-    v = cost.new_ones(m)
-    for _ in range(iterations):
-        u = damping * (m / (kernel @ v)) ** on_rows
-        v = (n / (u @ kernel).clamp(min=1e-24)) ** on_columns
-    u = damping * (m / (kernel @ v)) ** on_rows
-    return kernel.mul_(u[:, None] / n).mul_(v / m)
+    sizes = scalings.new_tensor([len(kernel) for kernel in kernels])
+    for _ in range(steps):
+        masses = torch.stack([v * ((1 / (k @ v)) @ k) for k, v in zip(kernels, scalings)])
+        fair = torch.outer(sizes / sizes.sum(), masses.sum(0))
+        # One row more on both sides keeps an empty atom's scaling finite.
+        scalings = (scalings * (fair + 1) / (masses + 1)) ** (rigidity / (1 + rigidity))
+    return scalings

@@ -35,6 +35,18 @@ def energy_distance(x: Tensor, y: Tensor) -> Tensor:
     return 2 * (torch.cdist(x, y).mean() - within(x) - within(y))
 
 
+def weighted_energy(points: Tensor, lines: Tensor, weights: Tensor) -> Tensor:
+    """The energy distance between the positive and the negative part of each of (k, n) `weights`.
+
+    It is the mean of that between the (n, d) `points` and that along each of (n, l) `lines`, which
+    sees a change of shape sooner. Each row of weights sums to zero.
+    """
+    whole = -((weights @ squared_distances(points, points).sqrt_()) * weights).sum(1)
+    ordered, order = lines.T.contiguous().sort(1)
+    gaps = weights[:, order[:, :-1]].cumsum_(2)  # Between the two distribution functions.
+    return whole / 2 + gaps.square_().flatten(1) @ ordered.diff(dim=1).flatten() / len(order)
+
+
 def separation(a: Tensor, b: Tensor) -> tuple[float, float]:
     """How well a row's neighbours tell which sample it is from, and that figure's noise.
 

@@ -8,14 +8,17 @@ from torch.nn import functional
 
 from unpaired.transport.costs import squared_distances
 from unpaired.transport.neighbours import search
-from unpaired.transport.sampling import SMALL_SAMPLE, generator, strided
-from unpaired.transport.wide import blocks, by_blocks, leading_axes
+from unpaired.transport.sampling import LARGE_SAMPLE, SMALL_SAMPLE, generator, strided
+from unpaired.transport.wide import blocks, by_blocks, leading_axes, principal_axes
 
 MOST_PIECES, ROWS_A_PIECE = 30, 25
 FEWEST_MEMBERS = 8
 DIP = 0.55  # The density between two groups, as a share of the lower of their peaks.
 RIDGE, GRID = 3.0, 24
 MOST_AXES, NEIGHBOURS = 32, 10
+LINES, DIP_WIDTHS = 10, (0.25, 0.5, 1.0)  # The widths are in standard deviations.
+TIGHT = 0.4  # No lump, however skewed, came under 0.55.
+LIKELY_DIP, SURE_DIP = 4.0, 5.0  # In standard errors.
 
 
 def find_groups(rows: Tensor) -> Tensor:
@@ -24,7 +27,8 @@ def find_groups(rows: Tensor) -> Tensor:
     The cloud is cut into small pieces. Neighbouring ones are joined unless the density dips
     along the line between them, so a cloud with no gaps is one group, whatever its shape.
     """
-    groups = _pieces(rows, min(MOST_PIECES, max(1, len(rows) // ROWS_A_PIECE)))
+    pieces = clusters(rows, min(MOST_PIECES, max(1, len(rows) // ROWS_A_PIECE)))
+    groups = nearest(rows, pieces, 1)[:, 0]
     members = {int(number): rows[groups == number] for number in groups.unique()}
     apart: set[tuple[int, int]] = set()
     while pairs := [pair for pair in itertools.combinations(members, 2) if pair not in apart]:
@@ -41,6 +45,28 @@ def find_groups(rows: Tensor) -> Tensor:
             break
     _, groups, sizes = groups.unique(return_inverse=True, return_counts=True)
     return sizes.argsort(descending=True, stable=True).argsort()[groups]
+
+
+def has_groups(rows: Tensor, depth: float = LIKELY_DIP) -> bool:
+    """Whether the density of (n, d) rows in random order dips by `depth` along some line.
+
+    No projection of one lump dips, however skewed it is. The lines are the columns, the principal
+    axes, and those between clusters, along which only rows that did not choose them count.
+    Many small groups hide each other on any line, but their rows lie tight.
+    """
+    (points,) = reduced(rows := rows[:LARGE_SAMPLE].cpu())
+    points = points @ principal_axes(points - points.mean(0), min(LINES, *points.shape))[1]
+    lines = [points, *([rows] if rows.shape[1] <= MOST_AXES else [])]
+    if _dip(torch.cat(lines, 1)) > depth:
+        return True
+    if _tightness(points[:SMALL_SAMPLE]) < TIGHT:
+        return True
+    for one, other in itertools.permutations(points.chunk(2)):
+        centres = clusters(one, min(LINES, 2 + len(one) // (2 * ROWS_A_PIECE)))
+        i, j = torch.triu_indices(len(centres), len(centres), 1)
+        if len(i) and _dip(other @ (centres[i] - centres[j]).T) > depth:
+            return True
+    return False
 
 
 def kmeans(
@@ -77,20 +103,18 @@ def reduced(*sides: Tensor) -> list[Tensor]:
     return [rows / unit for rows in points]
 
 
-def neighbour_graph(rows: Tensor, groups: Tensor | None = None) -> Tensor:
-    """The doubly stochastic (n, n) step from each of (n, d) rows to neighbours in its group."""
+def neighbour_graph(rows: Tensor) -> Tensor:
+    """The doubly stochastic (n, n) step from each of (n, d) rows to its neighbours."""
     links = torch.eye(len(rows)).to(rows).scatter_(1, nearest(rows, rows, NEIGHBOURS + 1), 1.0)
     links = links + links.T
-    if groups is not None:
-        links *= groups[:, None] == groups
     scale = rows.new_ones(len(rows))
     for _ in range(10):
         scale = (scale / (links @ scale)).sqrt()
     return links.mul_(scale).mul_(scale[:, None])
 
 
-def _pieces(rows: Tensor, count: int) -> Tensor:
-    """k-means, from centres that are drawn far from each other, so that small groups get one."""
+def clusters(rows: Tensor, count: int, smallest: int = FEWEST_MEMBERS) -> Tensor:
+    """Up to `count` k-means centres, drawn far from each other so that small groups get one."""
     random = generator()
     centres, distances = rows[:1], squared_distances(rows, rows[:1])[:, 0]
     for _ in range(count - 1):
@@ -98,7 +122,7 @@ def _pieces(rows: Tensor, count: int) -> Tensor:
         trials = torch.minimum(distances[:, None], squared_distances(rows, rows[drawn]))
         best = int(trials.sum(0).argmin())
         centres, distances = torch.cat([centres, rows[drawn[best]][None]]), trials[:, best]
-    return nearest(rows, kmeans(rows, centres, 10, smallest=FEWEST_MEMBERS), 1)[:, 0]
+    return kmeans(rows, centres, 10, smallest=smallest)
 
 
 def _gap_between(a: Tensor, b: Tensor) -> bool:
@@ -118,3 +142,28 @@ def _gap_between(a: Tensor, b: Tensor) -> bool:
     left, right = density.cummax(0).values, density.flip(0).cummax(0).values.flip(0)
     peak = torch.minimum(left, right)
     return bool(((density < DIP * peak) & (peak - density > 1.5 * (peak + density).sqrt())).any())
+
+
+def _tightness(points: Tensor) -> float:
+    """The squared distance to near rows, over that if the (n, d) points' axes were independent."""
+    random = generator()
+    shuffled = points.gather(0, torch.rand(points.shape, generator=random).argsort(0))
+    own, chance = (
+        squared_distances(rows, rows).kthvalue(min(5, len(rows))).values.median()
+        for rows in (points, shuffled)
+    )
+    return float((own + 1e-9) / (chance + 1e-9))
+
+
+def _dip(values: Tensor) -> float:
+    """The deepest valley in the density of any of (n, k) columns, in standard errors."""
+    values = ((values - values.mean(0)) / values.std(0).clamp(min=1e-12)).T.contiguous()
+    ordered, deepest = values.sort(1).values, 0.0
+    for width in DIP_WIDTHS:
+        edges = torch.arange(-6, 6, width / 4).to(ordered).repeat(len(ordered), 1)
+        below = torch.searchsorted(ordered, edges)
+        counts = (below[:, 4:] - below[:, :-4]).float()
+        peak = torch.minimum(counts.cummax(1).values, counts.flip(1).cummax(1).values.flip(1))
+        depths = ((2 * peak + 0.75).sqrt() - (2 * counts + 0.75).sqrt()) * (counts < DIP * peak)
+        deepest = max(deepest, float(depths.max()))
+    return deepest

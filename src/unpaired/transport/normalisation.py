@@ -1,6 +1,6 @@
 """The coordinates in which maps are fitted, and the way back to the user's own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unpaired.transport.gaussian import covariance
-from unpaired.transport.sampling import SAMPLE, strided
+from unpaired.transport.sampling import SAMPLE, row_limit, strided
 from unpaired.transport.wide import blocks, by_blocks, leading_axes, principal_axes
 
 MOST_FITTED = 512  # More than this are fitted in principal components.
 EXACT_DIMENSIONS, EXACT_NUMBERS = 1024, 2**24  # Within either, those are found exactly.
+UNLIKE_SPREADS, EVERY_COLUMN = 20, 64
 PLANE_ROWS = 400  # Of each cloud.
 
 
@@ -38,21 +39,23 @@ class Standardisation(nn.Module):
         self.dimensions = components or dimensions
 
     @classmethod
-    def fit(cls, x: Tensor, y: Tensor, *, components: int | None, each_column: bool) -> Self:
-        fitted = cls(x.shape[1], components).to(x.device)
-        (var_x, mean_x), (var_y, mean_y) = (torch.var_mean(side, 0) for side in (x, y))
-        variance = (var_x + var_y).double() / 2 + (mean_x - mean_y).double() ** 2 / 4
-        fitted.centre = (mean_x.double() + mean_y) / 2
-        fitted.varying = torch.maximum(x.amax(0), y.amax(0)) > torch.minimum(x.amin(0), y.amin(0))
+    def fit(cls, *domains: Tensor, components: int | None, each_column: bool) -> Self:
+        fitted = cls(domains[0].shape[1], components).to(domains[0].device)
+        variances, means = (
+            torch.stack(own).double() for own in zip(*(torch.var_mean(rows, 0) for rows in domains))
+        )
+        variance = variances.mean(0) + means.var(0, correction=0)
+        fitted.centre = means.mean(0)
+        fitted.varying = torch.stack([(rows != domains[0][0]).any(0) for rows in domains]).any(0)
         spread = (variance if each_column else variance.mean().expand_as(variance)).sqrt()
         fitted.scale = torch.where(spread > 0, spread, 1)
         if components:
-            fitted._find_basis(x, y, components)
+            fitted._find_basis(domains, components)
         return fitted
 
-    def _find_basis(self, x: Tensor, y: Tensor, components: int) -> None:
-        some = [strided(x), strided(y)]
-        if x.shape[1] <= EXACT_DIMENSIONS or sum(map(torch.numel, some)) <= EXACT_NUMBERS:
+    def _find_basis(self, domains: Sequence[Tensor], components: int) -> None:
+        some = [strided(rows) for rows in domains]
+        if len(self.scale) <= EXACT_DIMENSIONS or sum(map(torch.numel, some)) <= EXACT_NUMBERS:
             rows = by_blocks(self._scaled, torch.cat(some))
             # Squares of columns in unrelated units need double precision.
             rows = rows.double() if len(rows) >= rows.shape[1] else rows
@@ -60,7 +63,7 @@ class Standardisation(nn.Module):
         else:
             parts = [part for side in some for part in blocks(side)]
             self.basis = leading_axes(lambda: map(self._scaled, parts), components)
-        points = torch.cat([self(x[:SAMPLE]), self(y[:SAMPLE])])
+        points = torch.cat([self(rows[:SAMPLE]) for rows in domains])
         self.scale *= points.square().mean().sqrt() + 1e-12
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -90,6 +93,18 @@ def enough_components(count: int, dimensions: int) -> int | None:
     if dimensions <= 16 or dimensions <= min(MOST_FITTED, count // 2):
         return None
     return max(2, min(MOST_FITTED // 2, count // 4, dimensions))
+
+
+def in_unlike_units(domains: Sequence[Tensor]) -> bool:
+    """Whether the columns' spreads differ too much for one unit.
+
+    Among many columns, those that are mostly 0 do not count: a rare gene has no unit of its own.
+    """
+    some = [strided(rows, row_limit(SAMPLE, rows.shape[1])).cpu() for rows in domains]
+    spreads = torch.stack([rows.double().std(0, correction=0) for rows in some]).mean(0)
+    dense = torch.stack([(rows != 0).float().mean(0) for rows in some]).mean(0) > 0.5
+    spreads = spreads[spreads > 0 if len(spreads) <= EVERY_COLUMN else (spreads > 0) & dense]
+    return len(spreads) > 1 and bool(spreads.max() > UNLIKE_SPREADS * spreads.min())
 
 
 def principal_plane(clouds: Iterable[np.ndarray]) -> np.ndarray:

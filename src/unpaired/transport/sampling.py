@@ -1,6 +1,6 @@
 """Bounded samples of rows, for work whose cost must not grow with the input."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -40,3 +40,9 @@ def subsample(sides: Iterable[Tensor], most: int = PAIRWISE_SAMPLE, seed: int = 
     """Up to `most` rows of each side, in random order."""
     random = generator(seed)
     return [rows[sample_rows(len(rows), random, most)] for rows in sides]
+
+
+def pooled(domains: Sequence[Tensor], most: int, but: int | None = None) -> Tensor:
+    """Up to about `most` leading rows, equally many of each domain `but` one."""
+    kept = [rows for number, rows in enumerate(domains) if number != but]
+    return torch.cat([rows[: -(-most // len(kept))] for rows in kept])

@@ -71,7 +71,7 @@ def many_inputs(files: Mapping[str, Path], data: Mapping[str, Any]) -> dict[str,
 
 def aside(data: Mapping[str, Any]) -> tuple[str, ...]:
     """The columns that are never fitted, whether or not a method is told of them."""
-    return tuple(columns.names_in(data["labels"], data["pair_on"]))
+    return tuple(columns.names_in(data["labels"], data["pair_on"], data["keep"]))
 
 
 def without_queries(use: list[Any]) -> list[Any]:

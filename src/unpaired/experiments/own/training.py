@@ -38,6 +38,7 @@ def fit(job: Job, run: dict[str, Any]) -> Model:
         balanced=data["balanced"],
         by=data["by"],
         to=data["to"],
+        conditions=data["keep"],
         use=data["use"],
         aside=aside(data),
         autoencoder=autoencoder,

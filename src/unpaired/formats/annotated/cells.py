@@ -27,6 +27,7 @@ class Annotated(Array):
     """Rows are cells. `X`, a layer or an `obsm` key is fitted, and columns are matched by name."""
 
     noun = "an AnnData object"
+    holds_flags = True
     options = ("use", "missing")
     _resumed = False  # Whether an earlier result stands in for the fitted matrix.
 
@@ -82,7 +83,7 @@ class Annotated(Array):
             key += results.AGAIN
         if frame is not None:  # Text takes more room in HDF5 than in memory.
             size += 4 * frame.memory_usage(deep=True).sum()
-        with self._store.copy(output, size) as root:
+        with self._store.copy(output, size + 8 * shape[0]) as root:
             if frame is None:
                 result = stores.create(root, group, key, shape, dtype)
             else:
@@ -95,6 +96,8 @@ class Annotated(Array):
                 result[rows[0] : rows[-1] + 1] = block
             if frame is not None:
                 stores.put(root, group, key, _framed(result, frame, places, into))
+            for name, column in rewriting.flags().items() if rewriting.flags else ():
+                stores.put_column(root, f"{results.SUFFIX}_{name}", column)
             if self.direction:
                 results.record(self._store, root, part, key, self.direction)
         if output:

@@ -142,6 +142,17 @@ def put(root: Any, group: str, key: str, value: Any) -> None:
         getattr(root, group)[key] = value
 
 
+def put_column(root: Any, name: str, column: np.ndarray) -> None:
+    """Set a column of `obs`, unless that is the closed table of a file from before anndata 0.7."""
+    from anndata.io import write_elem
+
+    if not _is_stored(root):
+        root.obs[name] = column
+    elif not hasattr(obs := root["obs"], "dtype"):
+        write_elem(obs, name, column)
+        obs.attrs["column-order"] = list(dict.fromkeys([*obs.attrs["column-order"], name]))
+
+
 def create(root: Any, group: str, key: str, shape: tuple[int, ...], dtype: np.dtype) -> Any:
     """An array at `root[group][key]`, to be filled a block of rows at a time."""
     if not _is_stored(root):

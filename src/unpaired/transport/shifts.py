@@ -1,0 +1,163 @@
+"""Smooth local shifts that bring domains together, by unbalanced transport to their barycentre."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from unpaired.transport.costs import squared_distances
+from unpaired.transport.couplings import to_barycentre
+from unpaired.transport.groups import clusters
+from unpaired.transport.placing import Placement
+from unpaired.transport.sampling import pooled
+
+# The most atoms, the rounds and the rigidity. Few atoms come first, so that strong responses meet.
+STAGES = ((4, 4, 1.0), (12, 3, 0.5), (100, 5, 0.2))
+ROWS_AN_ATOM, FEWEST_ATOMS, SEEDING_ROWS = 30, 5, 3000
+SINKHORN_STEPS = 6
+EPSILON, WIDTH = 0.1, 0.2  # Of the plan and of the field, in mean squared distances to an atom.
+# The prior's variances: of a common shift, of an atom alone, and of one row. That of the smooth
+# field is GAIN times the offsets' own variance, within limits.
+COMMON, ALONE, NOISE = 3.0, 0.03, 9.0
+GAIN, SMOOTH = 40.0, (1.0, 10.0)
+REACH = 4.0  # Of the smooth field, squared, in units of the rows' total variance.
+LAYERS, MOST_AXES = 4, 64
+MOST_RATIO = 1e10  # Of two variances, beyond which the smaller is rounding error.
+
+
+class Scaling(nn.Module):
+    """x ↦ weight · x + bias, in each of d columns."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("weight", weight)
+        self.register_buffer("bias", bias)
+
+    @classmethod
+    def between(cls, before: tuple[Tensor, Tensor], after: tuple[Tensor, Tensor]) -> Self:
+        """From some means and variances to others. A column that is constant is only shifted."""
+        ratio = after[1] / before[1]
+        weight = ratio.sqrt().where((ratio > 1 / MOST_RATIO) & (ratio < MOST_RATIO), 1)
+        return cls(weight, after[0] - weight * before[0])
+
+    def forward(self, points: Tensor) -> Tensor:
+        return points * self.weight + self.bias
+
+    def inverse(self, points: Tensor) -> Tensor:
+        return (points - self.bias) / self.weight
+
+
+class Field(nn.Module):
+    """The velocity in Euler step k: the mean offset of the atoms nearby, which travel with it."""
+
+    atoms: Tensor
+    offsets: Tensor
+    width: Tensor
+
+    def __init__(self, atoms: Tensor, offsets: Tensor, width: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("atoms", atoms)
+        self.register_buffer("offsets", offsets)
+        self.register_buffer("width", width)
+
+    def forward(self, points: Tensor, k: int) -> Tensor:
+        atoms = self.atoms + self.offsets * (k / LAYERS)
+        nearness = (points @ (2 * atoms.T) - atoms.square().sum(1)) / self.width
+        nearness = (nearness - nearness.amax(1, keepdim=True)).clamp(min=-30)  # No denormals.
+        return nearness.softmax(1) @ self.offsets
+
+
+class LocalShifts(nn.Module):
+    """A `Scaling`, and then the flow of a `Field` along (d, r) orthonormal `axes`."""
+
+    axes: Tensor
+
+    def __init__(self, scaling: Scaling, axes: Tensor, field: Field) -> None:
+        super().__init__()
+        self.scaling, self.field = scaling, field
+        self.register_buffer("axes", axes)
+
+    def forward(self, points: Tensor) -> Tensor:
+        points = self.scaling(points)
+        start = end = points @ self.axes
+        for k in range(LAYERS):
+            end = end + self.field(end, k) / LAYERS
+        return points + (end - start) @ self.axes.T
+
+
+def local_shifts(
+    domains: Sequence[Tensor], placement: Placement, axes: Tensor, anchor: int | None
+) -> list[LocalShifts]:
+    """Each domain's map to the one at `anchor`, or else to their barycentre.
+
+    The (nᵢ, d) domains are in random order. Rounds alternate between an entropic plan from each of
+    them to common atoms, whose marginal there is nearly free, and each one's offsets at the atoms.
+    """
+    placed = [(rows * a + b) @ axes for rows, a, b in zip(domains, *placement)]
+    moved, total = placed, sum(map(len, placed))
+    for most, rounds, rigidity in STAGES:
+        some = pooled(moved, SEEDING_ROWS)
+        atoms = clusters(some, min(most, max(FEWEST_ATOMS, total // ROWS_AN_ATOM)))
+        scalings, variance = torch.ones(len(placed), len(atoms)), some.var(0).sum() + 1e-12
+        for _ in range(rounds):
+            plans, scalings, within = _plans(moved, atoms, scalings, rigidity)
+            within = within.maximum(1e-4 * variance)
+            masses = torch.stack([plan.sum(0) for plan in plans]) + 1e-6
+            before, now = (_sums(plans, rows) for rows in (placed, moved))
+            offsets = _offsets(
+                masses, before, now, squared_distances(atoms, atoms) / variance, within
+            )
+            moved = [
+                torch.addmm(rows, plan, own) for rows, plan, own in zip(placed, plans, offsets)
+            ]
+            atoms = _sums(plans, moved).sum(0) / masses.sum(0)[:, None]
+    ends = 0 if anchor is None else offsets[anchor]
+    return [
+        LocalShifts(Scaling(a, b), axes, Field(atoms - own, own - ends, WIDTH * within))
+        for a, b, own in zip(*placement, offsets)
+    ]
+
+
+def _plans(
+    domains: Sequence[Tensor], atoms: Tensor, scalings: Tensor, rigidity: float
+) -> tuple[list[Tensor], Tensor, Tensor]:
+    """Each domain's (nᵢ, k) plan, the new scalings, and the mean squared distance to an atom."""
+    costs = squared_distances(torch.cat(list(domains)), atoms)
+    least = costs.amin(1, keepdim=True)
+    # In few dimensions, as for a mixture of Gaussians whose centres the atoms are.
+    epsilon = max(EPSILON, 1 / atoms.shape[1]) * least.mean() + 1e-12
+    kernel = costs.sub_(least).div_(-epsilon).clamp_(min=-30).exp_()
+    kernels = kernel.split([len(rows) for rows in domains])
+    scalings = to_barycentre(kernels, scalings, rigidity, SINKHORN_STEPS)
+    plans = [own.mul_(v).div_(own.sum(1, keepdim=True)) for own, v in zip(kernels, scalings)]
+    return plans, scalings, least.mean()
+
+
+def _sums(plans: Sequence[Tensor], domains: Sequence[Tensor]) -> Tensor:
+    return torch.stack([plan.T @ rows for plan, rows in zip(plans, domains)])
+
+
+def _offsets(
+    masses: Tensor, before: Tensor, now: Tensor, distances: Tensor, within: Tensor
+) -> Tensor:
+    """(B, k, r) offsets: a Gaussian process over the atoms, given where each domain lies at each.
+
+    `before` and `now` are the sums of the rows that an atom receives, and `masses` their numbers.
+    An atom that one domain holds nearly alone is little evidence, so it follows its neighbours.
+    """
+    shares = masses.sum(1, keepdim=True) / masses.sum()
+    rest = (masses.sum(0) - masses).clamp(min=1e-6)
+    gaps = (now.sum(0) - now) / rest[..., None] - now / masses[..., None]
+    wanted = (now - before) / masses[..., None] + (1 - shares[..., None]) * gaps
+    balance = 1 / (1 + (rest / (1 - shares)) / (masses / shares))
+    evidence = masses * rest / (masses + rest) * 4 * balance * (1 - balance)
+    weights = (evidence / evidence.sum(1, keepdim=True).clamp(min=1e-12))[..., None]
+    varied = (weights * (wanted - (weights * wanted).sum(1, keepdim=True)).square()).sum((1, 2))
+    smooth = (GAIN * varied / within).clamp(*SMOOTH)[:, None, None]
+    prior = COMMON + smooth * (-distances / REACH).exp() + ALONE * torch.eye(len(distances))
+    noisy = prior.double() + torch.diag_embed(NOISE / (evidence + 1e-6))
+    return (prior.double() @ torch.linalg.solve(noisy, wanted.double())).float()

@@ -1,0 +1,161 @@
+"""The default in shared coordinates, and the local shifts that it rests on."""
+
+import numpy as np
+import ot
+import pandas as pd
+import pytest
+import torch
+from scipy import stats
+
+import unpaired as library
+from unpaired.transport.couplings import to_barycentre
+
+CENTRES = 8 * np.eye(3, 6)
+OWN_SHIFTS = np.array([[0, 0, 0, 2, 0, 0], [0, 0, 0, 0, 2, 0], [0, 0, 0, -1, -1, 0.0]])
+
+pytestmark = pytest.mark.filterwarnings("ignore:the verdict")
+
+
+def types(random, *sizes):
+    kinds = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    return CENTRES[kinds] + random.normal(size=(len(kinds), 6)), kinds
+
+
+def error(outputs, truth):
+    """The mean squared error, where each type has a variance of one."""
+    return np.square(np.asarray(outputs) - truth).mean()
+
+
+def failed(model):
+    return {check.name for check in model.assessment.objections}
+
+
+@pytest.mark.parametrize("rigidity", [0.2, 1, 5])
+def test_the_plans_to_a_barycentre_are_pots(rigidity, random):
+    costs, epsilon = [random.random((rows, 4)) for rows in (3000, 5000)], 0.2
+    costs[0][:, 0] += 0.5
+    kernels = [torch.tensor(np.exp(-cost / epsilon)) for cost in costs]
+    scalings = to_barycentre(kernels, torch.ones(2, 4).double(), rigidity, 300)
+    plans = [(k * v / (k @ v)[:, None]).numpy() for k, v in zip(kernels, scalings)]
+    received = sum(plan.sum(0) for plan in plans) / 8000
+    for cost, plan in zip(costs, plans):
+        theirs = ot.unbalanced.sinkhorn_unbalanced(
+            np.ones(len(cost)),
+            received * len(cost),
+            cost,
+            epsilon,
+            (np.inf, rigidity * epsilon),
+            c=np.ones_like(cost),
+            numItermax=5000,
+        )
+        assert np.allclose(plan, theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["identity", "mean_shift", "scale", "local"])
+def test_the_simplest_true_map_is_picked_whatever_the_proportions(method, random):
+    def truth(rows, kinds):
+        return {
+            "identity": rows,
+            "mean_shift": rows + 1,
+            "scale": rows * [1, 1, 1, 2, 0.5, 1] + 1,
+            "local": rows + OWN_SHIFTS[kinds],
+        }[method]
+
+    (x, _), new = types(random, 300, 200, 100), types(random, 100, 100, 100)
+    model = library.fit(x, truth(*types(random, 100, 200, 300)))
+    assert (model.method, model.verdict) == (method, "reliable")
+    assert error(model.transform(new[0]), truth(*new)) < 0.04
+    assert np.allclose(model.inverse_transform(model.transform(new[0])), new[0], atol=1e-3)
+
+
+def test_two_types_at_90_10_and_10_90_are_not_swapped_unless_balanced(random):
+    (x, _), (y, _) = types(random, 450, 50), types(random, 50, 450)
+    model = library.fit(x, y + 0.5)
+    assert model.reliable and error(model.transform(x), x + 0.5) < 0.03
+    balanced = library.fit(x, y + 0.5, balanced=True, steps=20)
+    assert balanced.method == "potential" and error(balanced.transform(x), x + 0.5) > 5
+
+
+@pytest.mark.parametrize("method", [None, "local"])
+@pytest.mark.parametrize("shift", [1, 50])
+def test_a_type_that_the_target_lacks_stays_apart_and_is_no_doubt(method, shift, random):
+    (x, kinds), (y, _) = types(random, 200, 200, 100), types(random, 200, 300)
+    model = library.fit(x, y + shift, method)
+    assert model.reliable and error(model.transform(x[kinds == 2]), x[kinds == 2] + shift) < 0.1
+    assert model.proportions["source"]["no_counterpart"] == np.flatnonzero(kinds == 2).tolist()
+    assert library.evaluate(model, x, y + shift)["reliable"]
+
+
+def test_one_type_is_not_stretched_over_two(random):
+    (x, _), (y, _) = types(random, 400), types(random, 200, 200)
+    assert error(library.fit(x, y + 0.5).transform(x), x + 0.5) < 0.03
+
+
+def test_few_rows_get_a_shift_and_a_richer_map_of_them_is_doubted(random):
+    x, y, new = random.normal(size=(3, 120, 60))
+    model = library.fit(x, y + 0.5)
+    assert model.reliable and error(model.transform(new), new + 0.5) < 0.025
+    assert "simpler" in failed(library.fit(x, y + 0.5, "linear"))
+
+
+def test_a_real_change_of_shape_gets_the_full_transport(unpaired, random):
+    np.save("a.npy", x := random.normal(size=(800, 1)))
+    np.save("b.npy", random.gamma(1.5, size=(800, 1)))
+    said = unpaired(*"fit a.npy b.npy -o m --set steps=100 --set width=32".split()).stdout
+    assert "Picked potential" in said
+    assert all(f"{name} " in said for name in ("identity", "mean_shift", "scale", "local"))
+    truth = stats.gamma(1.5).ppf(stats.norm.cdf(x))
+    assert error(library.load("m").transform(x), truth) < 0.05 * truth.var()
+
+
+def test_columns_in_unlike_units_count_in_their_own_spreads(random):
+    units = np.array([0.01, 0.01, 0.01, 1000, 1, 1])
+    (x, _), (y, _) = types(random, 200, 200, 100), types(random, 100, 300)
+    model = library.fit(x * units, (y + 1) * units)
+    assert model.settings.standardise and error(model.transform(x * units) / units, x + 1) < 0.05
+    assert not library.fit(
+        x * units, (y + 1) * units, standardise=False, steps=2
+    ).settings.standardise
+
+
+@pytest.mark.parametrize("to", [None, "b"])
+def test_many_domains_meet_type_by_type(to, random):
+    sizes = {"a": (200, 200, 0), "b": (200, 0, 200), "c": (100, 150, 150)}
+    made = {name: types(random, *own) for name, own in sizes.items()}
+    domains = {name: x + n * OWN_SHIFTS[kinds] for n, (name, (x, kinds)) in enumerate(made.items())}
+    library.fit(domains, to=to).save("m")
+    model = library.load("m")
+    outputs = {name: model.transform(rows, source=name) for name, rows in domains.items()}
+    assert (model.method, model.verdict) == ("local", "reliable")
+    for kind, names in enumerate(("ab", "ac", "bc")):
+        first, second = (outputs[name][made[name][1] == kind].mean(0) for name in names)
+        assert np.abs(first - second).max() < 0.3 and first[kind] > 7
+
+
+def test_one_unlucky_domain_among_many_is_no_doubt(random):
+    table = pd.DataFrame(random.normal(size=(3000, 2)), columns=["area", "mass"])
+    table["batch"] = np.arange(3000) % 30
+    model = library.fit(table, by="batch")
+    assert (model.method, model.verdict) == ("identity", "reliable")
+    assert library.fit(table, method="identity", by="batch", to=0).reliable
+
+
+def test_domains_with_little_in_common_are_doubted(random):
+    x, y = (6 * random.normal(size=(12, 12))[random.integers(12, size=400)] for _ in "xy")
+    model = library.fit(x + random.normal(size=x.shape), y + random.normal(size=y.shape), steps=2)
+    assert "counterparts" in failed(model)
+
+
+def test_a_lump_becomes_a_ring_and_is_doubted_if_it_may_not(random):
+    x, z = random.normal(size=(2, 600, 2))
+    ring = 1.4 * z / np.linalg.norm(z, axis=1, keepdims=True)
+    model = library.fit(x, ring, steps=120, width=32)
+    assert np.linalg.norm(model.transform(x), axis=1).std() < 0.5 < np.linalg.norm(x, axis=1).std()
+    assert "counterparts" in failed(library.fit(x, ring, unbalanced=True, steps=2))
+
+
+def test_classes_that_overlap_and_differ_in_size_are_no_doubt(random):
+    ill = [random.random(600) < share for share in (0.2, 0.8)]
+    x, y = (random.normal(size=(600, 3)) + 0.7 * own[:, None] for own in ill)
+    model = library.fit(x, y + 1, "mean_shift", labels=ill)
+    assert model.reliable and error(model.transform(x), x + 1) < 0.02
