@@ -325,6 +325,13 @@ experiments:
     label: procrustes_random_start
     settings: {starts: [random], attempts: 1}
   words_procrustes: {dataset: word_translation, method: procrustes}
+  words_procrustes_with_spelling:
+    dataset: word_translation
+    only: [standard, paper]
+    method: procrustes
+    label: procrustes_with_spelling
+    settings: {spelling: true, orthogonal: false}
+    note: our addition; where geometry fails, it starts from words that are spelled alike and reweights
   words_procrustes_as_published:
     dataset: word_translation
     only: [standard, paper]

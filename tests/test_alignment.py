@@ -3,8 +3,11 @@ import pytest
 import samples
 import scipy.linalg
 import torch
+from sklearn.preprocessing import normalize
 
 from unpaired import InputError, Procrustes
+from unpaired.alignment.landmarks import landmarks
+from unpaired.alignment.search import SAME_LANDMARKS
 from unpaired.alignment.wasserstein_procrustes import procrustes
 
 
@@ -96,3 +99,45 @@ def test_spaces_with_nothing_in_common_are_not_reliable(shape, lumpy, random):
     if not lumpy:
         x, y = random.normal(size=(2, *shape)) * np.geomspace(1, 0.2, shape[1])
     assert not Procrustes(attempts=2, epochs=2).fit(x, y).reliable
+
+
+def topics(count, seed, rows=1200, dimensions=32):
+    """Two draws from clear clusters, the second one turned; the first's clusters; their centres."""
+    random = np.random.default_rng(seed)
+    centres = random.normal(size=(count, dimensions))
+    members = random.integers(count, size=(2, rows))
+    x, y = centres[members] + 0.4 * random.normal(size=(2, rows, dimensions))
+    turn = np.linalg.qr(random.normal(size=(dimensions, dimensions))).Q
+    return x, y @ turn, members[0], normalize(centres @ turn)
+
+
+@pytest.mark.parametrize(("count", "dimensions"), [(10, 32), (40, 32), (200, 32), (40, 96)])
+def test_clear_clusters_are_matched_by_the_first_start(count, dimensions):
+    x, y, members, centres = topics(count, seed=count, dimensions=dimensions)
+    model = samples.baseline("procrustes", x, y, orthogonal=False, attempts=1)
+    assert model.findings["start"] == "landmarks" and model.settings.orthogonal
+    assert np.mean((model.transform(x) @ centres.T).argmax(1) == members) > 0.98
+
+
+def test_unrelated_clusters_are_not_taken_for_a_match_and_a_haze_has_none(random):
+    x, y = (torch.tensor(normalize(topics(12, seed)[0])).float() for seed in (1, 2))
+    assert landmarks(x, x.flip(0, 1))[1] > SAME_LANDMARKS > landmarks(x, y)[1]
+    haze = normalize(random.normal(size=(500, 8)))
+    assert landmarks(x, torch.tensor(haze).float()) is None
+    with pytest.raises(InputError, match="needs clear clusters"):
+        Procrustes(starts=["landmarks"]).fit(haze, haze)
+
+
+def test_a_failing_search_tries_each_start_once_and_leaves_it_when_stuck(random, monkeypatch):
+    monkeypatch.setattr("unpaired.alignment.search.SETTLED", 2)
+    x, y = random.normal(size=(2, 300, 16))
+    model = samples.baseline("procrustes", x, y, starts=["convex", "profiles"])
+    epochs = sum(p["phase"] == "stochastic" and p["step"] == 50 for p in model.history)
+    assert model.findings["attempts"] == 2 and epochs < model.settings.epochs
+
+
+def test_a_rotation_from_paired_rows_alone_is_procrustes_whatever_else_the_target_holds():
+    x, y = samples.embeddings(noise=0.3)
+    pairs = np.arange(40).repeat(2).reshape(-1, 2)
+    ours, plain = (samples.baseline(m, x[:40], y, pairs) for m in ("procrustes", "supervised"))
+    assert np.allclose(ours.transform(x), plain.transform(x), atol=1e-4)

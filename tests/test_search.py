@@ -1,12 +1,14 @@
 """Moving a search index to another model, and scoring the search."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import pytrec_eval
+import scipy.linalg
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -174,3 +176,126 @@ def test_one_file_may_hold_the_queries_too(unpaired):
     scoring = "evaluate", "m", *inputs, *"--queries all.npz --relevance qrels".split()
     assert "third --use" in unpaired(*scoring, status=2).stderr
     assert "2 judged queries on 900" in unpaired(*scoring, "--use", "asked").stdout
+
+
+def scored(queries, documents):
+    """The mean reciprocal rank of each query's own document."""
+    cosines = queries @ documents.T
+    return np.mean(1 / (cosines >= cosines.diagonal()[:, None]).sum(1))
+
+
+def first(count):
+    return np.arange(count).repeat(2).reshape(-1, 2)
+
+
+def check(model, name):
+    (one,) = (one for one in model.checks if one.name == name)
+    return one
+
+
+@pytest.mark.parametrize("turned", [True, False])
+def test_neither_more_pairs_nor_more_rows_fall_behind_procrustes(turned):
+    new, queries, old = corpus(turned=turned)
+    before = 0
+    for count in (30, 60, 120):
+        x, y = new[:count], old[:count]
+        turn, scale = scipy.linalg.orthogonal_procrustes(x - x.mean(0), y - y.mean(0))
+        scale /= np.square(x - x.mean(0)).sum()
+        plain = scored(scale * (queries - x.mean(0)) @ turn + old.mean(0), old)
+        cut, whole, both = (
+            scored(library.fit(*sides, pairs=first(count)).transform(queries), old)
+            for sides in ((x, y), (x, old), (np.concatenate([x, new[500:]]), old[:500]))
+        )
+        assert whole > max(plain, before, cut - 0.02) and both > whole - 0.01
+        assert both > whole + 0.05 or not turned or count > WIDTH
+        before = whole
+
+
+def test_the_figures_and_the_forecast_hold_on_documents_that_the_fit_never_saw():
+    new, _, old = corpus()
+
+    def surviving(model):
+        true, ours = (
+            (rows @ old.T - 9 * np.eye(COUNT)[600:]).argsort()[:, -10:]
+            for rows in (old[600:], model.transform(new[600:]))
+        )
+        return 10 * np.mean([len(np.intersect1d(a, b)) for a, b in zip(true, ours)])
+
+    few, many = (library.fit(new[:count], old, pairs=first(count)) for count in (100, 200))
+    assert few.findings["held_pairs"] == 0 and few.findings["pairs"] == 100
+    assert surviving(few) - 8 < check(few, "neighbourhood").figure < surviving(few) + 2
+    count, likely = few.findings["cross_validation"]["forecast"][0]
+    assert count == 200 and likely == pytest.approx(surviving(many), abs=6)
+    assert f"{likely:.0f}% with 200" in check(few, "neighbourhood").sentence
+    again = library.evaluate(few, new[:100], old, pairs=first(100))
+    assert again["neighbourhood"] == check(few, "neighbourhood").figure
+
+
+def test_procrustes_is_kept_where_it_does_best_on_left_out_pairs(monkeypatch):
+    new, queries, old = corpus()
+    assert (
+        library.fit(new[:200], old, pairs=first(200)).findings["cross_validation"]["picked"]
+        == "pairs"
+    )
+    monkeypatch.setattr("unpaired.alignment.stretch.FLATTENING", 3)
+    model = library.fit(new[:200], old, pairs=first(200))
+    assert model.findings["cross_validation"]["picked"] == "procrustes"
+    assert found(model.transform(queries), old) > 0.5
+
+
+def test_pairs_of_unrelated_documents_are_doubtful(random):
+    new, _, old = corpus()
+    model = library.fit(random.permutation(new)[:200], old, pairs=first(200))
+    assert check(model, "pairs").answer == check(model, "neighbourhood").answer == "fail"
+
+
+@pytest.mark.parametrize("pairs", [None, first(100)], ids=["no pairs", "100 pairs"])
+def test_few_documents_are_told_to_add_pairs_and_not_to_change_their_group(pairs):
+    new, _, old = corpus(turned=False)
+    model = library.fit(
+        new[: 400 if pairs is None else 100], old, "procrustes", pairs=pairs, orthogonal=False
+    )
+    assert model.verdict == "unknown" and "Embed 200" in model.assessment.doubt
+    assert "proportions" not in [one.name for one in model.checks]
+
+
+def test_judgements_count_in_the_verdict_beside_the_old_models_score(unpaired, random):
+    new, _, old = corpus()
+    old_queries = normalize(old + 0.05 * random.normal(size=old.shape))
+    new_queries = {"good": new, "poor": normalize(new + 0.4 * random.normal(size=new.shape))}
+    np.savez("all.npz", new=new[:100], old=old, **new_queries)
+    pd.DataFrame({"id": range(COUNT), "v": list(old_queries)})[::-1].to_parquet("old.parquet")
+    Path("qrels").write_text("".join(f"{n} 0 {n} 1\n" for n in range(300, 400)))
+    np.savetxt("pairs", first(100), fmt="%d")
+    inputs = "all.npz all.npz --use new --use old".split()
+    said = unpaired("fit", *inputs, *"--pairs pairs -o m".split()).stdout
+    assert re.search(r"rows +100 +150  overridden by known pairs", said)
+
+    def evaluate(queries, *flags, status):
+        scoring = "--queries all.npz --old-queries old.parquet --relevance qrels --strict".split()
+        uses = "--use", queries, "--use", "v"
+        return unpaired("evaluate", "m", *inputs, *uses, *scoring, *flags, status=status)
+
+    said = evaluate("good", status=0).stdout
+    assert re.search(r"nDCG@10 % .* 100\n", said) and "overridden by judgements" in said
+    poor = json.loads(evaluate("poor", "--json", status=3).stdout)
+    assert poor["verdict"] == "doubtful" and poor["old"]["ndcg_at_10"] == 100
+    assert poor["checks"][0]["figure"] == pytest.approx(poor["map"]["ndcg_at_10"], abs=0.01)
+
+
+def test_old_queries_that_cannot_be_compared_are_refused_or_doubted():
+    new, queries, old = corpus()
+    Path("qrels").write_text("".join(f"{n} 0 {n} 1\n" for n in range(100)))
+    model = library.fit(new, old, paired=True)
+
+    def evaluate(rows):
+        told = {"queries": queries, "relevance": "qrels", "old_queries": rows}
+        return library.evaluate(model, new, old, **told)
+
+    assert evaluate(old[::-1])["verdict"] == "unknown"
+    with pytest.raises(InputError, match="not like those of the index"):
+        evaluate(queries)
+    with pytest.raises(InputError, match="lacks 40 of the judged"):
+        evaluate(pd.DataFrame({"id": range(60), "v": list(old[:60])}))
+    with pytest.raises(InputError, match="needs"):
+        library.evaluate(model, new, old, old_queries=old)

@@ -112,6 +112,7 @@ def evaluate(
     labels: Any = None,
     queries: Any = None,
     relevance: str | PathLike[str] | None = None,
+    old_queries: Any = None,
     use: Use = None,
     **reading: Any,
 ) -> dict[str, Any]:
@@ -122,6 +123,7 @@ def evaluate(
         pairs, paired, pair_on: true pairs, as for `fit`.
         labels: true classes, as for `fit`.
         queries, relevance: queries, and a file of judgements in TREC's or BEIR's format.
+        old_queries: the same queries in the index's own space, whose scores come under `old`.
         use, reading: how to read the inputs, where that differs from the fit's.
 
     Returns:
@@ -135,6 +137,7 @@ def evaluate(
         labels=labels,
         queries=queries,
         relevance=None if relevance is None else Path(relevance),
+        old_queries=old_queries,
         use=use,
     )
     return evaluating.evaluate(model if isinstance(model, Model) else load(model), request).summary

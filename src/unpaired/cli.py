@@ -223,6 +223,7 @@ def apply(model: Path, path: Path, output: Path, **options: Any) -> None:
 @PAIR_ON
 @LABELS
 @click.option("--queries", type=INPUT, help="Queries, to score a search.")
+@click.option("--old-queries", type=INPUT, help="The same queries, embedded as the index was.")
 @click.option("--relevance", type=FILE, help="Their relevance judgements (TREC or BEIR format).")
 @USE
 @READING

@@ -10,7 +10,7 @@ from torch import Tensor
 from unpaired.transport.costs import CostFunction
 
 SIDES = ("source", "target")
-PER_ROW = ("labels", "attribute", "validation")  # The fields that have an entry for each row.
+PER_ROW = ("labels", "attribute", "validation", "spellings")  # These have an entry for each row.
 
 
 def opposite(side: str | None) -> str:
@@ -33,6 +33,7 @@ class Problem:
         validation: which rows a method that stops early keeps out of its steps, to stop by.
         balanced: whether the domains hold their groups in the same proportions, if the user said.
         queries: rows of the source's space like those that will be mapped to search the target.
+        spellings: for words, a number for each, which those that are spelled alike share.
     """
 
     source: Tensor
@@ -46,6 +47,7 @@ class Problem:
     validation: tuple[Tensor, Tensor] | None = None
     balanced: bool | None = None
     queries: Tensor | None = None
+    spellings: tuple[Tensor, Tensor] | None = None
 
     @property
     def domains(self) -> tuple[Tensor, Tensor]:

@@ -1,23 +1,33 @@
 """The search over starts, with no known pairs: algorithm 1 from each, until one succeeds."""
 
+import itertools
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from torch import Tensor
 from torch.nn import functional
 
 from unpaired.alignment import starts
+from unpaired.alignment.landmarks import landmarks
 from unpaired.alignment.overlap import PROMISING, Overlap, is_solved
 from unpaired.alignment.reduction import Reduction, lift, reductions
 from unpaired.alignment.reflection import unmirror
 from unpaired.alignment.settings import ProcrustesSettings, Start
-from unpaired.alignment.wasserstein_procrustes import convex_start, refine, stochastic_optimisation
+from unpaired.alignment.wasserstein_procrustes import (
+    convex_start,
+    project,
+    refine,
+    stochastic_optimisation,
+)
+from unpaired.core.errors import InputError
 from unpaired.training.loop import Run
 from unpaired.transport.neighbours import mutual_neighbours
 
 # For each turn that a start gets: the share of the components, and its own size (rows, clusters
 # or searches).
 TURNS: dict[Start, tuple[tuple[float, int], ...]] = {
+    "landmarks": ((1.0, 0),),
     "convex": ((0.6, 0), (1.0, 0), (0.3, 0)),
     "profiles": ((1.0, 3000), (0.6, 4000), (1.5, 2000)),
     "clusters": ((0.6, 50), (1.0, 100), (0.3, 30)),
@@ -25,6 +35,8 @@ TURNS: dict[Start, tuple[tuple[float, int], ...]] = {
     "random": ((0.6, 0),),
 }
 SETTLED = 0.9  # The mean cosine between where Q sends rows before and after an epoch.
+STUCK, STEADY = 0.82, 0.025  # From there, one that hardly changes is the batches' noise alone.
+SAME_LANDMARKS = 0.93
 FREQUENT_ROWS = 5000
 POLISH_ROWS = 40  # For each dimension.
 
@@ -40,27 +52,38 @@ class _Attempt:
     target: Reduction
     q: Tensor
     closeness: float
+    angles: float  # How those between matched landmarks correlate.
 
 
-def search(x: Tensor, y: Tensor, s: ProcrustesSettings, run: Run, snapshots: Tensor) -> Tensor:
-    """Q (d, e) between X (n, d) and Y (m, e): of the first start that succeeds, else the closest.
+def search(
+    x: Tensor,
+    y: Tensor,
+    s: ProcrustesSettings,
+    run: Run,
+    snapshots: Tensor,
+    rescue: Callable[[], Tensor | None] = lambda: None,
+) -> Tensor:
+    """Q (d, e) between X (n, d) and Y (m, e), from the first start that succeeds.
 
-    The slides' schedule fills `snapshots` (k, d, e) with the course of its first epoch.
+    If none does, it is that of `rescue`, or else the closest. The slides' schedule fills
+    `snapshots` (k, d, e) with the course of its first epoch.
     """
+    turns = range(s.attempts or 1)
+    tried = (_attempt(x, y, start, t, s, run, snapshots) for t in turns for start in s.starts)
+    alone = (s.attempts or len(s.starts)) == 1 and not s.spelling
     best = None
-    for number in range(s.attempts):
-        turn, place = divmod(number, len(s.starts))
-        attempt = _attempt(x, y, s.starts[place], turn, s, run, snapshots)
-        run.findings |= {"start": attempt.start, "attempts": number + 1}
-        message = "Start %d of at most %d (%s): closeness %.2f"
-        log.info(message, number + 1, s.attempts, attempt.start, attempt.closeness)
-        if attempt.closeness >= PROMISING and s.attempts > 1:
+    for number, attempt in enumerate(itertools.islice(filter(None, tried), s.attempts), 1):
+        run.findings["attempts"] = number
+        log.info("Start %d (%s): closeness %.2f", number, attempt.start, attempt.closeness)
+        if attempt.closeness >= PROMISING and not alone:
             q = _refined(x, y, attempt, s, run)
-            if is_solved(x, y, q, run):
+            if attempt.angles >= SAME_LANDMARKS or is_solved(x, y, q, run):
                 return polish(x, y, q, s, run, solved=True)
         best = attempt if best is None or attempt.closeness > best.closeness else best
-    assert best is not None
-    run.findings["start"] = best.start
+    if (rescued := rescue()) is not None:
+        return rescued
+    if best is None:
+        raise InputError("starts: landmarks needs clear clusters on both sides. Add another start.")
     return polish(x, y, _refined(x, y, best, s, run), s, run)
 
 
@@ -75,12 +98,17 @@ def polish(
 
 def _attempt(
     x: Tensor, y: Tensor, start: Start, turn: int, s: ProcrustesSettings, run: Run, kept: Tensor
-) -> _Attempt:
-    """One start, and algorithm 1 from it. Snapshots go into `kept`."""
+) -> _Attempt | None:
+    """One start, and algorithm 1 from it, unless it does not apply. Snapshots go into `kept`."""
+    matched = landmarks(x, y) if start == "landmarks" and not turn else None
+    if start == "landmarks" and not matched:
+        return None
     share, size = TURNS[start][turn % len(TURNS[start])]
     source, target = reductions(x, y, s, share if s.schedule == "fast" else 1, s.whitening)
     a, b = source(x), target(y)
-    if start == "convex":
+    if matched:
+        q = project(source.axes.T @ matched[0] @ target.axes)
+    elif start == "convex":
         n = min(s.convex_rows, len(a), len(b))
         q = convex_start(a[:n], b[:n], run, steps=s.convex_steps, regularisation=s.regularisation)
     elif start == "profiles":
@@ -100,17 +128,25 @@ def _attempt(
             q = stochastic_optimisation(a, b, q, run, **s.solver(epoch), snapshots=filled)
         kept.copy_(source.axes @ snapshots @ target.axes.T)
     else:
-        rows, probes = slice(None if start == "clusters" else FREQUENT_ROWS), a[:1000]
+        rows, probes = (
+            slice(None if start in ("landmarks", "clusters") else FREQUENT_ROWS),
+            a[:1000],
+        )
+        steady = -1.0
         for _ in range(s.epochs):
             before, q = q, stochastic_optimisation(a[rows], b[rows], q, run, **s.solver())
-            if functional.cosine_similarity(probes @ before, probes @ q).mean() > SETTLED:
+            cosines = functional.cosine_similarity(probes @ before, probes @ q)
+            last, steady = steady, float(cosines.mean())
+            if steady > SETTLED or (steady > STUCK and abs(steady - last) < STEADY):
                 break
         q = unmirror(a, b, q)
-    return _Attempt(start, source, target, q, Overlap(a, b, q, run).closeness)
+    closeness = Overlap(a, b, q, run).closeness
+    return _Attempt(start, source, target, q, closeness, matched[1] if matched else 0)
 
 
 def _refined(x: Tensor, y: Tensor, attempt: _Attempt, s: ProcrustesSettings, run: Run) -> Tensor:
-    """An attempt's Q between the full spaces, after the refinement."""
+    """An attempt's Q between the full spaces, after the refinement. It is noted as the one kept."""
+    run.findings |= {"start": attempt.start, "landmark_angles": attempt.angles}
     source, target = attempt.source, attempt.target
     if s.schedule == "slides":
         q = source.axes @ attempt.q @ target.axes.T

@@ -6,11 +6,21 @@ from torch import Tensor
 from unpaired.alignment.reduction import lift, reductions
 from unpaired.alignment.search import polish
 from unpaired.alignment.settings import ProcrustesSettings
-from unpaired.alignment.wasserstein_procrustes import project, stochastic_optimisation
+from unpaired.alignment.wasserstein_procrustes import procrustes, project, stochastic_optimisation
 from unpaired.training.loop import Run
+from unpaired.transport.copies import first_directions
 from unpaired.transport.neighbours import mutual_neighbours
 
 ENOUGH_PAIRS = 4  # Known pairs for each dimension, from which on they alone fix Q well.
+FEWEST_UNPAIRED = 20  # Rows of each side. Fewer would only be matched to the wrong ones.
+
+
+def unpaired_rows(rows: Tensor, paired: Tensor | None) -> Tensor:
+    """The positions of those (n, d) `rows` that are not among the (k, d) `paired` ones."""
+    if paired is None:
+        return torch.arange(len(rows), device=rows.device)
+    firsts = first_directions(torch.cat([paired, rows]))[len(paired) :]
+    return (firsts >= len(paired)).nonzero()[:, 0]
 
 
 def self_learn(
@@ -22,6 +32,8 @@ def self_learn(
     vocabularies differ. Mutual neighbours leave such rows out, but need a fair Q to start from.
     Each round seeks them in a random half of the rows, which keeps wrong pairs from settling in.
     """
+    if min(len(unpaired_rows(*side)) for side in zip((x, y), known)) < FEWEST_UNPAIRED:
+        return procrustes(*known)
     source, target = reductions(x, y, s, 1.0, 0.6 * s.whitening)
     a, b = source(x[: s.refine_rows]), target(y[: s.refine_rows])
     anchor = source(known[0]).T @ target(known[1])

@@ -8,7 +8,7 @@ from unpaired.core.limits import FEWEST_ROWS
 from unpaired.core.settings import Settings
 
 RowCount = Annotated[int, Field(ge=FEWEST_ROWS)]
-Start = Literal["convex", "profiles", "clusters", "consensus", "random"]
+Start = Literal["landmarks", "convex", "profiles", "clusters", "consensus", "random"]
 
 SLIDES = {
     "starts": ["convex"],
@@ -38,14 +38,18 @@ class ProcrustesSettings(AlignerSettings):
     """How many leading rows of each side are fitted."""
     orthogonal: bool = True
     """False lets each direction stretch and shrink axes, where that suits a search better."""
+    pull: Annotated[float, Field(ge=0, le=1)] = 0.6
+    """The share of the other side's centre that a stretched map adds. All of it favours hubs."""
     schedule: Literal["fast", "slides"] = "fast"
     """`slides` changes the other defaults to the published sizes, with one attempt."""
     starts: Annotated[list[Start], Field(min_length=1)] = [  # noqa: RUF012
-        "convex", "profiles", "clusters", "consensus"
+        "landmarks", "convex", "profiles", "clusters", "consensus"
     ]  # fmt: skip
     """The first guesses, which are tried in turn until one succeeds. `random` is one too."""
-    attempts: PositiveInt = 8
-    """The most starts to try."""
+    attempts: PositiveInt | None = None
+    """The most starts to try, at other sizes on each turn. None: each start once."""
+    spelling: bool = False
+    """Whether a search that fails between words starts again from those that are spelled alike."""
     components: Annotated[int, Field(ge=2)] | None = 256
     """Principal components in which the search runs. None: all."""
     whitening: Annotated[float, Field(ge=0, le=1)] = 0.5

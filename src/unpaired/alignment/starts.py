@@ -11,6 +11,7 @@ from unpaired.transport.groups import kmeans
 from unpaired.transport.neighbours import CSLS_NEIGHBOURS
 from unpaired.transport.normalisation import Sphere
 
+RESTARTS = 64
 WIDEST = 1.5  # The widest short search of `consensus`, in multiples of the components.
 # Those searches go through these at different paces, so that they make different mistakes.
 SHARES = (0.65, 0.5, 0.8, 0.55, 1.0)
@@ -28,7 +29,11 @@ def profiles(x: Tensor, y: Tensor, *, rows: int) -> Tensor:
 
     def profile(cloud: Tensor) -> Tensor:
         root = gram_root(cloud[:n])[0]
-        ordered = (root @ root.T).sort(dim=1).values
+        ordered = root @ root.T
+        if ordered.is_cpu:  # NumPy keeps no positions, and is ten times faster.
+            ordered.numpy().sort()
+        else:
+            ordered = ordered.sort().values
         return Sphere.fit(ordered)(ordered)
 
     a, b = profile(x), profile(y)
@@ -48,7 +53,8 @@ def clusters(x: Tensor, y: Tensor, run: Run, *, count: int, rounds: int = 24) ->
 
     def step(i: int) -> dict[str, Tensor]:
         a, b = centres(x, count, run), centres(y, count, run)
-        plan, agreement = _quadratic_assignment(a @ a.T, b @ b.T, run)
+        plans = (2 * run.normal(RESTARTS, len(a), len(b))).softmax(2)
+        plan, agreement = quadratic_assignment(a @ a.T, b @ b.T, plans)
         total.add_(a.T @ plan @ b)
         return {"loss": 1 - agreement}
 
@@ -86,12 +92,14 @@ def centres(x: Tensor, count: int, run: Run, *, iterations: int = 12) -> Tensor:
     return kmeans(sample, sample[:count], iterations, spherical=True)
 
 
-def _quadratic_assignment(
-    a: Tensor, b: Tensor, run: Run, *, restarts: int = 64, steps: int = 40
+def quadratic_assignment(
+    a: Tensor, b: Tensor, plans: Tensor, *, steps: int = 40
 ) -> tuple[Tensor, Tensor]:
-    """Maximise ⟨APB, P⟩ by annealed soft assignment. Returns the best P and that correlation."""
+    """Maximise ⟨APB, P⟩ by annealed soft assignment from each of the (k, n, m) `plans`.
+
+    A is (n, n) and B (m, m). Returns the best P and that correlation.
+    """
     a, b = (m.fill_diagonal_(0) / m.norm().clamp(min=1e-12) for m in (a, b))
-    plans = (2 * run.normal(restarts, len(a), len(b))).softmax(2)
     for i in range(steps):
         gain = a @ plans @ b
         gain *= (1 + 3 * i / steps) / gain.std((1, 2), keepdim=True).clamp(min=1e-12)

@@ -1,14 +1,18 @@
 """The checks of a rotation between two embedding spaces that need no pairs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from unpaired.alignment.wasserstein_procrustes import rotated
 from unpaired.checks.case import Case
 from unpaired.checks.clouds import Clouds
 from unpaired.checks.verdict import Check, answered, at_least, at_most, undecided
+from unpaired.maps import Aligner
 from unpaired.training.loop import Run
 from unpaired.transport.copies import distinct, first_directions
 from unpaired.transport.sampling import ALIGNMENT_SAMPLE, SAMPLE_NUMBERS, row_limit
@@ -37,12 +41,12 @@ def check_alignment(case: Case) -> Iterator[Check]:
         )
         yield Check("copies", count, ENOUGH_ROWS, "fail", sentence)
         return
-    clouds = Clouds(*mapping.common_space(x, y), min(mapping.dimensions), run)
+    clouds = Clouds(*_overlaid(case, x, y), min(mapping.dimensions), run)
     cure = _cure(case)
     twins = clouds.closeness >= TWINS and count >= max(50, 2 * min(mapping.dimensions))
     if count < ENOUGH_ROWS and not twins and clouds.closeness >= LEAST_CLOSENESS / 3:
         sentence = f"{count} rows on one side are too few to tell a true rotation from a false one."
-        yield undecided("rows", count, ENOUGH_ROWS, f"{sentence} Give more rows.")
+        yield undecided("rows", count, ENOUGH_ROWS, f"{sentence} {cure}")
         return
 
     flat = min(mapping.dimensions) < FLAT
@@ -59,6 +63,19 @@ def check_alignment(case: Case) -> Iterator[Check]:
         yield _regions(clouds)
     elif count >= ENOUGH_ROWS:
         yield from _detail(case, clouds)
+
+
+def _overlaid(case: Case, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Both sides in one space. Reweighting makes even a false alignment of words mix.
+
+    So unless fresh pairs would expose that, the rotation from which it started is judged.
+    """
+    mapping = cast(Aligner[Any], case.map)
+    fresh = case.problem.pairs is not None and not case.pairs_fitted
+    if mapping.orthogonal or not case.ranked or fresh:
+        return mapping.common_space(x, y)
+    source, target = mapping.compared(x, 0, moved=False), mapping.compared(y, 1, moved=False)
+    return rotated(source, mapping.matrix), target
 
 
 def _detail(case: Case, clouds: Clouds) -> Iterator[Check]:
@@ -102,16 +119,18 @@ def _regions(clouds: Clouds) -> Check:
 
 def _agreement(case: Case, clouds: Clouds) -> Check:
     """Any one of three signs shows that the rotation is the true one, and not merely a good fit."""
-    figure = clouds.agreement
+    figure, evidence = clouds.agreement, ""
     if figure >= LEAST_AGREEMENT:
         sentence = "A search from the mere outline of the rotation finds the same neighbours."
     elif case.earlier.answer == "reliable":
+        evidence = "the fit's verdict"
         sentence = "The rows of the fit confirmed this rotation, and these need not do so again."
     elif (
         clouds.separation <= SAME_DISTRIBUTION
         and clouds.closeness >= 0.85
         and clouds.asymmetric_fraction >= 0.75
     ):
+        evidence = "mixing"
         sentence = "The two sides can hardly be told apart, and no mirror image fits as well."
     elif clouds.asymmetric_fraction < 0.3 and not case.started_from_pairs:
         sentence = (
@@ -127,12 +146,15 @@ def _agreement(case: Case, clouds: Clouds) -> Check:
             "The outlines of the two sides fit, but no finer detail confirms it, so another "
             f"rotation might fit as well. {_cure(case)}",
         )
-    return answered("agreement", figure, LEAST_AGREEMENT, "pass", sentence)
+    check = answered("agreement", figure, LEAST_AGREEMENT, "pass", sentence)
+    return replace(check, overridden_by=evidence)
 
 
 def _cure(case: Case) -> str:
     if case.started_from_pairs or case.problem.pairs is not None:
-        return "Fit on more rows, of the same kind of content on both sides."
+        return "Fit on more pairs and more rows, of the same kind of content on both sides."
+    if not (case.map.orthogonal or case.ranked):
+        return "Fit again with known pairs: 200 documents, embedded with both models."
     return (
         "Fit again with a few hundred known pairs (--pairs), with more rows, or with another "
         "--seed and --set attempts=16."

@@ -1,12 +1,12 @@
 """Whether known pairs are found. Where they are many and decisive, they outrank the other signs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from unpaired.alignment.cross_validation import NEAR
 from unpaired.alignment.wasserstein_procrustes import procrustes
 from unpaired.checks.case import Case
 from unpaired.checks.outputs import column_scales
@@ -16,8 +16,6 @@ from unpaired.transport.sampling import SAMPLE_NUMBERS, SMALL_SAMPLE, strided
 
 FEWEST_PAIRS = 10
 LEAST_FOUND, DECISIVE_FOUND = 50.0, 70.0
-NEAR = 0.95  # A cosine with the partner that counts as finding it, where rows lie denser than that.
-NEIGHBOURHOOD, LEAST_SURVIVING, MOST_INDEXED = 10, 30.0, 2**23
 MOST_ERROR, DECISIVE_ERROR = 20.0, 10.0
 COST_CURE = "The true map is not the cheapest under this cost: try another --cost or --method."
 PAIRS_CURE = "Check that the rows really match, and give more pairs."
@@ -29,6 +27,8 @@ def check_pairs(
     """The check by `judge`, unless it can say nothing, and whether it outranks the others."""
     if case.problem.pairs is None:  # Pairs that spoke against the fit still do.
         return next((c for c in case.earlier.objections if c.name == "pairs"), None), False
+    if case.pairs_fitted and (left_out := case.findings.get("cross_validation")):
+        return _found(left_out["found"], left_out["held"])
     pairs = case.problem.pairs.cpu().numpy()
     sources = np.unique(pairs[:, 0])
     check, decisive = judge(case, pairs[np.isin(pairs[:, 0], strided(sources, SMALL_SAMPLE))])
@@ -52,31 +52,6 @@ def check_left_out(case: Case, error: float) -> tuple[Check, bool]:
     return check, error <= DECISIVE_ERROR and count >= FEWEST_PAIRS
 
 
-def check_neighbourhoods(case: Case) -> Iterator[Check]:
-    """How many of the targets nearest to a known partner are also nearest to the mapped row."""
-    (x, y), pairs = case.problem.domains, case.problem.pairs
-    if case.ranked or case.pairs_fitted or pairs is None or len(y) < 20 * NEIGHBOURHOOD:
-        return
-    i, j = strided(pairs, SMALL_SAMPLE).T
-    index = functional.normalize(y[:: y.numel() // MOST_INDEXED + 1].float())
-    partners = functional.normalize(y[j].float())
-    # The partner itself is no part of its neighbourhood.
-    true, found = (
-        (rows @ index.T).masked_fill(partners @ index.T > 1 - 1e-5, -2).topk(NEIGHBOURHOOD).indices
-        for rows in (partners, case.map.move(x[i]).float())
-    )
-    kept = 100 * float((true[:, :, None] == found[:, None]).any(2).float().mean())
-    finding = (
-        f"{kept:.0f}% of a row's {NEIGHBOURHOOD} nearest neighbours survive the move, on "
-        f"{len(i)} known pairs."
-    )
-    failed = f"Only {finding} Give more pairs, or embed everything again with one model."
-    check = at_least("neighbourhood", kept, LEAST_SURVIVING, finding, failed)
-    # In a few dimensions, rows lie so densely that the neighbours of near copies differ.
-    if check.answer == "pass" or not case.map.orthogonal:
-        yield check
-
-
 def by_search(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     """Whether sources find their partners, for (k, 2) row numbers."""
     x, y = case.problem.domains
@@ -86,21 +61,25 @@ def by_search(case: Case, pairs: np.ndarray) -> tuple[Check, bool]:
     a, b = search.mapped[pairs[:, 0]], search.targets[pairs[:, 1]]
     best = search.best(sources, 1)[1][:, 0].cpu().numpy()
     hits = (best[owner] == pairs[:, 1]) | ((a * b).sum(1) >= NEAR).cpu().numpy()
-    count = len(sources)
-    share = 100 * len(np.unique(owner[hits])) / count
+    share = 100 * len(np.unique(owner[hits])) / len(sources)
+    return _found(share, len(sources), near=share < LEAST_FOUND and _as_good_as_any_rotation(a, b))
+
+
+def _found(share: float, count: int, *, near: bool = False) -> tuple[Check, bool]:
+    """The check on `count` sources, of which `share` % find their partner. Others may be `near`."""
     margin = 100 / count**0.5  # Two standard errors, at most.
     finding = f"{share:.0f}% of {count} known sources find their partner."
     if share < LEAST_FOUND and share + margin > LEAST_FOUND + 15 and share:
         return undecided("pairs", share, LEAST_FOUND, f"{finding} They are too few to tell."), False
-    if share < LEAST_FOUND and _as_good_as_any_rotation(a, b):
+    if near:
         sentence = (
             f"{finding} Rows land near their partners, and no rotation does much better, so use "
             "the map for groups of rows and not for single ones."
         )
         return undecided("pairs", share, LEAST_FOUND, sentence), False
     failed = (
-        f"Only {finding} Check that each line gives the source first, and that both sides hold the "
-        "same kind of content. Some spaces are too unlike for any rotation."
+        f"Only {finding} Give more pairs, and check that each gives the source first and that both "
+        "sides hold the same kind of content. Some spaces are too unlike for any linear map."
     )
     check = at_least("pairs", share, LEAST_FOUND, finding, failed)
     return check, share >= DECISIVE_FOUND and share - margin >= LEAST_FOUND

@@ -17,6 +17,7 @@ class Check:
         figure, threshold: what was measured, and the value at which the answer changes.
         answer: `pass`, `fail`, or `unknown` where the data cannot tell.
         sentence: what that means and, unless it passed, what to try.
+        overridden_by: the better evidence, if it passes only because of that.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Check:
     threshold: float
     answer: Answer
     sentence: str
+    overridden_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,13 @@ def at_least(name: str, figure: float, threshold: float, passed: str, failed: st
 
 def undecided(name: str, figure: float, threshold: float, sentence: str) -> Check:
     return answered(name, figure, threshold, "unknown", sentence)
+
+
+def overridden(check: Check, evidence: str) -> Check:
+    if check.answer == "pass":
+        return check
+    sentence = f"The {evidence} outrank this sign."
+    return replace(check, answer="pass", sentence=sentence, overridden_by=evidence)
 
 
 def _tidy(figure: float) -> float:

@@ -43,7 +43,7 @@ def evaluate(
     report: Path | None,
     force: bool,
 ) -> None:
-    others = request.known.path, request.queries, request.relevance
+    others = request.known.path, request.queries, request.old_queries, request.relevance
     files = [file for file in (*request.inputs, *others) if file]
     with guarded_report(report, path, files, force=force) if report else nullcontext():
         outcome = evaluating.evaluate(Model.read(path, device, request.method), request)
@@ -56,10 +56,11 @@ def evaluate(
 
 
 def _table(summary: dict[str, Any]) -> str:
-    lines, scores = [f"{'':24}{'map':>12}{'identity':>12}"], summary["map"]
-    for key in filter(scores.__contains__, LABELS):
-        identity = f"{summary['identity'][key]:.4g}" if key in (summary["identity"] or ()) else "-"
-        lines.append(f"{LABELS[key]:24}{scores[key]:>12.4g}{identity:>12}")
+    columns = [name for name in ("map", "identity", "old") if name in summary]
+    lines = [f"{'':24}" + "".join(f"{name:>12}" for name in columns)]
+    for key in filter(summary["map"].__contains__, LABELS):
+        cells = (f"{summary[c][key]:.4g}" if key in (summary[c] or ()) else "-" for c in columns)
+        lines.append(f"{LABELS[key]:24}" + "".join(f"{cell:>12}" for cell in cells))
     lines.append(
         f"On {summary['sample_size']} samples. Two halves of the target differ by a "
         f"discrepancy of about {summary['discrepancy_noise']:.2g}."

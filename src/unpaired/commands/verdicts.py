@@ -33,9 +33,10 @@ def conclude(verdict: Verdict, *, strict: bool, quiet: bool = False) -> None:
     if not quiet:
         echo(f"{'check':16}{'figure':>10}{'threshold':>11}  answer")
         for check in verdict.checks:
-            echo(f"{check.name:16}{check.figure:>10.3g}{check.threshold:>11.3g}  {check.answer}")
+            answer = f"overridden by {check.overridden_by}" if check.overridden_by else check.answer
+            echo(f"{check.name:16}{check.figure:>10.3g}{check.threshold:>11.3g}  {answer}")
         for check in verdict.checks:
-            if check.name == "neighbourhood" and check.answer == "pass":
+            if check.name == "neighbourhood" and check.answer == "pass" and not check.overridden_by:
                 echo(check.sentence)
         for sentence in verdict.uncovered:
             echo(f"Not covered: {sentence}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from unpaired import maps
 from unpaired.autoencoder.model import Autoencoder
-from unpaired.experiments.job import Job
+from unpaired.experiments.job import Job, read_json
 from unpaired.experiments.networks import drawn, load_network
 from unpaired.fitting.data import Data, Side
 from unpaired.fitting.solve import solve
@@ -36,6 +36,9 @@ def fit(job: Job, run: dict[str, Any], *, words: bool = False, **defaults: Any) 
         Side.of_codes(name, domain, as_tensor(np.load(folder / f"{name}.npy")), ranked=words)
         for name in SIDES
     ]
+    if getattr(mapping.requested, "spelling", False):  # No other run is given the words.
+        for side, names in zip(sides, read_json(folder / "words.json")):
+            side.sample = replace(side.sample, names=names)
     pairs = np.load(folder / "train_pairs.npy") if mapping.needs_pairs else None
     data, checked = Data(sides, [mapping], pairs=pairs), words and mapping.name == "procrustes"
     context = context_of(job, run)

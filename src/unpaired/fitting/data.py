@@ -14,6 +14,7 @@ from unpaired.checks.case import Case
 from unpaired.checks.coordinates import Coordinates
 from unpaired.checks.verdict import Verdict
 from unpaired.fitting import columns
+from unpaired.fitting.pairs import spellings
 from unpaired.formats import Format, Layout, Reading, Sample
 from unpaired.formats.arrays import Array
 from unpaired.formats.columns import Column
@@ -145,6 +146,8 @@ def problem_of(sides: Sequence[Side], device: torch.device, **known: Any) -> Pro
     for name in ("labels", "attribute"):
         if numbers := columns.class_numbers([getattr(side, name) for side in sides]):
             known[name] = tuple(torch.from_numpy(own).to(device) for own in numbers)
+    if source.ranked and target.ranked and (words := spellings(source.sample, target.sample)):
+        known["spellings"] = tuple(own.to(device) for own in words)
     for name in ("pairs", "queries"):
         if known.get(name) is not None:
             known[name] = torch.as_tensor(known[name]).to(device)

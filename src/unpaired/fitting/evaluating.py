@@ -35,9 +35,8 @@ def evaluate(model: Model, request: Request) -> Outcome:
     """Score each domain against the centre's own rows, or else the other domains' outputs."""
     _check_request(model, request)
     named = request.named(two_sided=model.two_sided)
-    changes = options.for_each_side(
-        request.settings, request.use, len(named), queries=request.relevance is not None
-    )
+    queries = sum(given is not None for given in (request.queries, request.old_queries))
+    changes = options.for_each_side(request.settings, request.use, len(named), queries=queries)
     by = model.by if len(named) == 1 else None
     request = replace(request, by=by, conditions=model.findings.get("keep", ()))
     sides, known = _read(model, named, request, changes)
@@ -63,8 +62,7 @@ def evaluate(model: Model, request: Request) -> Outcome:
     verdict = joined(verdicts)
     summary = summaries[sides[0].name] if model.two_sided else _means(summaries)
     if request.relevance:
-        queries, relevance, id_column = request.queries, request.relevance, request.known.on
-        add_search_scores(summary, model, sides, queries, relevance, changes[-1], id_column)
+        verdict = add_search_scores(summary, verdict, model, sides, request, changes[2:])
     summary |= {"method": model.method} | verdict.entries()
     return Outcome(model, sides, cases, verdict, summary)
 
@@ -79,6 +77,8 @@ def _check_request(model: Model, request: Request) -> None:
     searched = request.relevance is not None
     if (request.queries is not None) != searched:
         raise InputError("--queries and --relevance go together: give both, or neither.")
+    if request.old_queries is not None and not searched:
+        raise InputError("--old-queries needs --queries and --relevance too.")
     if model.two_sided and not request.two_sided:
         raise InputError("this model has two domains: give a source and a target.")
     if not model.two_sided and (request.known or searched):

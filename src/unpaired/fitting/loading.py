@@ -128,8 +128,11 @@ class _Reader:
     def candidates(self, chosen: Choice) -> list[Map[Any]]:
         request, defaults = self.request, dict[str, Any]()
         searched = request.method is None or self.queries is not None
-        if searched and request.two_sided and not any(one.holds_words for one in self.inputs):
+        words = {one.holds_words for one in self.inputs}
+        if searched and request.two_sided and len(words) == 1:
             defaults["orthogonal"] = False
+        if words == {True} and self.settings.get("schedule") != "slides":
+            defaults["spelling"] = True
         if self.sizes.max_rows:
             defaults["rows"] = self.sizes.max_rows
         if self.queries is not None and chosen.methods != ["procrustes"]:

@@ -42,14 +42,14 @@ def take(settings: dict[str, Any], kind: type[Settings]) -> dict[str, Any]:
 
 
 def for_each_side(
-    reading: Mapping[str, Any], use: Use, count: int = 2, *, queries: bool = False
+    reading: Mapping[str, Any], use: Use, count: int = 2, *, queries: int = 0
 ) -> list[dict[str, Any]]:
-    """The options of `Reading` for each of `count` inputs, and for any `queries` after them."""
+    """The options of `Reading` for each of `count` inputs, and for `queries` more after them."""
     common = {
         key: [v] if key == "ignore" and isinstance(v, str) else v for key, v in reading.items()
     }
     if queries and use and len(use) == count and not isinstance(use[0], str):
-        return [*for_each_side(reading, use, count), common]
+        return [*for_each_side(reading, use, count), *[common] * queries]
     count += queries
     if not use:
         return [common] * count

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import torch
+from anyascii import anyascii
+from torch import Tensor
 
 from unpaired.core.errors import InputError
 from unpaired.core.limits import MOST_PAIRS
@@ -99,3 +102,20 @@ class Known:
         if rows.dtype.kind not in "iu" or rows.shape[1:] != (2,) or not len(rows) or rows.min() < 0:
             raise InputError("pairs: expected a file, or (n, 2) row numbers that count from 0.")
         return rows.astype(np.int64)
+
+
+def spellings(source: Sample, target: Sample) -> tuple[Tensor, Tensor] | None:
+    """A number for each word, which is shared by those that are spelled alike once romanised.
+
+    Case, accents and the marks that romanisation adds count for nothing. Signs stay as they are.
+    """
+    if not (source.names and target.names):
+        return None
+    numbers: dict[str, int] = {}
+
+    def number(word: str) -> int:
+        letters = "".join(filter(str.isalnum, anyascii(word))).lower()
+        return numbers.setdefault(letters or word, len(numbers))
+
+    first, second = (torch.tensor(list(map(number, own.names))) for own in (source, target))
+    return first, second

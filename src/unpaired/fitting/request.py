@@ -44,6 +44,7 @@ class Request:
     to: Any = None
     queries: Any = None
     relevance: Path | None = None
+    old_queries: Any = None
     use: Use = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
     optional_labels: bool = False

@@ -1,7 +1,7 @@
 """A model's queries on an index, scored against judgements."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unpaired.checks.searches import with_judgements
+from unpaired.checks.verdict import Verdict
 from unpaired.core.console import warn
 from unpaired.core.errors import InputError
 from unpaired.evaluation.search import NO_DOCUMENT, Ranking
 from unpaired.fitting.data import Side
+from unpaired.fitting.request import Request
 from unpaired.formats import Format, Layout, Selection, base, judgements
 from unpaired.formats.columns import EMPTY, Column
 from unpaired.model.domain import Domain
@@ -21,6 +24,7 @@ from unpaired.model.model import Model
 from unpaired.problem import SIDES
 from unpaired.transport.sampling import strided
 
+OLD = "--old-queries"
 ID_NAMES = ("_id", "id", "ids")
 OWN_ID_NAMES = {
     "query": re.compile(r"(q|query|question|topic)[ _-]?ids?", re.IGNORECASE),
@@ -30,20 +34,22 @@ OWN_ID_NAMES = {
 
 def add_search_scores(
     summary: dict[str, Any],
+    verdict: Verdict,
     model: Model,
     sides: list[Side],
-    queries: Any,
-    relevance: Path,
-    changes: dict[str, Any],
-    id_column: str | None,
-) -> None:
-    """Queries of the source are mapped, and search the target. Others search the mapped source."""
-    asked, side = _open_queries(model, sides, queries, changes)
-    other = 1 - side
-    index = sides[other]
+    request: Request,
+    changes: list[dict[str, Any]],
+) -> Verdict:
+    """Queries of the source are mapped, and search the target. Others search the mapped source.
+
+    Old queries search the index as it is, and then the scores count in the returned verdict.
+    """
+    assert request.relevance is not None
+    asked, side = _open_queries(model, sides, request.queries, changes[0], "--queries")
+    index, relevance = sides[1 - side], request.relevance
     query_ids, document_ids, grades, beir = judgements.read(relevance)
     query_names = _ids(asked, query_ids, "query", None, relevance)
-    document_names = _ids(index, document_ids, "document", id_column, relevance)
+    document_names = _ids(index, document_ids, "document", request.known.on, relevance)
     query_rows = _first_rows(query_ids, query_names)
     document_rows = _first_rows(document_ids, document_names)
     # A document that the index lacks still counts as one that was not found.
@@ -53,56 +59,72 @@ def add_search_scores(
         query_rows.tolist(), np.where(document_rows == EMPTY, absent, document_rows), grades
     ):
         judged.setdefault(query, {})[int(document)] = grade
-    sample = asked.input.sample(asked.layout, Selection(also=sorted(set(judged) - {EMPTY})))
-    excluded = [NO_DOCUMENT]
+    rows, numbers = _read(asked, sides[side].domain, sorted(set(judged) - {EMPTY}))
+    rows, excluded = rows.to(model.device), [NO_DOCUMENT]
     if query_names and document_names and beir:
         # As in BEIR, a query does not find itself, unless that is what it is meant to find.
         own = _first_rows(query_names, document_names)
-        excluded = [
-            NO_DOCUMENT if judged[row].get(own[row], 0) > 0 else int(own[row])
-            for row in sample.taken.tolist()
-        ]
-    rows = sides[side].domain.encode(sample.rows, asked.input.name, sample.place).to(model.device)
+        excluded = [NO_DOCUMENT if judged[n].get(own[n], 0) > 0 else int(own[n]) for n in numbers]
     rankings = {"map": Ranking(rows if side else model.map.move(rows), excluded)}
     if summary["identity"] is not None:
         rankings["identity"] = Ranking(rows, excluded)
+    if request.old_queries is not None:
+        old, _ = _open_queries(model, sides, request.old_queries, changes[1], OLD, 1 - side)
+        old_rows = _first_rows(query_ids, _ids(old, query_ids, "query", None, relevance))
+        twin = dict(zip(query_rows.tolist(), old_rows.tolist()))
+        rows, taken = _read(old, index.domain, sorted({twin[n] for n in numbers} - {EMPTY}))
+        if lacking := len(numbers) - len(taken):
+            raise InputError(f"{OLD}: {old.title} lacks {lacking} of the judged queries. Add them.")
+        rows = rows[np.searchsorted(taken, [twin[n] for n in numbers])]
+        rankings["old"], summary["old"] = Ranking(rows.to(model.device), excluded), {}
     owners = _first_rows(document_names, document_names) if document_names else None
-    for block, taken in _blocks(model, index, other):
-        documents = taken if owners is None else np.where(owners[taken] < 0, taken, owners[taken])
+    for block, places in _blocks(model, index):
+        found = places if owners is None else np.where(owners[places] < 0, places, owners[places])
         for name, ranking in rankings.items():
-            ranking.add(model.map.move(block) if side and name == "map" else block, documents)
+            ranking.add(model.map.move(block) if side and name == "map" else block, found)
     for name, ranking in rankings.items():
-        summary[name] |= ranking.scores([judged[row] for row in sample.taken.tolist()])
+        summary[name] |= ranking.scores([judged[n] for n in numbers])
     summary["search"] = {
-        "queries": len(sample.rows),
+        "queries": len(numbers),
         "documents": index.sample.total,
         "mapped": "documents" if side else "queries",
     }
+    if "old" not in rankings:
+        return verdict
+    ours, theirs = (summary[name]["ndcg_at_10"] for name in ("map", "old"))
+    return with_judgements(verdict, ours, theirs, len(numbers))
 
 
-def refuse_documents(queries: Format, layout: Layout, sides: list[Side]) -> None:
+def refuse_documents(
+    queries: Format, layout: Layout, sides: list[Side], flag: str = "--queries"
+) -> None:
     """One file may hold queries and documents, but then it must be said which are which."""
     for side in sides:
         same = (side.layout.part, side.layout.columns) == (layout.part, layout.columns)
         if queries.path and side.input.path == queries.path and same:
             raise InputError(
-                f"--queries: the documents of {queries.name} would be read as the queries. Name "
-                "the queries with a third --use."
+                f"{flag}: the documents of {queries.name} would be read as the queries. Name "
+                f"the queries with a {'fourth' if flag == OLD else 'third'} --use."
             )
 
 
 def _open_queries(
-    model: Model, sides: list[Side], queries: Any, changes: dict[str, Any]
+    model: Model,
+    sides: list[Side],
+    queries: Any,
+    changes: dict[str, Any],
+    flag: str,
+    expected: int = 0,
 ) -> tuple[Side, int]:
     """The queries, and the side whose space they are in: by their width, else by their centre."""
     try:
-        given, layout = model.open(queries, SIDES[0], changes)
+        given, layout = model.open(queries, SIDES[expected], changes)
     except InputError as error:
         try:
-            given, layout = model.open(queries, SIDES[1], changes)
+            given, layout = model.open(queries, SIDES[1 - expected], changes)
         except InputError:
             raise error from None
-    refuse_documents(given, layout, sides)
+    refuse_documents(given, layout, sides, flag)
     sample = given.sample(layout, Selection(scattered=1000))
     asked = Side("queries", given.name, given, Domain(layout=layout), sample)
 
@@ -115,7 +137,20 @@ def _open_queries(
         float((own - centre(side)).norm()) if side.layout.dimensions == len(own) else np.inf
         for side in sides
     ]
-    return asked, int(distances[1] < 0.8 * distances[0])
+    if distances[1 - expected] >= 0.8 * distances[expected]:
+        return asked, expected
+    if flag == OLD:
+        raise InputError(
+            f"{OLD}: the rows of {given.name} are not like those of the index, "
+            f"{sides[expected].title}. Embed the queries with the model that made the index."
+        )
+    return asked, 1 - expected
+
+
+def _read(side: Side, domain: Domain, numbers: Sequence[int]) -> tuple[Tensor, list[int]]:
+    """The complete rows among those with these rising numbers, encoded, and their numbers."""
+    sample = side.input.sample(side.layout, Selection(also=numbers))
+    return domain.encode(sample.rows, side.title, sample.place), sample.taken.tolist()
 
 
 def _ids(side: Side, judged: Column, kind: str, column: str | None, path: Path) -> Column | None:
@@ -153,11 +188,9 @@ def _first_rows(wanted: Column, ids: Column | None) -> np.ndarray:
     return np.append(firsts[codes != EMPTY], EMPTY)[wanted.positions_in(ids.values)]
 
 
-def _blocks(model: Model, side: Side, number: int) -> Iterator[tuple[Tensor, np.ndarray]]:
+def _blocks(model: Model, side: Side) -> Iterator[tuple[Tensor, np.ndarray]]:
     """Every row of an input, with its number, as many at a time as fit in memory."""
     total, step = side.sample.total, base.SAMPLE_BYTES // (8 * side.layout.dimensions)
     for start in range(0, total, step):
-        wanted = Selection(also=range(start, min(total, start + step)))
-        block = side.input.sample(side.layout, wanted)
-        rows = side.domain.encode(block.rows, side.title, block.place)
-        yield rows.to(model.device), block.taken
+        rows, numbers = _read(side, side.domain, range(start, min(total, start + step)))
+        yield rows.to(model.device), np.array(numbers, int)

@@ -94,7 +94,9 @@ def _split_pairs(
 ) -> np.ndarray:
     """Each pair's part, from its source, so that a word's translations stay together."""
     distinct, parts = np.unique(sources), np.full(len(sources), Part.TRAIN)
-    checked = hold_out and any(mapping.can_overfit for mapping in data.candidates)
+    widths = data.sides[0].layout.dimensions, data.sides[1].layout.dimensions
+    own = not data.sides[0].ranked and all(one.cross_validates(widths) for one in data.candidates)
+    checked = hold_out and not own and any(mapping.can_overfit for mapping in data.candidates)
     count = min(MOST_HELD, int(CHECK_SHARE * len(distinct)))
     if not data.sides[0].ranked:  # A dictionary is long, but each pair of documents counts.
         count = min(count, max(FEW_HELD_PAIRS, count // 2), MOST_HELD_PAIRS)

@@ -113,6 +113,8 @@ class Aligner(Map[S]):
         if problem.pairs is not None:
             most = max(self.settings.rows, _affordable(problem.dimensions))
             known = _partners(x, y, problem.pairs, most)
+        words = problem.spellings
+        self._spellings = words and (words[0][x.leading], words[1][y.leading])
         linear = self.parts["linear"]
         linear.matrix = torch.zeros(0)  # Its memory is needed meanwhile.
         linear.matrix = self._align(x.at(x.leading), y.at(y.leading), known, run).contiguous()

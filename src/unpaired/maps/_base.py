@@ -102,6 +102,10 @@ class Map(ABC, Generic[S]):
         """How each side's rows count towards equal proportions, unless they all count alike."""
         return None
 
+    def cross_validates(self, dimensions: tuple[int, int]) -> bool:
+        """Whether a fit between these widths scores its own left-out pairs, so none are held."""
+        return False
+
     def check_time(self, time: float) -> None:
         if not 0 <= time <= 1:
             raise InputError(f"time: {time} is not between 0 and 1.")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unpaired.transport.normalisation import Standardisation
+from unpaired.transport.normalisation import Standardisation, uncentred
 
 
 class Affine(nn.Module):
@@ -40,11 +40,9 @@ class Alignment(nn.Module):
         self.register_buffer("target_centre", target_centre)
 
     def forward(self, rows: Tensor) -> Tensor:
-        unit, centre = functional.normalize(rows), self.target_centre
+        unit = functional.normalize(rows)
         direction = functional.normalize((unit - self.source_centre) @ self.matrix)
-        along = (direction * centre).sum(1, keepdim=True)
-        radius = (along * along + 1 - centre @ centre).clamp(min=0).sqrt() - along
-        return (centre + radius * direction) * unit.abs().sum(1, keepdim=True).sign()
+        return uncentred(direction, self.target_centre) * unit.abs().sum(1, keepdim=True).sign()
 
 
 class Network(nn.Module):

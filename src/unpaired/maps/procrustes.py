@@ -3,10 +3,15 @@
 import torch
 from torch import Tensor, nn
 
+from unpaired.alignment.cross_validation import Candidate
+from unpaired.alignment.overlap import Pair
+from unpaired.alignment.reweighting import reweighted
 from unpaired.alignment.search import search
 from unpaired.alignment.self_learning import self_learn
 from unpaired.alignment.settings import ProcrustesSettings
+from unpaired.alignment.spelling import from_spelling, spelled_alike
 from unpaired.alignment.stretch import fit_for_search
+from unpaired.alignment.wasserstein_procrustes import project
 from unpaired.core.errors import InputError
 from unpaired.core.limits import BOUNDED_ALIGNMENT
 from unpaired.maps._aligner import Aligner
@@ -17,7 +22,6 @@ from unpaired.transport.normalisation import Sphere, equally_long
 from unpaired.transport.sampling import SAMPLE
 
 STRETCHED_FROM = 64  # Dimensions. Fewer are measurements, rather than embeddings.
-PULL = 0.7  # Of the target's centre that a stretched map's outputs get. All of it favours hubs.
 
 
 class ProcrustesMap(Aligner[ProcrustesSettings]):
@@ -40,18 +44,26 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
         if self.orthogonal:
             return super().exported(reverse)
         start = self.sphere(1).centre if reverse else self.parts["stretch"].get_buffer("centre")
-        return Alignment(start, self.linear(reverse), PULL * self.sphere(not reverse).centre)
+        end = self.settings.pull * self.sphere(not reverse).centre
+        return Alignment(start, self.linear(reverse), end)
+
+    def cross_validates(self, dimensions: tuple[int, int]) -> bool:
+        """Whether `fit` makes the map for search, which needs no pairs held back from it."""
+        least, most = sorted(dimensions)
+        return (
+            not self.requested.orthogonal and STRETCHED_FROM <= least <= most <= BOUNDED_ALIGNMENT
+        )
 
     def _fit(self, problem: Problem, run: Run) -> None:
-        least, most = sorted(problem.dimensions)
         # The centres of groups guide a rotation, but are no pairs to regress on.
         grouped = problem.pairs is None and (
             problem.labels is not None or problem.balanced is False
         )
-        suited = STRETCHED_FROM <= least <= most <= BOUNDED_ALIGNMENT and not grouped
+        suited = self.cross_validates(problem.dimensions) and not grouped
         if not suited and problem.queries is None:
             self.settings = self.settings.replace(orthogonal=True)
-        if problem.queries is not None and (self.settings.orthogonal or most > BOUNDED_ALIGNMENT):
+        too_wide = max(problem.dimensions) > BOUNDED_ALIGNMENT
+        if problem.queries is not None and (self.settings.orthogonal or too_wide):
             raise InputError(
                 "--queries needs a map that may stretch: add --set orthogonal=false. That takes "
                 f"up to {BOUNDED_ALIGNMENT} dimensions a side."
@@ -73,28 +85,38 @@ class ProcrustesMap(Aligner[ProcrustesSettings]):
             for name, shape in shapes.items():
                 self.parts["stretch"].register_buffer(name, torch.zeros(shape))
 
-    def _align(self, x: Tensor, y: Tensor, known: tuple[Tensor, Tensor] | None, run: Run) -> Tensor:
-        s, snapshots = self.settings, self.parts["linear"].get_buffer("snapshots")
+    def _align(self, x: Tensor, y: Tensor, known: Pair | None, run: Run) -> Tensor:
         run.findings |= {"start": "identity" if known is None else "pairs", "attempts": 1}
-
-        def find_rotation() -> Tensor:
-            return self_learn(x, y, known, s, run) if known else search(x, y, s, run, snapshots)
-
-        if s.orthogonal:
-            return find_rotation()
-        q, matrices = fit_for_search(
-            (x, y),
-            (self.sphere(0).centre, self.sphere(1).centre),
-            known,
-            find_rotation,
-            run,
-            refine_rows=s.refine_rows,
-            documents=self._documents,
-            always=self._for_queries,
-        )
-        if matrices:
-            self.parts["stretch"].ahead, self.parts["stretch"].back = matrices
+        s, snapshots = self.settings, self.parts["linear"].get_buffer("snapshots")
+        if s.orthogonal or (self._spellings and not self._for_queries):
+            best = self._rotated(x, y, known, snapshots, run)
         else:
+            run.findings["pairs"] = len(known[0]) if known else 0
+            centres = self.sphere(0).centre, self.sphere(1).centre
+            kind = {"documents": self._documents, "always": self._for_queries}
+            best = fit_for_search((x, y), centres, known, s, run, snapshots, **kind)
+        if not best.stretched:
             self.settings = s.replace(orthogonal=True)
-            del self.parts["stretch"]
-        return q
+            if not s.orthogonal:
+                del self.parts["stretch"]
+            return best.q
+        for name, reverse in (("ahead", False), ("back", True)):
+            setattr(self.parts["stretch"], name, best.stretched(reverse).contiguous())
+        return project(best.q)
+
+    def _rotated(
+        self, x: Tensor, y: Tensor, known: Pair | None, snapshots: Tensor, run: Run
+    ) -> Candidate:
+        """A rotation. Between words it is then reweighted, if it may be and came from pairs."""
+        s, words, pairs = self.settings, self._spellings, known
+        if known:
+            q = self_learn(x, y, known, s, run)
+        elif words and s.spelling:
+            alike = spelled_alike(x, y, words)
+            q = search(x, y, s, run, snapshots, lambda: from_spelling(x, y, alike, s, run))
+            pairs = alike if run.findings["start"] == "spelling" else None
+        else:
+            q = search(x, y, s, run, snapshots)
+        if s.orthogonal or pairs is None:
+            return Candidate("rotation", q)
+        return reweighted(x, y, q, pairs, s, run, sure=known is not None)

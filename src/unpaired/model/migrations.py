@@ -1,7 +1,7 @@
 """From the record of a model in an earlier format to one in today's.
 
 Format 3 added methods, and each domain's `centre`, `left_out`, `regions` and `values`. A model
-without those maps every number, as it always did.
+without those maps every number, as it always did. The setting `pull` was a constant.
 """
 
 from typing import Any
@@ -10,6 +10,8 @@ from unpaired.problem import SIDES
 
 
 def migrated(record: dict[str, Any]) -> dict[str, Any]:
+    if record["format_version"] == 2 and record.get("method") == "procrustes":
+        return record | {"settings": record["settings"] | {"pull": 0.7}}
     return _from_format_1(record) if record["format_version"] == 1 else record
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from unpaired.checks.case import Case
-from unpaired.checks.verdict import Check, Verdict
+from unpaired.checks.verdict import Check, Verdict, overridden
 from unpaired.evaluation import metrics
 from unpaired.evaluation.classes import Labelled
 from unpaired.evaluation.retrieval import scores_by_distance
@@ -22,7 +22,9 @@ from unpaired.transport.sampling import PAIRWISE_SAMPLE, SAMPLE_NUMBERS, row_lim
 
 JUDGED_ROWS = 5000
 # What true pairs say nothing about, however well they are found.
-BEYOND_PAIRS = ("round_trip", "reverse", "regions", "reconstruction", "neighbourhood", "range")
+BEYOND_PAIRS = (
+    "round_trip", "reverse", "regions", "reconstruction", "neighbourhood", "documents", "range"
+)  # fmt: skip
 
 
 class Space(ABC):
@@ -137,7 +139,7 @@ class Space(ABC):
         """Judge the map as it is. `uncovered` says what is known already to be left out."""
         checks, (pairs, decisive) = self._checks(case), self._check_pairs(case)
         if decisive:
-            checks = [_outranked(check) for check in checks]
+            checks = [c if c.name in BEYOND_PAIRS else overridden(c, "known pairs") for c in checks]
         checks = [pairs, *checks] if pairs else checks
         verdict = Verdict(checks, [*uncovered, *self._uncovered(case, {c.name for c in checks})])
         advice = dict.fromkeys(text for layout in case.layouts for text in layout.advice)
@@ -157,9 +159,3 @@ class Space(ABC):
     @abstractmethod
     def _uncovered(self, case: Case, checked: set[str]) -> list[str]:
         """Sentences on what the checks of these names cannot see."""
-
-
-def _outranked(check: Check) -> Check:
-    if check.answer == "pass" or check.name in BEYOND_PAIRS:
-        return check
-    return replace(check, answer="pass", sentence="The known pairs outrank this sign.")

@@ -11,6 +11,7 @@ from unpaired.checks import groups, known_pairs
 from unpaired.checks.alignments import check_alignment
 from unpaired.checks.case import Case
 from unpaired.checks.ranges import check_range
+from unpaired.checks.searches import check_search
 from unpaired.checks.verdict import Check
 from unpaired.evaluation.retrieval import scores_by_csls
 from unpaired.formats import Sample, Selection
@@ -66,6 +67,11 @@ class Sphere(Space):
             for side, rows in zip(SIDES, case.problem.domains)
             if (zeros := int((~rows.any(1)).sum()))
         ]
+        if count := case.findings.get("spelled_alike"):
+            notes.append(
+                f"geometry alone gave no alignment, so the fit started from the {count} words that "
+                "are spelled alike once romanised. To forbid that, add --set spelling=false"
+            )
         if self._has_lengths(case):
             notes.append(
                 "the target's rows differ in length, but outputs have unit length. They suit a "
@@ -80,7 +86,9 @@ class Sphere(Space):
 
     def _checks(self, case: Case) -> list[Check]:
         checks = [*check_alignment(case.evened()), *groups.check_matching(case)]
-        if not any(c.name in ("twins", "agreement") and c.answer == "pass" for c in checks):
+        confirmed = any(c.name in ("twins", "agreement") and c.answer == "pass" for c in checks)
+        # Pairs say which group is which, and a stretch does not match the groups' proportions.
+        if not (confirmed or case.started_from_pairs) and case.map.orthogonal:
             checks += groups.check_group_sizes(case)
         if self._has_lengths(case) and not case.problem.view:
             checks += check_range(
@@ -88,7 +96,7 @@ class Sphere(Space):
                 "An alignment gives directions alone. For the target's units, give known pairs to "
                 "--method regression, or columns of the same names to --method potential.",
             )
-        return [*checks, *groups.check_classes(case), *known_pairs.check_neighbourhoods(case)]
+        return [*checks, *groups.check_classes(case), *check_search(case)]
 
     def _check_pairs(self, case: Case) -> tuple[Check | None, bool]:
         return known_pairs.check_pairs(case, known_pairs.by_search)
@@ -101,12 +109,14 @@ class Sphere(Space):
             )
         if case.ranked:
             notes.append(f"Words beyond the first {case.map.settings.rows}.")
-        if not case.map.orthogonal:
+            if "spelled_alike" in case.findings:
+                notes.append("Words that are spelled alike: the fit started from their spelling.")
+        elif not case.map.orthogonal:
             notes.append(
-                "Whether search is good enough, which only an evaluation with --queries and "
-                "--relevance shows. Outputs are for searching the other side or being searched by "
-                "it, not for one index together with its rows."
+                "Whether search is good enough, which only an evaluation with --queries, "
+                "--old-queries and --relevance shows."
             )
+            notes.append("One index of both outputs and real rows, which are spread differently.")
         return [*notes, "The rows' lengths: outputs have unit length, for cosine search alone."]
 
 

@@ -158,6 +158,13 @@ def equally_long(rows: Tensor) -> bool:
     )
 
 
+def uncentred(directions: Tensor, centre: Tensor) -> Tensor:
+    """The unit rows that lie in these (n, d) unit `directions` from `centre`."""
+    along = (directions * centre).sum(1, keepdim=True)
+    radius = (along * along + 1 - centre @ centre).clamp(min=0).sqrt() - along
+    return centre + radius * directions
+
+
 class Sphere(nn.Module):
     """Normalise, centre and normalise the (n, d) rows of one space. Zero rows stay zero."""
 
