@@ -262,3 +262,19 @@ def test_the_row_for_no_map_does_not_set_a_plots_scale():
     table = pd.DataFrame({"method": ["no map", "a", "a"], "size": ["", "1", "2"]})
     figure = plots.against(table.assign(score=[0.1, 85, 96]), "size", ["score"])
     assert figure.axes[0].get_yscale() == "linear"
+
+
+def test_init_makes_a_short_starter_for_ones_own_data(unpaired, random, monkeypatch):
+    for name, shift in (("my: a.csv", 0), ("b #1.csv", 2)):
+        pd.DataFrame(random.normal(shift, size=(100, 2)), columns=["x", "y"]).to_csv(
+            name, index=False
+        )
+    assert "both SOURCE and TARGET" in unpaired("init", "mine", "b #1.csv", status=2).stderr
+    unpaired("init", "mine", "my: a.csv", "b #1.csv")
+    monkeypatch.chdir("mine")
+    assert len(Path("params.yaml").read_text().splitlines()) < 25
+    run_here(
+        "quick-dataset-mine", "quick-train-default", "quick-evaluate-default", "quick-tables-mine"
+    )
+    no_map, ours = pd.read_csv("results/quick/tables/mine.csv")["discrepancy"]
+    assert ours < no_map / 5

@@ -201,3 +201,13 @@ def test_the_monge_gap_is_zero_just_for_optimal_maps():
 
 def test_rate_interval():
     assert metrics.rate_interval(np.arange(100) < 90) == pytest.approx((82.56, 94.48), abs=0.01)
+
+
+@pytest.mark.parametrize("epsilon", [1.0, 0.01])
+def test_sinkhorn_with_no_tolerance_reaches_the_same_plan(epsilon):
+    cost = 10 * torch.rand(12, 9, generator=torch.Generator().manual_seed(0))
+    plans = [
+        couplings.sinkhorn(cost, epsilon, iterations=3000, tolerance=tolerance).plan
+        for tolerance in (1e-5, None)
+    ]
+    assert torch.allclose(*plans, atol=1e-3)

@@ -280,8 +280,9 @@ def lexicon(
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=OUTPUT)
-def init(folder: Path) -> None:
-    """Make a folder with the pipeline that reproduces the papers."""
+@click.argument("inputs", metavar="[SOURCE TARGET]", type=INPUT, nargs=-1)
+def init(folder: Path, inputs: tuple[Path, ...]) -> None:
+    """Make a folder with the pipeline: for the papers, or for your own SOURCE and TARGET."""
     from unpaired.commands.init import init
 
-    init(folder)
+    init(folder, inputs)

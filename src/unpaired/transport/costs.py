@@ -62,6 +62,11 @@ class UserCost:
     name: str
 
     def matrix(self, x: Tensor, y: Tensor) -> Tensor:
+        if not (costs := self._called(x, y)).isfinite().all():
+            raise InputError("cost: the function returned NaN or infinity. Make it finite.")
+        return costs
+
+    def _called(self, x: Tensor, y: Tensor) -> Tensor:
         sources, targets = self.view(x), self.view(y)
         try:
             costs = torch.as_tensor(self.function(sources, targets)).to(x)
@@ -75,12 +80,11 @@ class UserCost:
                 f"cost: for {len(x)} sources and {len(y)} targets the function must return one "
                 f"number a pair, shape {(len(x), len(y))}, but it returned {tuple(costs.shape)}."
             )
-        if not costs.isfinite().all():
-            raise InputError("cost: the function returned NaN or infinity. Make it finite.")
         return costs
 
     def paired(self, x: Tensor, y: Tensor) -> Tensor:
-        costs = self.matrix(x, y).diagonal()
+        """For a training step, which reads nothing back. Its loop notices a NaN."""
+        costs = self._called(x, y).diagonal()
         if y.requires_grad and not costs.requires_grad:
             raise InputError("cost: the function has no gradient. Use the method matching.")
         return costs

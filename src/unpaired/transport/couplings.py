@@ -12,7 +12,7 @@ from unpaired.core.errors import RunError
 
 SIMPLEX_ITERATIONS = 100_000_000
 SMALLEST_EXPONENT = -60.0  # Smaller kernel entries carry no mass, and denormals are slow.
-ABSORB_ABOVE = 1e4
+ABSORB_ABOVE, ABSORB_EVERY = 1e4, 4
 
 
 def exact(cost: Tensor, *, iterations: int = SIMPLEX_ITERATIONS) -> Tensor:
@@ -55,12 +55,13 @@ class Entropic:
 
 @torch.no_grad()
 def sinkhorn(
-    cost: Tensor, epsilon: float, *, iterations: int = 2000, tolerance: float = 1e-3
+    cost: Tensor, epsilon: float, *, iterations: int = 2000, tolerance: float | None = 1e-3
 ) -> Entropic:
     """Minimise ⟨plan, cost⟩ − ε H(plan), until the mean relative marginal error is `tolerance`.
 
     Iterations are two matrix-vector products. The kernel starts with a 1 in every row and
     column, and large scalings are absorbed into the potentials, so it is finite at any ε.
+    With no `tolerance` it runs every iteration, and reads nothing back from the device.
     """
     n, m = cost.shape
     f = cost.amin(1)
@@ -68,19 +69,19 @@ def sinkhorn(
     g = kernel.amin(0)
     kernel = _exponentiate(kernel.sub_(g), epsilon)
     u, v, converged = cost.new_ones(n), cost.new_ones(m), False
-    for _ in range(iterations):
+    for i in range(iterations):
         u = m / (kernel @ v)
         columns = (u @ kernel) / n
-        converged = bool((columns * v - 1).abs().mean() < tolerance)
+        converged = tolerance is not None and bool((columns * v - 1).abs().mean() < tolerance)
         v = 1 / columns
         if converged:
             break
-        if v.max() > ABSORB_ABOVE * v.min():
+        if i % ABSORB_EVERY == 0 if tolerance is None else v.max() > ABSORB_ABOVE * v.min():
             f, g = f + epsilon * u.log(), g + epsilon * v.log()
             kernel = _exponentiate(torch.sub(cost, f[:, None], out=kernel).sub_(g), epsilon)
             u, v = torch.ones_like(u), torch.ones_like(v)
     f, g = f + epsilon * u.log(), g + epsilon * v.log()
-    if not (f.isfinite().all() and g.isfinite().all()):
+    if tolerance is not None and not (f.isfinite().all() and g.isfinite().all()):
         raise RunError(f"Sinkhorn's iterations overflowed at regularisation {epsilon:g}. Raise it.")
     return Entropic(kernel.mul_(u[:, None] / n).mul_(v / m), f, g, converged)
 

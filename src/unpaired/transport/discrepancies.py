@@ -14,7 +14,9 @@ def sinkhorn_divergence(x: Tensor, y: Tensor, epsilon: float, *, iterations: int
 
     def entropic_cost(a: Tensor, b: Tensor) -> Tensor:
         cost = squared_distances(a, b)
-        solution = sinkhorn(cost, epsilon, iterations=iterations)
+        solution = sinkhorn(
+            cost, epsilon, iterations=iterations, tolerance=1e-3 if a.is_cpu else None
+        )
         # The value is the dual's, and the gradient with respect to the cost is the plan.
         linear = (solution.plan * cost).sum()
         return solution.f.mean() + solution.g.mean() + linear - linear.detach()
