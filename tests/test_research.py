@@ -273,7 +273,7 @@ def test_init_makes_a_short_starter_for_ones_own_data(unpaired, random, monkeypa
     unpaired("init", "mine", "my: a.csv", "b #1.csv")
     monkeypatch.chdir("mine")
     assert len(Path("params.yaml").read_text().splitlines()) < 25
-    run_here(
+    projects.run_here(
         "quick-dataset-mine", "quick-train-default", "quick-evaluate-default", "quick-tables-mine"
     )
     no_map, ours = pd.read_csv("results/quick/tables/mine.csv")["discrepancy"]

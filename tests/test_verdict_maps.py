@@ -221,7 +221,7 @@ def test_strict_exits_with_3_and_still_saves(unpaired, random):
     }
     assert summary["reliable"] is False and summary["verdict"] == "doubtful"
     assert summary["not_covered"]
-    assert set(summary["checks"][0]) == {"name", "figure", "threshold", "answer", "sentence"}
+    assert " ".join(summary["checks"][0]) == "name figure threshold answer sentence overridden_by"
 
 
 def test_apply_warns_of_rows_unlike_those_fitted(unpaired, random):

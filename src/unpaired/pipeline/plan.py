@@ -14,30 +14,10 @@ from unpaired.pipeline.params import Params, variants
 from unpaired.pipeline.schema import AUTO, SCALES, Dataset, Experiment, Files, ImageDataset
 
 PIXELS = "pixels"  # The method for pictures that needs no autoencoder.
-CLOSED_FORMS = (
-    "barycentric",
-    "identity",
-    "linear",
-    "local",
-    "mean_shift",
-    "regression",
-    "scale",
-    "supervised",
-)
+CLOSED_FORMS = "barycentric identity linear local mean_shift regression scale supervised".split()
 NOT_OF_THE_DATA = {*SCALES, *"only group autoencoder autoencoders judge report metrics".split()}
 DOWNLOADED = ("pairs", "words", "wikipedia_only")
-OF_FILES = {
-    "reading",
-    "use",
-    "ignore",
-    "labels",
-    "paired",
-    "pair_on",
-    "by",
-    "to",
-    "balanced",
-    "keep",
-}
+OF_FILES = set("reading use ignore labels paired pair_on by to balanced keep".split())
 OF_A_FIT = "dataset method cost probe settings sweep seeds parts timed unsupervised".split()
 COLUMNS = "data experiment note reliable scale score seconds seed seeds value".split()
 
