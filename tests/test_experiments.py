@@ -11,6 +11,7 @@ import pytest
 import samples
 import scenes
 
+from unpaired import load
 from unpaired.experiments.tables import averaged
 
 TINY_IMAGES = "autoencoder: {width: 4, latent: 8, steps: 150}"
@@ -235,3 +236,19 @@ experiments:
     assert all(table["psnr"][0] > 25 > table["psnr"][1] for table in tables.values())
     assert "24 sources" in tables["dark"]["data"][0] and not Path("results/quick/networks").exists()
     assert Path("results/quick/figures/own/interpolation-b.png").exists()
+
+
+def test_domains_from_two_columns_with_a_condition_to_keep(pipeline, random):
+    cells = pd.DataFrame({name: random.choice(["p", "q"], 600) for name in ("lab", "day", "ill")})
+    shifts = 3 * (cells["lab"] == "p") + (cells["day"] == "p") + 2 * (cells["ill"] == "p")
+    cells[["x", "y"]] = random.normal(size=(600, 2)) + shifts.to_numpy()[:, None]
+    cells.to_csv("cells.csv", index=False)
+    tables = pipeline("""
+datasets:
+  own: {kind: files, source: cells.csv, by: [lab, day], keep: [ill]}
+experiments:
+  a: {dataset: own}
+""")
+    model = load("results/quick/models/a/all-seed=0.safetensors")
+    assert model.by == ["lab", "day"] and model.findings["keep"] == ["ill"]
+    assert tables["own"]["discrepancy"].min() < tables["own"]["discrepancy"].max() / 5

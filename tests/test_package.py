@@ -1,5 +1,6 @@
 """The wheel, used away from the checkout."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,3 +31,16 @@ def test_a_built_wheel_fits_and_makes_a_project(folder, monkeypatch, random):
     assert Path("src/unpaired").resolve() == folder / "site/unpaired"
     assert "quick-train-digits_flow" in sh("snakemake --cores 2 --dry-run")
     assert projects.stale()
+
+
+@pytest.mark.parametrize(
+    ("program", "answer", "cause"),
+    [("python3", "3.14", "python3 is 3.14"), ("uname", "MINGW64", "use WSL")],
+)
+def test_run_refuses_another_python_or_system_before_it_installs(program, answer, cause, folder):
+    for name in ("run", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, name)
+    Path(program).write_text(f"#!/bin/sh\necho {answer}\n")
+    Path(program).chmod(0o755)
+    assert cause in sh(f'env -u PYTHON PATH="{folder}:$PATH" ./run', ok=False)
+    assert not Path(".venv").exists()
