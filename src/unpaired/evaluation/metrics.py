@@ -6,6 +6,7 @@ from torch import Tensor
 
 from unpaired.transport import couplings
 from unpaired.transport.costs import squared_distances
+from unpaired.transport.discrepancies import energy_distance
 from unpaired.transport.sampling import generator
 
 
@@ -34,14 +35,9 @@ def monge_gap(x: Tensor, mapped: Tensor) -> float:
 
 
 def discrepancy(x: Tensor, y: Tensor) -> float:
-    """The energy distance, in blocks, which in few dimensions takes a third of the time."""
+    """The energy distance."""
     centre = y.double().mean(0)
-    x, y, n, m = x - centre, y - centre, len(x), len(y)
-    across, *within = (
-        sum(torch.cdist(block, b).sum() for block in a.split(128))
-        for a, b in ((x, y), (x, x), (y, y))
-    )
-    return float(2 * across / (n * m) - within[0] / (n * (n - 1)) - within[1] / (m * (m - 1)))
+    return float(energy_distance(x - centre, y - centre))
 
 
 def discrepancy_noise(y: Tensor, splits: int = 8) -> float:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from unpaired.transport.sampling import strided
+
 NEAR, AROUND = 8 / 255, 24 / 255  # Distances between colours.
 LEAST_SHARE = 0.05  # Of each domain's colours, that lie near it.
 FLATNESS = 0.6  # Of those around it, the least share that lie near.
@@ -24,8 +26,8 @@ class Backdrop(NamedTuple):
 
 def find(source: Tensor, target: Tensor) -> Backdrop | None:
     """In two domains' (n, 3, 1, k) colours: a narrow peak of each, close to the other's."""
-    x, y = (_some(colours.movedim(1, -1).flatten(0, 2), COMPARED) for colours in (source, target))
-    peaks = [_peaks(_some(x, CANDIDATES), x)]
+    x, y = (strided(colours.movedim(1, -1).flatten(0, 2), COMPARED) for colours in (source, target))
+    peaks = [_peaks(strided(x, CANDIDATES), x)]
     peaks.append(_peaks(peaks[0], y))
     counts = [_counts(own, colours) for own, colours in zip(peaks, (x, y))]
     shares = torch.minimum(*(near * (near >= FLATNESS * around) for near, around in counts))
@@ -50,10 +52,6 @@ def _spread(colours: Tensor, peak: Tensor) -> Tensor:
     """The usual distance from the peak of the colours around it, plus one level."""
     distances = (colours - peak).norm(dim=1)
     return distances[distances < AROUND].median() + 1 / 255
-
-
-def _some(rows: Tensor, count: int) -> Tensor:
-    return rows[:: -(-len(rows) // count)]
 
 
 def _peaks(starts: Tensor, colours: Tensor) -> Tensor:

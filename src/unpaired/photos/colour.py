@@ -130,12 +130,15 @@ class ColourTransport(nn.Module):
             return self._fit_globally(source, target)
         spreads = self.exposure.new_ones(3)
         for _ in range(3):  # The curves would flatten the pictures to absorb their variation.
-            mapped = self._with_spreads(spreads, source, target)
+            self._keep(spreads)
+            self._fit_globally(source, target)
+            mapped = self(source.colours, source.statistics).clamp(max=1)
             spreads = spreads * (variances(target.colours) / variances(mapped)).sqrt()
             spreads = spreads.clamp(0.05, 3)
         shares = beyond_chance(spreads.square(), (len(source.colours), len(target.colours)))
         spreads = shares.sqrt().clamp(max=GREATEST_SPREAD)
-        self._with_spreads(spreads, source, target)
+        self._keep(spreads)  # The curves are for sources that vary just as the targets do.
+        self._fit_globally(source, target)
         self._keep(torch.minimum(shares**DISTRUST, spreads))
 
     def _in_backdrop(self, pictures: Tensor, side: int) -> Tensor:
@@ -152,12 +155,6 @@ class ColourTransport(nn.Module):
 
     def _keep(self, shares: Tensor) -> None:
         self.exposure[2], self.keeps[:] = shares[0], shares[1:]
-
-    def _with_spreads(self, spreads: Tensor, source: Palette, target: Palette) -> Tensor:
-        """Fit the curves and the mixing to sources whose looks are scaled so, and map those."""
-        self._keep(spreads)
-        self._fit_globally(source, target)
-        return self(source.colours, source.statistics).clamp(max=1)
 
     def _fit_globally(self, source: Palette, target: Palette) -> None:
         self._fit_curves(source, target)

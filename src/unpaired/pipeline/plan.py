@@ -31,6 +31,7 @@ class Plan:
         self.params, self.experiments = params, experiments
         self.datasets = {e.dataset: params.datasets[e.dataset] for e in experiments.values()}
         self.data, self.results = Path("data", params.scale), Path("results", params.scale)
+        self.pretrained = {name: self._pretrained(name) for name in self.datasets}
         self.tables: dict[str, list[str]] = {}
         for name, experiment in experiments.items():
             members = self.tables.setdefault(experiment.table or experiment.dataset, [])
@@ -109,7 +110,7 @@ class Plan:
             if owner == name:
                 wanted = {key: options[key] for key in DOWNLOADED if key in options}
                 yield self._job("download", name, wanted, {}, inputs, module)
-        if models := self._pretrained(name):
+        if models := self.pretrained.get(name):
             files = {"files": self.data / "downloads" / name}
             yield self._job("download", name, {"models": models}, {}, files)
         outputs = {"dataset": folder}
@@ -212,9 +213,8 @@ class Plan:
         dataset, folder = self.datasets[name], self.data / "datasets" / name
         if isinstance(dataset, Files | schema.Photographs):
             files = {role: path for role, path in dataset.paths().items() if role not in without}
-            files |= (
-                {"pretrained": self.data / "downloads" / name} if self._pretrained(name) else {}
-            )
+            if self.pretrained[name]:
+                files["pretrained"] = self.data / "downloads" / name
             return {"dataset": folder} | files
         return {"codes": self.data / "codes" / name if self._networks(name) else folder}
 

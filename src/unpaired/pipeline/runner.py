@@ -2,7 +2,7 @@
 
 import runpy
 import shutil
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,25 +60,27 @@ def run_stage(name: str) -> None:
     code, inputs = _listing(project.code(job)), _listing(read)
     if b"def run(" not in read[0].read_bytes():
         raise InputError(f"{read[0]} is out of date. Run `python stages/run.py upgrade`.")
-    with owned(CHECKPOINTS / name) as folder:
-        key = [project.digest(job), *(digest(path) for path, *_ in inputs if job.rule in RESUMABLE)]
-        kept = nullcontext(str(folder / short_hash(key)))
-        with kept if job.rule in RESUMABLE else TemporaryDirectory(dir=folder) as scratch:
-            drafts = {role: Path(scratch, "out", role, p.name) for role, p in job.outputs.items()}
-            for draft in drafts.values():
-                draft.parent.mkdir(parents=True, exist_ok=True)
-            work = runpy.run_path(str(read[0]))["run"]  # As it is now, and not as it was at launch.
-            work(replace(job, outputs=drafts, scratch=Path(scratch)))
+    with owned(CHECKPOINTS / name) as folder, ExitStack() as stack:
+        if job.rule in RESUMABLE:
+            key = [project.digest(job), *(digest(path) for path, *_ in inputs)]
+            scratch = folder / short_hash(key)
+        else:
+            scratch = Path(stack.enter_context(TemporaryDirectory(dir=folder)))
+        drafts = {role: scratch / "out" / role / path.name for role, path in job.outputs.items()}
+        for draft in drafts.values():
+            draft.parent.mkdir(parents=True, exist_ok=True)
+        work = runpy.run_path(str(read[0]))["run"]  # As it is now, and not as it was at launch.
+        work(replace(job, outputs=drafts, scratch=scratch))
 
-            # DVC would record an edit made meanwhile as if it had been used.
-            if _listing([PARAMS, *project.code(job)]) != started + code:
-                _as_planned(name)
-            if _listing(read) != inputs:
-                raise RunError(f"{name}: its inputs changed while it ran. Run the pipeline again.")
-            for role, path in job.outputs.items():
-                shutil.rmtree(path, ignore_errors=True)
-                with whole(path) as final:
-                    shutil.move(drafts[role], final)
+        # DVC would record an edit made meanwhile as if it had been used.
+        if _listing([PARAMS, *project.code(job)]) != started + code:
+            _as_planned(name)
+        if _listing(read) != inputs:
+            raise RunError(f"{name}: its inputs changed while it ran. Run the pipeline again.")
+        for role, path in job.outputs.items():
+            shutil.rmtree(path, ignore_errors=True)
+            with whole(path) as final:
+                shutil.move(drafts[role], final)
 
 
 def _as_planned(name: str) -> Project:

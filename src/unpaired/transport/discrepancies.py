@@ -7,6 +7,7 @@ from unpaired.transport.costs import squared_distances
 from unpaired.transport.couplings import sinkhorn
 
 VOTERS, VOTING_ROWS = 10, 1000
+BLOCK_ROWS = 256  # Whose distances stay in the cache.
 
 
 def sinkhorn_divergence(x: Tensor, y: Tensor, epsilon: float, *, iterations: int = 200) -> Tensor:
@@ -32,9 +33,12 @@ def energy_distance(x: Tensor, y: Tensor) -> Tensor:
     """
 
     def within(a: Tensor) -> Tensor:
-        return torch.cdist(a, a).triu(1).sum() / (len(a) * (len(a) - 1))
+        starts = range(0, len(a), BLOCK_ROWS)
+        above = [torch.cdist(a[i : i + BLOCK_ROWS], a[i:]).triu(1).sum() for i in starts]
+        return torch.stack(above).sum() / (len(a) * (len(a) - 1))
 
-    return 2 * (torch.cdist(x, y).mean() - within(x) - within(y))
+    across = torch.stack([torch.cdist(block, y).sum() for block in x.split(BLOCK_ROWS)]).sum()
+    return 2 * (across / (len(x) * len(y)) - within(x) - within(y))
 
 
 def weighted_energy(points: Tensor, lines: Tensor, weights: Tensor) -> Tensor:
