@@ -173,3 +173,10 @@ def test_the_snakefile_declares_what_dvc_does():
     }
     edit("Snakefile", 'stage.reads(f"{DATA}/downloads")', "stage.reads()")
     assert "The rule dataset must read data/standard/downloads" in sh("snakemake -n", ok=False)
+
+
+def test_stages_run_where_no_server_of_forks_can_start(tmp_path_factory):
+    projects.make()
+    (long := tmp_path_factory.mktemp("tmp") / ("long" * 30)).mkdir()
+    sh(f"env TMPDIR={long} {SNAKEMAKE} dataset")
+    assert Path("data/quick/datasets/plane/all/source.npy").exists()

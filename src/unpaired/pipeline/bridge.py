@@ -107,10 +107,7 @@ class Stages:
         self._total = sum(
             job.rule.name in self._stages for job in self._workflow.dag.needrun_jobs()
         )
-        # Elsewhere the libraries do not survive a fork.
-        self._forking = sys.platform == "linux" and not self._workflow.non_local_exec
-        if self._forking:
-            worker.start_server()
+        self._forking = not self._workflow.non_local_exec and worker.start_server()
 
     def run(self, name: str, threads: int) -> None:
         """Have DVC reproduce a stage. Under --quiet, name it in one line, and show any failure."""

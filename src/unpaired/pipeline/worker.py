@@ -34,13 +34,20 @@ def main() -> None:
     command()
 
 
-def start_server() -> None:
-    """Its libraries have one thread, and no file of the project's folder can shadow them."""
+def start_server() -> bool:
+    """Whether it runs. Its libraries have one thread, and no file of the project shadows them."""
+    if sys.platform != "linux":  # Elsewhere these libraries do not survive a fork.
+        return False
     usual = dict(os.environ)
     os.environ.update(dict.fromkeys([*THREADS, "PYTHONSAFEPATH"], "1"))
-    forkserver.set_forkserver_preload(PRELOADED)
-    forkserver.ensure_running()
-    _set_variables(usual)
+    try:
+        forkserver.set_forkserver_preload(PRELOADED)
+        forkserver.ensure_running()
+    except OSError:  # Such as a TMPDIR that is too long for the name of its socket.
+        return False
+    finally:
+        _set_variables(usual)
+    return True
 
 
 def repro(name: str, log: str, variables: dict[str, str], *, fork: bool) -> bool:
