@@ -115,6 +115,16 @@ def test_each_fault_fails_its_check(brightener, monkeypatch, fault, name):
     assert name in objections(brightener, dim(A), B)
 
 
+@pytest.mark.parametrize("steps", [0, 2])
+def test_more_transport_is_advised_only_where_a_field_was_trained(monkeypatch, steps):
+    given = as_bytes(dim(A[:8])), as_bytes(B[:8])
+    model, part = fit(*given, steps=steps, **SMALL), Translator.part
+    monkeypatch.setattr(Translator, "part", lambda *given: part(*given) + SMEAR)
+    checks = {check["name"]: check for check in evaluate(model, *given)["checks"]}
+    assert checks["smears"]["answer"] == "fail"
+    assert ("transport" in checks["smears"]["sentence"]) == bool(steps)
+
+
 def test_swapped_sides_are_doubted_and_few_scenes_are_unknown(brightener, caplog):
     assert not objections(brightener, dim(A), B)
     assert "colour" in objections(brightener, B, dim(A))

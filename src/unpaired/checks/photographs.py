@@ -57,7 +57,7 @@ class Comparison:
     ) -> None:
         self.map, self.photo_sets, device = mapping, photo_sets, mapping.device
         self.aim = findings.get("reinhard")  # A model of format 2 lacks it.
-        self.content_left = contents.differ(findings.get("content")) and not mapping.settings.steps
+        self.content_left = contents.left(findings.get("content"))
         self.rows = rows = photo_sets[0].evenly_spaced(COUNT)
         self.sources, self.starts, self.outputs = map(list, zip(*map(self._stages, rows)))
         self.targets = [window for window, _ in photo_sets[1].windows(COUNT)]
@@ -104,21 +104,23 @@ class Comparison:
 
 
 def check_photographs(seen: Comparison) -> Iterator[Check]:
+    # λ weighs the field alone, so it cures nothing where none was trained.
+    gentler = "Raise --set transport, or apply" if seen.map.settings.steps else "Apply"
+    gentler += " it with --time 0.5."
     yield at_least(
         "scene",
         float(np.quantile(seen.kept, 0.25)),
         LEAST_KEPT,
         "The outputs keep their inputs' outlines.",
-        "Many outputs lose their inputs' outlines, and so may show another scene. Raise "
-        "--set transport, or lower learning_rate.",
+        f"Many outputs lose their inputs' outlines, and so may show another scene. {gentler}",
     )
     yield at_most(
         "smears",
         float(np.quantile(seen.smeared, 0.95)),
         MOST_SMEARED,
         "The outputs' colours follow their pictures.",
-        "Some outputs have patches of colour that follow nothing in their pictures. Look at the "
-        "worst with --report, and raise --set transport or apply it with --time 0.5.",
+        "Some outputs have patches of colour that follow nothing in their pictures; --report shows "
+        f"the worst. {gentler}",
     )
     if seen.count < FEWEST_ROWS:
         sentence = f"Give {FEWEST_ROWS} pictures a side or more, to check colour and texture."
@@ -149,7 +151,7 @@ def check_photographs(seen: Comparison) -> Iterator[Check]:
         MOST_LOST,
         "Going there and back roughly restores a picture.",
         "Going there and back does not restore a picture, so the map loses much of it and "
-        "--reverse is a guess. Raise --set transport or steps.",
+        f"--reverse is a guess. {gentler}",
     )
 
 
@@ -175,7 +177,7 @@ def check_content(found: Mapping[str, float]) -> Check:
     accuracy, chance = 100 * found["accuracy"], 100 * found["chance"]
     if not contents.differ(found):
         return at_most("content", accuracy, chance, "The domains show much the same things.", "")
-    if "progress" not in found:
+    if contents.left(found):
         sentence = (
             "The domains differ in what they show. The map leaves that, as slides and scans need, "
             "but its colours may follow it. Look at some outputs with --report, or give pictures "

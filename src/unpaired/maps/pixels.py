@@ -148,15 +148,16 @@ class PixelMap(Map[PixelSettings]):
             announce("Both domains have one flat backdrop. It is matched apart from the rest.")
         each = [sets[1].moments(row) for row in sets[1].evenly_spaced(PROBED)]
         run.findings["reinhard"] = torch.stack(each).mean(0).tolist()
-        critic, backbone = self._choose_critic(sets, colours[0], run)
-        x, y = (looks.textures(list(own), mask) for own in _seen(sets, colours[0], COMPARED))
+        seen = [list(own) for own in _seen(sets, colours[0], COMPARED)]
+        critic, backbone = self._choose_critic(sets, colours[0], seen, run)
+        x, y = (looks.textures(own, mask) for own in seen)
         subject = looks.patterned(x, y) if s.subject is None else s.subject
         self.settings = s.replace(critic=critic, subject=bool(backbone) and subject)
         steps, recipe = s.steps, self._recipe
         if backbone:
             how = "draws on each picture's subject" if subject else "recolours the whole scene"
             announce(f"With a pretrained critic, the field {how}. See --set subject.")
-        elif steps is None and contents.differ(run.findings.get("content")):
+        elif steps is None and contents.left(run.findings.get("content")):
             steps = 0  # Even a critic on pixels would change what they show.
             announce("These look like slides or scans, so only their colours are mapped.")
         elif steps is None and looks.gap(x, y) <= looks.harmless_gap(x, y):
@@ -175,7 +176,7 @@ class PixelMap(Map[PixelSettings]):
         return backbone
 
     def _choose_critic(
-        self, sets: Sets, colour: ColourTransport, run: Run
+        self, sets: Sets, colour: ColourTransport, seen: list[list[Tensor]], run: Run
     ) -> tuple[str, Backbone | None]:
         """Where only the light or the grain differs, a pretrained critic would invent things."""
         asked = self.settings.critic
@@ -196,9 +197,7 @@ class PixelMap(Map[PixelSettings]):
         )
         # Slides and scans have a backdrop or no top, and their content changes only on request.
         if asked == "auto" and (
-            not contents.differ(found)
-            or colour.mask
-            or not contents.upright(backbone, *_seen(sets, colour, COMPARED))
+            not contents.differ(found) or colour.mask or not contents.upright(backbone, *seen)
         ):
             return "none", None
         return name, backbone.to(run.device)

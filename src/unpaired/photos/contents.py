@@ -1,6 +1,5 @@
 """Whether two sets of (1, 3, h, w) pictures show different things, by a pretrained network."""
 
-import itertools
 from collections.abc import Iterable, Mapping
 
 import torch
@@ -44,10 +43,15 @@ def differ(found: Mapping[str, float] | None) -> bool:
     return found["accuracy"] > found["chance"] if found else False
 
 
-def upright(backbone: Backbone, *domains: Pictures) -> bool:
+def left(found: Mapping[str, float] | None) -> bool:
+    """Whether the contents `differ`, and no field was trained to make `progress` on that."""
+    return differ(found) and "progress" not in (found or {})
+
+
+def upright(backbone: Backbone, starts: list[Tensor], targets: list[Tensor]) -> bool:
     """Whether pictures can be told from themselves upside down, as slides and maps cannot."""
-    small = [_resized(picture, SIDE) for picture in itertools.chain(*domains)]
-    turns = _features(backbone, small) - _features(backbone, (p.flip(2, 3) for p in small))
+    both = starts + targets
+    turns = _features(backbone, both) - _features(backbone, (p.flip(2, 3) for p in both))
     turns = turns / (turns.square().mean(0).sqrt() + 1e-6)
     told = (turns * (turns.sum(0) - turns)).sum(1) > 0  # By how all the others turn.
     return float(told.float().mean()) > UPRIGHT
