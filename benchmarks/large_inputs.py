@@ -1,4 +1,6 @@
-"""Time and memory on large made-up inputs, with each command killed if it passes 2 GB.
+"""Time and memory on large made-up inputs, with each command killed if it passes its memory.
+
+That is 2 GB, and 0.4 more with a build of torch for CUDA.
 
 Needs Linux, and about 9 GB of disk in the folder given. Methods are cheap and steps few, since the
 files are measured here and not the networks. The exit status is 1 if any command fails.
@@ -12,12 +14,13 @@ import sys
 import tempfile
 from contextlib import chdir
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import made_up
 from common import UNPAIRED, run
 
-CAP = 2000  # Megabytes.
+CAP = 2000 if version("torch").endswith("+cpu") else 2400  # Megabytes. CUDA's libraries count too.
 REFUSAL_SECONDS = 10
 SHIFT = "--method mean_shift"
 ALIGN = "--method procrustes --set attempts=1 --set epochs=1 --set steps=2 --set convex_steps=1"

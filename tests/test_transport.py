@@ -143,6 +143,7 @@ def test_blocked_csls_is_the_definition(seed, top):
     for bound in (12, 5000):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(neighbours, "TILE_ROWS", 40)
+            patch.setattr(neighbours, "MOST_QUERIES", 64)
             patch.setattr(neighbours, "BLOCK_ENTRIES", 500)
             patch.setattr(neighbours, "MANY_SOURCES", bound)
             scores, rows = neighbours.csls_search(x, queries, y, top)

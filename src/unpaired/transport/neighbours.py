@@ -17,6 +17,7 @@ CSLS_NEIGHBOURS = 10
 BLOCK_ENTRIES = 2**24
 CACHED_ENTRIES, FEWEST_BLOCK_ROWS = 2**22, 512  # On a CPU. Fewer rows make a slow product.
 TILE_ROWS = 12_500  # The most rows that a CPU searches at once.
+MOST_QUERIES = 2**15  # At once, since each holds a shortlist.
 MANY_SOURCES = 25_000  # Beyond this, hubness is measured exactly only where it matters.
 # The start and the stride of each part of those sources. A target meets them one at a time.
 PARTS = (0, 16), (8, 16), (4, 8), (2, 8), (6, 8), (1, 4), (3, 4)
@@ -32,6 +33,9 @@ def search(
     Returns the scores and their row numbers, both (n, top), the best first. Where int8 is fast it
     makes a shortlist, and a query whose shortlist may be incomplete is searched again without it.
     """
+    if len(queries) > MOST_QUERIES:
+        pieces = [search(part, rows, top, penalty) for part in queries.split(MOST_QUERIES)]
+        return torch.cat([one[0] for one in pieces]), torch.cat([one[1] for one in pieces])
     listed = 2 * top + 10
     if 100 * listed > len(rows) or not _suits_int8(queries, rows):
         return _scan(queries, rows, top, penalty)
