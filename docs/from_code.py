@@ -11,7 +11,7 @@ import json
 import logging
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -20,6 +20,7 @@ import click
 from unpaired import checks, maps
 from unpaired.cli import main
 from unpaired.commands.evaluate import LABELS
+from unpaired.pipeline import schema
 from unpaired.report import glossary
 
 MARKED = re.compile(r"(<!--= (.+?) -->).*?(<!--=-->)", re.S)
@@ -55,6 +56,21 @@ def defaults(owner: str) -> str:
     return ", ".join(f"`{name}` ({_default(own)})" for name, own in fields.items())
 
 
+def keys(name: str, base: str = "Settings") -> str:
+    """The table of the keys that a class of params.yaml's schema adds to `base`."""
+    return _table(("Key", "Meaning"), _keys(getattr(schema, name), getattr(schema, base)))
+
+
+def kinds() -> str:
+    """The table of the keys of the papers' datasets."""
+    rows = [
+        (f"`{name}`" * (not number), *row)
+        for name, kind in schema.KINDS.items()
+        for number, row in enumerate(_keys(kind, schema.Dataset) if name != "files" else ())
+    ]
+    return _table(("Kind", "Key", "Meaning"), rows)
+
+
 def scores() -> str:
     """The table of the scores that `evaluate` prints."""
     sides = {glossary.HIGHER: "Higher", glossary.LOWER: "Lower", 0: ""}
@@ -68,13 +84,28 @@ def find(name: str) -> Any:
     return pkgutil.resolve_name(f"unpaired.{name}")
 
 
+def _keys(kind: Any, base: Any) -> Iterator[tuple[str, str]]:
+    names = []
+    for name, field in kind.model_fields.items():
+        if name not in base.model_fields:
+            plain = not field.is_required() and field.default_factory is None
+            plain = plain and field.default is not None
+            names.append(f"`{name}`" + (f" ({_default(field)})" if plain else ""))
+            if field.description:
+                yield ", ".join(names), _meaning(field)
+                names = []
+    if names:
+        raise ValueError(f"{kind.__name__} says nothing of {names}")
+
+
 def _default(field: Any) -> str:
     value = field.get_default(call_default_factory=True)
     return "None" if value is None else re.sub(r'"|\.0\b', "", json.dumps(value))
 
 
 def _meaning(field: Any) -> str:
-    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    parts = field.annotation, *(get_args(field.annotation) if field.default is None else ())
+    choices = [one for part in parts if get_origin(part) is Literal for one in get_args(part)]
     listed = ", ".join(f"`{choice}`" for choice in choices)
     return (field.description or "") + f" One of {listed}." * bool(choices)
 

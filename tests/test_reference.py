@@ -11,20 +11,13 @@ from unpaired import maps
 from unpaired.cli import main
 from unpaired.commands.evaluate import LABELS
 from unpaired.estimator import Keywords
-from unpaired.experiments.judge import JudgeSettings
 from unpaired.fitting.options import DataSettings
-from unpaired.formats import Reading
-from unpaired.pipeline import schema
 from unpaired.report import glossary
 
 PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *DOCS.glob("*.md")]}
 LINK = re.compile(r"\[([^]]*)\]\(docs/([\w-]+)\.md#([\w-]+)\)")
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 FIGURE = re.compile(r"\d+(?:,\d{3})+|\d+\.\d+|\d+(?=%)")
-
-
-def section(page, heading):
-    return PAGES[page].split(f"# {heading}\n")[1].split("\n#")[0]
 
 
 def named(text):
@@ -48,27 +41,8 @@ def test_every_name_option_and_score_is_documented():
         "reading"  # The name of `evaluate`'s **options.
     }
     assert set(maps.method_names()) <= named(PAGES["choosing"])
-    assert set(Reading.model_fields) <= named(section("tables", "Options"))
     assert set(DataSettings.model_fields) <= named(PAGES["command"])
     assert all(glossary.score(name).meaning for name in LABELS)
-
-
-def test_every_key_of_the_parameters_is_documented_in_its_place():
-    def keys(kind, base=schema.Dataset):
-        return set(kind.model_fields) - set(base.model_fields)
-
-    def rows(heading):
-        lines = section("params", heading).splitlines()
-        return dict(line[2:].split(" | ") for line in lines if line.startswith("| `"))
-
-    assert named(" ".join(rows("Top level"))) == set(schema.Top.model_fields)
-    assert named(" ".join(rows("Experiments"))) == keys(schema.Experiment, schema.Entry)
-    assert named(" ".join(rows("Datasets"))) == keys(schema.Dataset, schema.Entry)
-    assert named(" ".join(rows("`files`"))) == keys(schema.Files)
-    for name in schema.KINDS.keys() - {"files"}:
-        assert keys(schema.KINDS[name]) <= named(rows("The papers' datasets")[f"`{name}`"])
-    assert {*schema.Entry.model_fields, *JudgeSettings.model_fields} <= named(PAGES["params"])
-    assert keys(schema.Made, schema.Files) <= named(section("adding-a-method", "A dataset"))
 
 
 def linked_section(page, anchor):
