@@ -46,7 +46,7 @@ class PairedScores:
 
 def psnr(x: Tensor, y: Tensor) -> float:
     """The peak signal-to-noise ratio in dB, up to 100."""
-    return -10 * math.log10(max(1e-10, float((x - y).square().mean())))
+    return -10 * math.log10(max(1e-10, float((x - y).square_().mean())))
 
 
 def ssim(x: Tensor, y: Tensor) -> float:

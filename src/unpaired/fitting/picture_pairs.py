@@ -49,17 +49,11 @@ def paired_scores(
     for ((size, before), (_, after), (true_size, truth)), at in zip(triples, pairs[:, 0]):
         if size != true_size:
             continue
-        versions = {"map": after, "identity": before}
-        if aim := model.findings.get("reinhard"):
-            own = reinhard.moments(before)
-            versions["reinhard"] = reinhard.transfer(before, own, torch.tensor(aim))
-        scores = {method: (psnr(x, truth), ssim(x, truth)) for method, x in versions.items()}
+        scores, windows, alike = _compare(before, after, truth, model.findings.get("reinhard"))
         found.append((name_of(both[0], at), scores))
-        likenesses.append(likeness(before, truth))
-        versions["partner"] = truth
-        windows = {key: middle(255 * x.movedim(1, -1)) for key, x in versions.items()}
+        likenesses.append(alike)
         shown = sorted([*shown, (scores["map"][0], windows)], key=lambda one: one[0])[:SHOWN]
-        if (pixels := pixels + truth[0, 0].numel()) > MOST_PIXELS:
+        if (pixels := pixels + truth[..., 0].size) > MOST_PIXELS:
             break
     if known and not found:
         given.warn("no pair of pictures has one size, so there is no PSNR or SSIM")
@@ -77,6 +71,27 @@ def paired_scores(
 
 def name_of(sample: Sample, position: int) -> str:
     return sample.names[position] if sample.names else f"picture {sample.taken[position]}"
+
+
+def _compare(
+    before: np.ndarray, after: np.ndarray, truth: np.ndarray, aim: list[list[float]] | None
+) -> tuple[dict[str, tuple[float, float]], dict[str, Tensor], float]:
+    """From a pair's levels: each version's scores and middle, and the `likeness` of the pair.
+
+    A large picture takes 200 MB as floats, so the versions are made one at a time.
+    """
+    partner, scores = floats(truth), {}
+    windows = {"partner": middle(torch.from_numpy(truth[None]))}
+
+    def score(method: str, picture: Tensor) -> None:
+        scores[method] = psnr(picture, partner), ssim(picture, partner)
+        windows[method] = middle(picture.movedim(1, -1)) * 255
+
+    score("map", floats(after))
+    score("identity", source := floats(before))
+    if aim:
+        score("reinhard", reinhard.transfer(source, reinhard.moments(source), torch.tensor(aim)))
+    return scores, windows, likeness(source, partner)
 
 
 def _listing(side: Side) -> Sample:
@@ -104,8 +119,8 @@ def _photos(side: Side, rows: np.ndarray) -> Iterator[Photo]:
     return (cast(Pictures, side.input).photo(row, side.layout)[0] for row in rows)
 
 
-def _middle(photo: Photo) -> tuple[tuple[int, int], Tensor]:
-    """A picture's size, and all of it, or of as much as memory allows."""
+def _middle(photo: Photo) -> tuple[tuple[int, int], np.ndarray]:
+    """A picture's size, and its levels: all, or as many as memory allows."""
     width, height = photo.size
     left, top = max(0, width - MOST_SIDE) // 2, max(0, height - MOST_SIDE) // 2
-    return photo.size, floats(photo.levels((left, top, width - left, height - top)))
+    return photo.size, photo.levels((left, top, width - left, height - top))
