@@ -107,6 +107,9 @@ def main():
     describe("women", judge, male, read_all(held_women))
     describe("men", judge, male, inputs)
     describe("outputs", judge, male, read_all(outputs), inputs)
+    shift = np.stack(read_all(women)).mean(0) - np.stack(read_all(men)).mean(0)
+    shifted = [(picture + shift).round().clip(0, 255).astype("u1") for picture in inputs]
+    describe("men plus the difference of the mean faces", judge, male, shifted, inputs)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,8 @@ def zebras(args):
         torch.save([torch.from_numpy(real.zebra), real.features], kept)
     called, features = torch.load(kept)
     outputs = translated(model, horses)
-    print(json.dumps(judge.scores(horses, outputs, Opinion(called.numpy(), features))))
+    for title, own in (("ours:", outputs), ("Reinhard:", simple(model, horses))):
+        print(title, json.dumps(judge.scores(horses, own, Opinion(called.numpy(), features))))
     print("there and back:", nearness(model.inverse_transform(np.stack(outputs)), horses))
 
 
@@ -137,10 +138,11 @@ def kinds(args):
         seconds = time.process_time() - start
         model.save(folder / "model")
         found = unpaired.evaluate(model, folder / "source_test", folder / "target_test")
-        scores = (f"{found[k]['psnr']:.1f} dB, {found[k]['ssim']:.2f}" for k in ("identity", "map"))
+        methods = "identity", "reinhard", "map"
+        scores = (f"{k} {found[k]['psnr']:.1f} dB, {found[k]['ssim']:.2f}" for k in methods)
         doubts = [f"{c.name}={c.figure}/{c.threshold}" for c in model.checks if c.answer != "pass"]
         how = f"steps={model.settings.steps} critic={model.settings.critic[:13]}, {seconds:.0f} s"
-        print(f"{name}: {' to '.join(scores)}; {how}; {model.verdict}", *doubts, flush=True)
+        print(f"{name}: {'; '.join(scores)}; {how}; {model.verdict}", *doubts, flush=True)
 
 
 def large(args):

@@ -34,7 +34,7 @@ def main():
     rows, queries = (functional.normalize(torch.randn(n, 300)) for n in (args.rows, args.queries))
     exact = torch.cat([(part @ rows.T).topk(TOP).indices for part in queries.split(256)]).numpy()
     print(processor())
-    for kind in ("ours", "Flat", "SQ8", "IVF256,Flat"):
+    for kind in ("ours", "Flat", "IVF256,Flat"):
         start = time.process_time()
         if kind == "ours":
             found = search(queries, rows, TOP)[1].numpy()
