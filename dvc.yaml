@@ -365,6 +365,7 @@ stages:
     - experiments.layers_cyclegan.dataset
     - experiments.layers_cyclegan.method
     - experiments.layers_cyclegan.sweep
+    - experiments.layers_cyclegan.seeds
     - experiments.layers_cyclegan.settings
     - experiments.layers_cyclegan.quick.settings
     - stages/digests.json:

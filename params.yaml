@@ -260,6 +260,7 @@ experiments:
     dataset: layer_dynamics
     method: cyclegan
     sweep: {gain: [0.01, 1.5]}
+    seeds: 5
     settings: {width: 32, slope: 10}
     quick: {settings: {steps: 1000, learning_rate: 0.005}}
     standard: {label: cyclegan_as_published, settings: {steps: 1500, learning_rate: 0.001, betas: [0.5, 0.999]}}

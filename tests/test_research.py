@@ -258,6 +258,11 @@ def test_a_spread_that_rounds_to_a_hundred_has_no_exponent():
     assert tables.readable(table)["error"].item() == "182.7 ± 100"
 
 
+def test_equal_values_have_no_spread():
+    long = pd.DataFrame({"method": "a", "seed": range(3), "score": "seconds", "value": 45.2})
+    assert tables.averaged(long)["seconds_std"].item() == 0
+
+
 def test_the_row_for_no_map_does_not_set_a_plots_scale():
     table = pd.DataFrame({"method": ["no map", "a", "a"], "size": ["", "1", "2"]})
     (figure,) = plots.against(table.assign(score=[0.1, 85, 96]), "size", ["score"])

@@ -34,7 +34,7 @@ def averaged(long: pd.DataFrame, scores: Sequence[str] = ()) -> pd.DataFrame:
         for score, values in runs.groupby("score", sort=False)["value"]:
             row[score] = values.mean()
             if len(values) > 1 and not score.endswith(PARTS):
-                row[f"{score}_std"] = values.std()
+                row[f"{score}_std"] = values.std() if values.nunique() != 1 else 0.0
         rows.append(row | {"seeds": runs["seed"].nunique()})
     shown = [name + part for name in scores or long["score"].unique() for part in ("", "_std")]
     order = [*(key for key in keys if key not in CONTEXT), *shown, "seeds", *CONTEXT]
