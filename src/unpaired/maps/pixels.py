@@ -62,16 +62,17 @@ class Recipe:
     width: int
     learning_rate: float
     critic_rate: float
-    magnification: float
+    magnifications: tuple[float, ...]
     cost: float
     smears: tuple[float, float] | None
 
 
 # For textures the critic's learning rate is low: a strong one makes the map add the target's noise.
+# It sees two bands magnified, or the field would hide fine noise by making it coarser.
 # A scene that is trained for longer goes back towards its source.
-TEXTURE = Recipe(700, 16, 0.015, 1e-3, 15.0, 1.0, None)
-SCENE = Recipe(1000, 32, 0.018, 2e-3, 60.0, 0.2, (7.0, 20.0))
-SUBJECT = Recipe(4400, 32, 0.018, 2e-3, 60.0, 0.1, (0.0, 20.0))
+TEXTURE = Recipe(700, 16, 0.015, 3e-4, (15.0, 15.0), 1.0, None)
+SCENE = Recipe(1000, 32, 0.018, 2e-3, (60.0,), 0.2, (7.0, 20.0))
+SUBJECT = Recipe(4400, 32, 0.018, 2e-3, (60.0,), 0.1, (0.0, 20.0))
 
 
 class PixelSettings(Settings):
@@ -249,7 +250,7 @@ class PixelMap(Map[PixelSettings]):
         translators = nn.ModuleList(map(self.whole_picture, self._directions))
         with run.seeded():
             critics = [
-                Critic(backbone, target.crops(32, s.crop, run).pictures, recipe.magnification)
+                Critic(backbone, target.crops(32, s.crop, run).pictures, recipe.magnifications)
                 for target, _ in zip(sets[::-1], self._directions)
             ]
         heads = _placed(nn.ModuleList(critics), run)

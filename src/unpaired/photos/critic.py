@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
-from unpaired.photos.field import OPPONENT, SLOPE, blurred, in_basis
+from unpaired.photos.field import OPPONENT, SLOPE, bands, in_basis
 from unpaired.photos.pretrained import Backbone
 from unpaired.training.loop import Run
 
@@ -33,17 +33,22 @@ class Features:
 class Critic(nn.Module):
     """Small networks that score patches: one on pixels, and one on each stage of any backbone.
 
-    `features` gives what they read, so that the backbone runs once for both players.
+    The first also sees the finest bands of detail, each under one of the `magnifications`, so that
+    faint noise and faint grids show. `features` gives what they all read, so that the backbone
+    runs once for both players.
     """
 
-    def __init__(self, backbone: Backbone | None, real: Tensor, magnification: float) -> None:
+    def __init__(
+        self, backbone: Backbone | None, real: Tensor, magnifications: tuple[float, ...]
+    ) -> None:
         super().__init__()
-        self.magnification = magnification
+        self.magnifications = magnifications
         # A function, so that the frozen weights stay out of the optimiser and the checkpoints.
         self._features: Callable[[Tensor], list[Tensor]] = (
             (lambda pictures: backbone(pictures, 3)) if backbone else (lambda pictures: [])
         )
-        self.heads = nn.ModuleList([_head((6, 24, 4, 2), (24, 32, 3, 2), (32, 32, 3, 2))])
+        planes = 3 + 3 * len(magnifications)
+        self.heads = nn.ModuleList([_head((planes, 24, 4, 2), (24, 32, 3, 2), (32, 32, 3, 2))])
         self._units = []
         for stage, features in enumerate(self._features(real)):
             stride = 2 if stage == 0 else 1
@@ -53,9 +58,8 @@ class Critic(nn.Module):
 
     def features(self, pictures: Tensor, subjects: Tensor) -> Features:
         opponent = in_basis(pictures - 0.5, OPPONENT)
-        # The finest detail is magnified, so that faint noise and faint grids show.
-        detail = torch.asinh(self.magnification * (opponent - blurred(opponent, 1)))
-        raw = torch.cat([2 * opponent, detail], 1)
+        details = zip(self.magnifications, bands(opponent, len(self.magnifications)))
+        raw = torch.cat([2 * opponent, *(torch.asinh(times * own) for times, own in details)], 1)
         staged = zip(self._features(pictures), self._units)
         views = [(features - mean) / unit for features, (mean, unit) in staged]
         return Features([raw.contiguous(memory_format=torch.channels_last), *views], subjects)

@@ -27,10 +27,10 @@ def blurred(x: Tensor, *dilations: int) -> Tensor:
     return x
 
 
-def bands(pictures: Tensor) -> list[Tensor]:
+def bands(pictures: Tensor, count: int = BANDS) -> list[Tensor]:
     """The detail at each scale, finest first."""
     found = []
-    for scale in range(BANDS):
+    for scale in range(count):
         smooth = blurred(pictures, 2**scale)
         found.append(pictures - smooth)
         pictures = smooth
