@@ -394,6 +394,13 @@ def test_what_slides_show_is_left_and_the_verdict_says_so(seeing, glass):
     assert "texture" not in {check.name for check in model.checks}
 
 
+def test_with_no_network_to_rule_slides_out_no_field_is_trained():
+    source, target = 0.7 * A, 0.7 * barred(B, 0.5)
+    model = fit(as_bytes(source), as_bytes(target), "pixels", **SMALL | {"critic": "auto"})
+    assert model.settings.steps == 0 and model.verdict == "unknown"
+    assert 'critic="none"' in content(model).sentence
+
+
 def test_a_long_fit_says_how_long_and_is_not_changed_by_timing_itself(monkeypatch, caplog):
     given, settings = (as_bytes(noisy(A[:8])), as_bytes(B[:8])), SMALL | {"steps": 3}
     caplog.set_level(logging.INFO, "unpaired")

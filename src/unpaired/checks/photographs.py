@@ -44,7 +44,7 @@ class Comparison:
     """The middles of some of the sets' pictures at their own scale, each (1, 3, h, w).
 
     Attributes:
-        content_left: whether the domains show different things, and so may differ in texture.
+        content_left: whether the domains may show different things, and so differ in texture.
         rows: the sources' positions in their set.
         sources, targets: real pictures.
         starts, outputs, returned: the sources in the target's colours, translated, and then

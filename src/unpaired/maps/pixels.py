@@ -160,7 +160,7 @@ class PixelMap(Map[PixelSettings]):
             announce(f"With a pretrained critic, the field {how}. See --set subject.")
         elif steps is None and contents.left(run.findings.get("content")):
             steps = 0  # Even a critic on pixels would change what they show.
-            announce("These look like slides or scans, so only their colours are mapped.")
+            announce("These may be slides or scans, so only their colours are mapped.")
         elif steps is None and looks.gap(x, y) <= looks.harmless_gap(x, y):
             steps = 0
             announce("Once their colours match, the textures are alike, so no field is trained.")

@@ -38,14 +38,17 @@ def compare(backbone: Backbone, starts: Pictures, targets: Pictures) -> dict[str
     return {"accuracy": _separability(x, y), "chance": 0.5 + CHANCE / min(len(x), len(y)) ** 0.5}
 
 
-def differ(found: Mapping[str, float] | None) -> bool:
-    """Whether `compare` ran, and found more than chance."""
-    return found["accuracy"] > found["chance"] if found else False
+def differ(found: Mapping[str, float]) -> bool:
+    """Whether `compare` found more than chance."""
+    return found["accuracy"] > found["chance"]
 
 
 def left(found: Mapping[str, float] | None) -> bool:
-    """Whether the contents `differ`, and no field was trained to make `progress` on that."""
-    return differ(found) and "progress" not in (found or {})
+    """Whether the contents may differ, and no field was trained to make `progress` on that.
+
+    `found` is None if the user said that they do not, and empty if there was no network to ask.
+    """
+    return found is not None and (not found or differ(found)) and "progress" not in found
 
 
 def upright(backbone: Backbone, starts: list[Tensor], targets: list[Tensor]) -> bool:
