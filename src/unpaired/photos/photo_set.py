@@ -92,16 +92,16 @@ class PhotoSet:
     @classmethod
     def of(cls, photos: Iterable[Photo], count: int, room: int, seed: int) -> Self:
         """Keep about `room` pixels of each of `count` pictures, at their own scale."""
-        random, patches, wholes, colours = np.random.default_rng(seed), [], [], []
-        for photo in photos:
+        random, patches, each = np.random.default_rng(seed), [], -(-COLOURS // count)
+        # Filled in place, since small results between large temporaries keep those from reuse.
+        wholes, colours = torch.empty(count, 7), torch.empty(count, 3, 1, each)
+        for row, photo in enumerate(photos):
             boxes = _boxes(photo, min(room, MOST_ROOM), random)
-            wholes.append(whole_statistics(photo))
-            kept = torch.stack(
-                [_shown(photo, box, float(wholes[-1][0, 3:6].mean())) for box in boxes]
-            )
-            patches.append(kept.half() if kept.is_floating_point() else kept)
-            colours.append(_colours(photo, -(-COLOURS // count), random))
-        return cls(patches, Palette(torch.cat(wholes), torch.cat(colours)))
+            wholes[row] = whole_statistics(photo)
+            kept = np.stack([_shown(photo, box, float(wholes[row, 3:6].mean())) for box in boxes])
+            patches.append(torch.from_numpy(kept.astype("f2") if kept.dtype.kind == "f" else kept))
+            colours[row] = _colours(photo, each, random)
+        return cls(patches, Palette(wholes, colours))
 
     @property
     def side(self) -> int:
@@ -146,12 +146,12 @@ def _filled(levels: Tensor, side: int) -> Tensor:
     return floats(np.pad(levels.numpy(), [*lacking, (0, 0)], "symmetric"))
 
 
-def _shown(photo: Photo, box: Box, mean: float) -> Tensor:
+def _shown(photo: Photo, box: Box, mean: float) -> np.ndarray:
     """A part's levels, with a plain grey in place of whatever lies under transparency."""
     levels = photo.levels(box)
     if (visible := photo.visible(box)) is not None:
         levels[~visible] = round(255 * mean)
-    return torch.from_numpy(levels)
+    return levels
 
 
 def _boxes(photo: Photo, room: int, random: np.random.Generator) -> list[Box]:
