@@ -1,5 +1,6 @@
 """The subject of each picture: the parts by which a pretrained network tells its domain."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import torch
@@ -40,7 +41,14 @@ def with_subjects(
         if side == 0:
             picture = colour(picture, photo_sets[0].palette.statistics[[row]].to(device))
         picture = functional.interpolate(picture, scale_factor=zoom, mode="bicubic")
-        return [found[0].movedim(0, -1).cpu().half() for found in backbone(picture, stages)[2:]]
+        found = (own[0].movedim(0, -1).cpu().numpy() for own in backbone(picture, stages)[2:])
+        # In NumPy's memory, since what is kept among torch's temporaries fragments the heap.
+        return [torch.from_numpy(own.astype("f2")) for own in found]
+
+    def seen(patch: Tensor, likeness: Tensor) -> tuple[Tensor, Tensor]:
+        """Each pixel's shade, and the log-odds that it is subject by its likeness alone."""
+        shades = _shades(patch)
+        return shades, 10 * (_spread(likeness, 16 / zoom, shades.shape) - LIKENESS)
 
     studied = [
         [
@@ -56,12 +64,17 @@ def with_subjects(
     for side, (photo_set, own, sign) in enumerate(zip(photo_sets, studied, (1, -1))):
         evidence = [sign * (last.float() - centre) @ weights for _, last in own]
         slopes, constant = _fine_probe([fine for fine, _ in own], evidence)
-        likenesses = []
-        patches = progress(photo_set.patches, "Finding subjects", len(photo_set.patches))
-        for row, kept in enumerate(patches):
-            found = (features(side, row, patch, 3)[0].float() for patch in kept)
-            likenesses.append([fine @ slopes + constant for fine in found])
-        subjects = _outlined(photo_set, likenesses, 16 / zoom)
+        firsts = (photo_set.patches[row][0] for row in photo_set.evenly_spaced(STUDIED))
+        likenesses = (fine.float() @ slopes + constant for fine, _ in own)
+        usual = _usual_odds(map(seen, firsts, likenesses))
+        # Filled in place, since small results between large temporaries keep those from reuse.
+        subjects = [
+            torch.empty(*kept.shape[:3], 1, dtype=torch.uint8) for kept in photo_set.patches
+        ]
+        for row, kept in enumerate(progress(photo_set.patches, "Finding subjects", len(subjects))):
+            for patch, subject in zip(kept, subjects[row]):
+                likeness = features(side, row, patch, 3)[0].float() @ slopes + constant
+                subject[..., 0] = _outline(*seen(patch, likeness), usual)
         results.append(replace(photo_set, subjects=subjects))
     return results[0], results[1]
 
@@ -100,36 +113,26 @@ def _spread(values: Tensor, stride: float, shape: torch.Size) -> Tensor:
     return functional.pad(wide, (0, shape[1] - width, 0, shape[0] - height), "replicate")[0, 0]
 
 
-def _outlined(photo_set: PhotoSet, likenesses: list[list[Tensor]], stride: float) -> list[Tensor]:
-    """Each picture's subjects as (k, h, w, 1) levels, from likenesses that blur over their edges.
+def _usual_odds(pictures: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
+    """From pictures' shades and prior log-odds: the log of how much commoner each is inside."""
+    counts = torch.stack([_counts(shades, prior.sigmoid()) for shades, prior in pictures]).sum(0)
+    shares = counts / (counts.sum(1, keepdim=True) + 1) + 1e-4
+    return (shares[0] / shares[1]).log()
+
+
+def _outline(shades: Tensor, prior: Tensor, usual: Tensor) -> Tensor:
+    """A picture's subject as (h, w) levels, from prior log-odds that blur over its edges.
 
     Colours leave a subject if they are commoner outside than inside, as those of grass are: in
-    the whole set, and in its own picture.
+    the whole set, by the `usual` odds, and in its own picture.
     """
-
-    def seen(row: int, number: int) -> tuple[Tensor, Tensor]:
-        """Each pixel's shade, and the log-odds by its likeness alone."""
-        shades = _shades(photo_set.patches[row][number])
-        return shades, 10 * (_spread(likenesses[row][number], stride, shades.shape) - LIKENESS)
-
-    studied = (seen(row, 0) for row in photo_set.evenly_spaced(STUDIED))
-    counts = torch.stack([_counts(shades, prior.sigmoid()) for shades, prior in studied]).sum(0)
-    shares = counts / (counts.sum(1, keepdim=True) + 1) + 1e-4
-    usual = (shares[0] / shares[1]).log()
-
-    def outline(shades: Tensor, prior: Tensor) -> Tensor:
-        chances = (prior.clamp(max=2) + usual[shades]).sigmoid()
-        for _ in range(3):
-            areas = torch.stack([chances.sum(), (1 - chances).sum()])[:, None] + 1
-            inside, outside = _counts(shades, chances) / areas**0.35 + 0.1
-            odds = ((inside / outside).log() + usual / 2)[shades]
-            chances = (prior.clamp(max=0.5) + blurred(odds[None, None], 1)[0, 0]).sigmoid()
-        return (255 * _ramp(chances, *BELONGING)).byte()[..., None]
-
-    return [
-        torch.stack([outline(*seen(row, number)) for number in range(len(kept))])
-        for row, kept in enumerate(photo_set.patches)
-    ]
+    chances = (prior.clamp(max=2) + usual[shades]).sigmoid()
+    for _ in range(3):
+        areas = torch.stack([chances.sum(), (1 - chances).sum()])[:, None] + 1
+        inside, outside = _counts(shades, chances) / areas**0.35 + 0.1
+        odds = ((inside / outside).log() + usual / 2)[shades]
+        chances = (prior.clamp(max=0.5) + blurred(odds[None, None], 1)[0, 0]).sigmoid()
+    return (255 * _ramp(chances, *BELONGING)).byte()
 
 
 def _shades(levels: Tensor) -> Tensor:
