@@ -2,6 +2,7 @@
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -38,6 +39,10 @@ def noise(x, random):
     return x + random.normal(0, 0.08, x.shape)
 
 
+def blur(x, random):
+    return gaussian_filter(x, (1, 1, 0))
+
+
 def grey(x, random):
     return x @ LUMA
 
@@ -56,6 +61,7 @@ KINDS = {
     "water": (water, plain, 100, "u1"),
     "noise": (noise, plain, 100, "u1"),
     "grey-16-bit": (dim_grey, grey, 40, "u2"),
+    "blur": (blur, plain, 100, "u1"),
     "same": (plain, plain, 40, "u1"),
 }
 
