@@ -401,6 +401,11 @@ def test_with_no_network_to_rule_slides_out_no_field_is_trained():
     assert 'critic="none"' in content(model).sentence
 
 
+def test_a_field_that_is_trained_with_no_network_is_checked_for_texture():
+    model = fit(as_bytes(noisy(A)), as_bytes(B), "pixels", **SMALL | {"critic": "auto", "steps": 2})
+    assert "texture" in {check.name for check in model.assessment.objections}
+
+
 def test_a_long_fit_says_how_long_and_is_not_changed_by_timing_itself(monkeypatch, caplog):
     given, settings = (as_bytes(noisy(A[:8])), as_bytes(B[:8])), SMALL | {"steps": 3}
     caplog.set_level(logging.INFO, "unpaired")

@@ -57,7 +57,7 @@ class Comparison:
     ) -> None:
         self.map, self.photo_sets, device = mapping, photo_sets, mapping.device
         self.aim = findings.get("reinhard")  # A model of format 2 lacks it.
-        self.content_left = contents.left(findings.get("content"))
+        self.content_left = contents.left(findings.get("content")) and not mapping.settings.steps
         self.rows = rows = photo_sets[0].evenly_spaced(COUNT)
         self.sources, self.starts, self.outputs = map(list, zip(*map(self._stages, rows)))
         self.targets = [window for window, _ in photo_sets[1].windows(COUNT)]
